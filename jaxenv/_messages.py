@@ -1,0 +1,49 @@
+"""Pieces of error messages, and the argument checks that need no JAX."""
+
+import difflib
+import operator
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+INT32_MAX = 2**31 - 1
+
+
+def describe(value: Any) -> str:
+    """A short account of a value: `float32[4]` for an array, else its type or text."""
+    if not isinstance(value, type) and hasattr(value, "dtype") and hasattr(value, "shape"):
+        return f"{value.dtype}[{', '.join(map(str, value.shape))}]"
+    if value is None or isinstance(value, (bool, int, float, str, list, type)):
+        return reprlib.repr(value) if not isinstance(value, type) else f"the class {value.__name__}"
+    return f"a {type(value).__name__}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean ...?' for the known words nearest to `word`, or nothing."""
+    by_lower = {name.lower(): name for name in known}
+    word = word.lower()
+    near = difflib.get_close_matches(word, by_lower, n=3)
+    near += [name for name in by_lower if len(word) > 2 and word in name and name not in near]
+    return f" Did you mean {' or '.join(repr(by_lower[name]) for name in near[:3])}?" if near else ""
+
+
+def as_int(name: str, value: Any) -> int:
+    try:
+        if not isinstance(value, bool):
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise TypeError(f"{name} must be an int known before tracing, got {describe(value)}")
+
+
+def as_count(name: str, value: Any, least: int = 1) -> int:
+    """`value` as an int from `least` up to what an int32 counter holds."""
+    count = as_int(name, value)
+    if not least <= count <= INT32_MAX:
+        raise ValueError(f"{name} must be at least {least} and at most {INT32_MAX:,}, got {count:,}")
+    return count
+
+
+def as_shape(name: str, value: Any, least: int = 0) -> tuple[int, ...]:
+    sizes = value if isinstance(value, (tuple, list)) else (value,)
+    return tuple(as_count(name, size, least) for size in sizes)

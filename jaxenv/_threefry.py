@@ -1,0 +1,96 @@
+"""Threefry-2x32-20 (Salmon et al., 2011) as straight-line array code, and key handling.
+
+JAX's own Threefry lowers to a loop on CPU, which XLA cannot fuse with the code around it.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxenv._messages import describe
+
+_IMPL = "threefry2x32"
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+_PARITY = np.uint32(0x1BD11BDA)
+# Any odd stride gives each lane its own key; a large one also keeps hand-made keys like [1, 0] apart.
+_LANE_STRIDE = np.uint32(0x9E3779B9)
+# Batches have fewer lanes than this, so no lane's reset key is another lane's step key.
+_RESET_INDEX = np.uint32(2**31)
+
+
+@jax.jit
+def _encrypt(k0: Array, k1: Array, counter: ArrayLike) -> tuple[Array, Array]:
+    schedule = (k0, k1, k0 ^ k1 ^ _PARITY)
+    x1 = k1 + counter
+    x0 = jnp.broadcast_to(k0, x1.shape)
+    for group in range(1, 6):
+        for bits in _ROTATIONS[(group - 1) % 2]:
+            x0 = x0 + x1
+            x1 = x0 ^ ((x1 << np.uint32(bits)) | (x1 >> np.uint32(32 - bits)))
+        x0 = x0 + schedule[group % 3]
+        x1 = x1 + (schedule[(group + 1) % 3] + np.uint32(group))
+    return x0, x1
+
+
+def block(key: Array, counter: ArrayLike) -> tuple[Array, Array]:
+    """The two output words for each uint32 counter."""
+    k0, k1 = jax.random.key_data(key)
+    return _encrypt(k0, k1, counter)
+
+
+def is_threefry(key: Array) -> bool:
+    return str(jax.random.key_impl(key)) == _IMPL
+
+
+def key_from_words(k0: Array, k1: Array) -> Array:
+    # Stacking scalars lets XLA drop the pair; arithmetic on the pair keeps a (lanes, 2) layout.
+    return jax.random.wrap_key_data(jnp.stack([k0, k1], axis=-1), impl=_IMPL)
+
+
+def _offset(key: Array, index: ArrayLike) -> Array:
+    if not is_threefry(key):
+        return jax.random.fold_in(key, index)
+    # The high word moves, because seeds differ in the low one.
+    k0, k1 = jax.random.key_data(key)
+    return key_from_words(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1)
+
+
+def lane_key(key: Array, lane: Array) -> Array:
+    """The key of one lane. Threefry is made for related keys, so an offset needs no hash."""
+    return _offset(key, lane + np.uint32(1))
+
+
+def reset_key(key: Array) -> Array:
+    """The key for an automatic reset, distinct from the key of the step before it."""
+    return _offset(key, _RESET_INDEX)
+
+
+def as_key(key: Any, usage: str) -> Array:
+    """`key` as one typed key. `usage` is the call as it should be written, for the error."""
+    if isinstance(key, (jax.Array, np.ndarray)):
+        if key.dtype == np.uint32 and key.ndim > 0 and key.shape[-1] == _raw_key_size():
+            key = jax.random.wrap_key_data(jnp.asarray(key))
+        if jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
+            if key.shape == ():
+                return key
+            raise ValueError(
+                f"{usage} takes one key, got a batch of keys of shape {key.shape}. An environment from "
+                "make_vec derives its lanes' keys from one key; anything else needs jax.vmap."
+            )
+    if isinstance(key, (int, np.integer)):
+        raise TypeError(
+            f"{usage} takes a key, got the int {key}. Turn a seed into a key with jax.random.key({key}), "
+            "and check the order of the arguments."
+        )
+    raise TypeError(
+        f"{usage} takes a key from jax.random.key(seed) or jax.random.PRNGKey(seed), got {describe(key)}. "
+        "Check the order of the arguments."
+    )
+
+
+def _raw_key_size() -> int:
+    return 2 if jax.config.jax_default_prng_impl == _IMPL else 4

@@ -1,0 +1,68 @@
+"""Operations on whole states."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv._messages import describe
+
+_STRONG = {"b": jnp.bool_, "i": jnp.int32, "u": jnp.uint32, "f": jnp.float32, "c": jnp.complex64}
+
+
+def leaves_with_names(tree: Any, name: str) -> Iterator[tuple[str, Any]]:
+    for path, leaf in jax.tree.leaves_with_path(tree):
+        yield name + jax.tree_util.keystr(path), leaf
+
+
+def strengthen(tree: Any, name: str) -> Any:
+    """`tree` with JAX arrays for leaves; Python numbers and weakly typed arrays become 32 bits wide."""
+
+    def strong(path: Any, leaf: Any) -> Array:
+        try:
+            array = jnp.asarray(leaf)
+        except TypeError:
+            where = name + jax.tree_util.keystr(path)
+            raise TypeError(f"{where} must be an array, got {describe(leaf)}") from None
+        if jax.typeof(array).weak_type:
+            return jax.lax.convert_element_type(array, _STRONG.get(array.dtype.kind, array.dtype))
+        return array
+
+    return jax.tree.map_with_path(strong, tree)
+
+
+def difference(actual: Any, expected: Any, name: str) -> str | None:
+    """The first difference in structure, shape or dtype, as '<path> is <this>, not <that>'."""
+    got, wanted = dict(leaves_with_names(actual, name)), dict(leaves_with_names(expected, name))
+    for path in (*wanted, *got):
+        if path not in got or path not in wanted:
+            return f"{path} is {'unexpected' if path in got else 'missing'}"
+        if (got[path].shape, got[path].dtype) != (wanted[path].shape, wanted[path].dtype):
+            return f"{path} is {describe(got[path])}, not {describe(wanted[path])}"
+    if jax.tree.structure(actual) != jax.tree.structure(expected):
+        return f"{name} is {jax.tree.structure(actual)}, not {jax.tree.structure(expected)}"
+    return None
+
+
+def select(mask: Array, chosen: Any, others: Any) -> Any:
+    """`chosen` where `mask` is true, else `others`. The mask lines up with each leaf's leading axes."""
+
+    def pick(a: Array, b: Array) -> Array:
+        return jnp.where(jnp.expand_dims(mask, tuple(range(mask.ndim, a.ndim))), a, b)
+
+    return jax.tree.map(pick, chosen, others)
+
+
+def check_leading_axes(tree: Any, batch_shape: tuple[int, ...], name: str, advice: str) -> None:
+    for path, leaf in leaves_with_names(tree, name):
+        if getattr(leaf, "shape", ())[: len(batch_shape)] != batch_shape:
+            raise ValueError(
+                f"{path} must start with the batch shape {batch_shape}, got {describe(leaf)}. {advice}"
+            )
+
+
+def size_in_bytes(tree: Any) -> int:
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))

@@ -1,0 +1,230 @@
+"""The conformance check for environments and wrappers."""
+
+import contextlib
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental import checkify
+
+from jaxenv import _trees, random, spaces
+from jaxenv._acting import random_action
+from jaxenv._messages import as_count, describe
+from jaxenv._threefry import as_key
+from jaxenv.env import Env, innermost_state, require_env
+from jaxenv.timestep import TimeStep
+
+_LANES = 4
+_EAGER_STEPS = 3
+# Compiled code may fuse and reorder float32 arithmetic.
+_TOLERANCE = 1e-4
+
+Result = tuple[Any, TimeStep]
+
+
+def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
+    """Raises an `AssertionError` that names the faulty field if `env` breaks the contract.
+
+    It takes a bare, wrapped or batched environment, and checks that:
+
+    - `reset`, `step`, `reset_where` and `reset_to` agree in structure, shapes and dtypes, with no weak
+      types and no leaked tracers, with x64 off and on, and with both kinds of key;
+    - states are NamedTuples of arrays, and only standard containers come out;
+    - observations and rewards lie in their spaces, and nothing is NaN, over `num_steps` random steps;
+    - a key decides the result: eager, under `jit` with the parameters traced, and under `vmap`;
+    - one trace serves every step, and the environment hashes and copies.
+    """
+    require_env(env, "check_env(env)")
+    key = jax.random.key(0) if key is None else as_key(key, "check_env(env, key)")
+    num_steps = as_count("num_steps", num_steps)
+    with _checking(env, "as a value"):
+        _require(copy.deepcopy(env) == env, "a deep copy is not equal to the original")
+        _require(hash(copy.deepcopy(env)) == hash(env), "a deep copy has another hash")
+    for x64 in (False, True):
+        for kind, some_key in (("a typed key", key), ("a PRNGKey", jax.random.key_data(key))):
+            with _checking(env, f"with {kind} and x64 {'on' if x64 else 'off'}"), jax.enable_x64(x64):
+                _check_types(env, some_key)
+    with _checking(env, "under jit"):
+        _check_jit(env, key)
+    with _checking(env, "under vmap"):
+        _check_vmap(env, key)
+    with _checking(env, f"over {num_steps} random steps"):
+        _check_values(env, key, num_steps)
+
+
+@contextlib.contextmanager
+def _checking(env: Env, setting: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
+        raise AssertionError(
+            f"{type(env.unwrapped).__name__} fails check_env {setting}: {kind}{error}"
+        ) from error
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not holds:
+        raise AssertionError(fault)
+
+
+def _named(result: Result) -> Iterator[tuple[str, Any]]:
+    yield from _trees.leaves_with_names(result[0], "state")
+    yield from _trees.leaves_with_names(result[1], "timestep")
+
+
+def _advance(env: Env, key: Array, result: Result) -> Result:
+    """One random step, after restarting what has ended."""
+    state, timestep = result
+    if not env._resets_itself:
+        state, timestep = env.reset_where(random.fold_in(key, 0), state, timestep.done)
+    return env.step(random.fold_in(key, 1), state, random_action(env, random.fold_in(key, 2), timestep.obs))
+
+
+def _compiled(function: Any) -> Any:
+    """`jax.jit(function)`, with room for the checks of a `Checked` wrapper."""
+    checked = jax.jit(checkify.checkify(function))
+
+    def call(*arguments: Any) -> Any:
+        error, result = checked(*arguments)
+        error.throw()
+        return result
+
+    return call
+
+
+def _check_types(env: Env, key: Array) -> None:
+    def compare(call: str, function: Any, *arguments: Any) -> None:
+        result = jax.eval_shape(lambda *arguments: function(*arguments), key, *arguments)
+        for name, actual, expected in zip(("state", "timestep"), result, first, strict=True):
+            fault = _trees.difference(actual, expected, name)
+            _require(not fault, f"after {call}, {fault} as after reset")
+        for path, leaf in _named(result):
+            _require(not leaf.weak_type, f"after {call}, {path} is weakly typed")
+
+    with jax.checking_leaks():
+        first = state, timestep = jax.eval_shape(lambda key: env.reset(key), key)
+        _check_layout(env, key, state, timestep)
+        compare("reset", env.reset)
+        compare("step", env.step, state, jax.eval_shape(lambda: env.action_space.zeros()))
+        compare("reset_where", env.reset_where, state, timestep.terminated)
+        compare("reset_to", env.reset_to, innermost_state(state))
+
+
+def _check_layout(env: Env, key: Array, state: Any, timestep: TimeStep) -> None:
+    own_state = jax.eval_shape(lambda: env.unwrapped.initial(key))
+    _require(hasattr(own_state, "_fields"), f"state must be a NamedTuple, got {describe(own_state)}")
+    _require("inner" not in own_state._fields, "state.inner is reserved for wrappers; rename the field")
+    _require(isinstance(timestep, TimeStep), f"reset must give a TimeStep, got {describe(timestep)}")
+    _require(type(timestep.info) is dict, f"timestep.info must be a dict, got {describe(timestep.info)}")
+    _check_containers(state, "state")
+    _check_containers(timestep, "timestep")
+    flag = jax.ShapeDtypeStruct(env.batch_shape, bool)
+    expected = {"terminated": (flag, "the contract"), "truncated": (flag, "the contract")}
+    for field, name in (
+        ("obs", "observation_space"),
+        ("final_obs", "observation_space"),
+        ("reward", "reward_space"),
+    ):
+        expected[field] = (jax.eval_shape(lambda name=name: getattr(env, name).zeros()), name)
+    for field, (wanted, source) in expected.items():
+        fault = _trees.difference(getattr(timestep, field), wanted, f"timestep.{field}")
+        _require(not fault, f"{fault} as {source} has it")
+
+
+def _check_containers(tree: Any, name: str) -> None:
+    def is_odd(node: Any) -> bool:
+        return type(node) not in (dict, tuple) and not (isinstance(node, tuple) and hasattr(node, "_fields"))
+
+    for path, node in jax.tree.leaves_with_path(tree, is_leaf=is_odd):
+        _require(
+            node is None or isinstance(node, jax.ShapeDtypeStruct),
+            f"{name}{jax.tree_util.keystr(path)} is a {type(node).__name__}; use NamedTuples, dicts, tuples "
+            "and arrays",
+        )
+
+
+def _check_jit(env: Env, key: Array) -> None:
+    traces = 0
+
+    def advance(env: Env, key: Array, result: Result) -> Result:
+        nonlocal traces
+        traces += 1
+        return _advance(env, key, result)
+
+    eager = env.reset(key)
+    _require_same(env.reset(key), eager, "a second reset with the same key", exactly=True)
+    _require_same(env.reset(jax.random.key_data(key)), eager, "reset with a PRNGKey", exactly=True)
+    _require_same(_compiled(lambda env, key: env.reset(key))(env, key), eager, "a jitted reset")
+    compiled = _compiled(advance)
+    for step_key in random.split(key, _EAGER_STEPS):
+        before, eager = eager, _advance(env, step_key, eager)
+        again = _advance(env, jax.random.key_data(step_key), before)
+        _require_same(again, eager, "a second step with the same key, as a PRNGKey", exactly=True)
+        jitted = compiled(env, step_key, before)
+        _require_same(jitted, eager, "a jitted step")
+        compiled(copy.deepcopy(env), step_key, jitted)
+    _require(traces == 1, f"step was traced {traces} times, where once should do")
+
+
+def _check_vmap(env: Env, key: Array) -> None:
+    def play(key: Array) -> Result:
+        return _advance(env, random.fold_in(key, 0), env.reset(random.fold_in(key, 1)))
+
+    keys = random.split(key, _LANES)
+    together, alone = _compiled(jax.vmap(play))(keys), _compiled(play)
+    for lane, lane_key in enumerate(keys):
+        _require_same(jax.tree.map(lambda leaf, lane=lane: leaf[lane], together), alone(lane_key), "a lane")
+
+
+def _check_values(env: Env, key: Array, num_steps: int) -> None:
+    def faults(result: Result) -> dict[str, Array]:
+        timestep = result[1]
+        found = {
+            f"{path} is NaN": jnp.isnan(leaf).any()
+            for path, leaf in _named(result)
+            if jnp.issubdtype(leaf.dtype, jnp.inexact)
+        }
+        for field in ("obs", "final_obs"):
+            found.update(_outside(env.observation_space, getattr(timestep, field), f"timestep.{field}"))
+        return found
+
+    def step(result: Result, key: Array) -> tuple[Result, dict[str, Array]]:
+        result = _advance(env, key, result)
+        return result, faults(result) | dict(_outside(env.reward_space, result[1].reward, "timestep.reward"))
+
+    def play(key: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+        first = env.reset(random.fold_in(key, 0))
+        return faults(first), jax.lax.scan(step, first, random.split(random.fold_in(key, 1), num_steps))[1]
+
+    at_reset, by_step = _compiled(jax.vmap(play))(random.split(key, _LANES))
+    for fault, found in at_reset.items():
+        _require(not found.any(), f"{fault} at reset")
+    # The earliest fault is the cause of the later ones, and a NaN the cause of its being out of range.
+    earliest = {fault: int(found.any(0).argmax()) for fault, found in by_step.items() if found.any()}
+    if earliest:
+        fault = min(earliest, key=lambda fault: (earliest[fault], "NaN" not in fault, "final_obs" in fault))
+        raise AssertionError(f"{fault} at step {earliest[fault] + 1}")
+
+
+def _outside(space: spaces.Space, value: Any, name: str) -> Iterator[tuple[str, Array]]:
+    if isinstance(space, (spaces.Dict, spaces.Tuple)):
+        for index, part in space._parts.items():
+            yield from _outside(part, value[index], f"{name}[{index!r}]")
+    else:
+        yield f"{name} is outside {space}", ~space.contains(value)
+
+
+def _require_same(actual: Result, expected: Result, what: str, exactly: bool = False) -> None:
+    for (path, a), (_, b) in zip(_named(actual), _named(expected), strict=True):
+        if jnp.issubdtype(a.dtype, jax.dtypes.prng_key):
+            a, b = jax.random.key_data(a), jax.random.key_data(b)
+        tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _TOLERANCE
+        if not np.allclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True):
+            raise AssertionError(
+                f"{path} differs in {what}: {a} against {b}. Is all randomness drawn from the key?"
+            )

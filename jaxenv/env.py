@@ -1,0 +1,290 @@
+"""The environment base class: what an author writes, and the calls that users get from it."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import _trees
+from jaxenv._frozen import Frozen, refuse_unknown
+from jaxenv._messages import describe
+from jaxenv._threefry import as_key
+from jaxenv.spaces import Box, Space
+from jaxenv.timestep import Outcome, TimeStep
+
+RESET = "reset(key)"
+STEP = "step(key, state, action)"
+RESET_WHERE = "reset_where(key, state, mask)"
+RESET_TO = "reset_to(key, state)"
+
+_ANY_REWARD = Box(-np.inf, np.inf, ())
+
+
+class Env(Frozen):
+    """One episode of one environment, as a frozen pytree of its parameters.
+
+    Subclass it with annotated parameters, an `observation_space`, an `action_space`, and the methods
+    `initial`, `transition` and `observe`. Users call `reset`, `step`, `reset_where` and `reset_to`.
+    """
+
+    # Set to False where the rules deal with out-of-range actions themselves, as a game's do.
+    clips_actions: ClassVar[bool] = True
+    _is_stream: ClassVar[bool] = False
+
+    if TYPE_CHECKING:  # authors supply these, as attributes or as properties
+
+        @property
+        def observation_space(self) -> Space: ...
+        @property
+        def action_space(self) -> Space: ...
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if not hasattr(cls.transition, "_is_guarded"):
+            cls.transition = _guarded(cls.transition)  # type: ignore[method-assign]
+
+    # What an author writes.
+
+    def initial(self, key: Array) -> Any:
+        """The first state of an episode."""
+        raise NotImplementedError(f"{type(self).__name__} must define initial(key)")
+
+    def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
+        """The next state and the step's outcome. `action` arrives clipped to `action_space`."""
+        raise NotImplementedError(f"{type(self).__name__} must define transition(key, state, action)")
+
+    def observe(self, state: Any) -> Any:
+        """The observation of a state."""
+        raise NotImplementedError(f"{type(self).__name__} must define observe(state)")
+
+    def info(self, state: Any) -> dict[str, Any]:
+        """Facts about a state, which join the step's own in `TimeStep.info`."""
+        return {}
+
+    def restart(self, key: Array, state: Any) -> Any:
+        """The first state of the episode after `state`. Override it for what outlives an episode."""
+        return self.initial(key)
+
+    def render(self, state: Any) -> Array:
+        """A picture of a state, as a uint8 RGB array."""
+        raise NotImplementedError(f"{type(self).__name__} does not define render(state)")
+
+    @property
+    def reward_space(self) -> Space:
+        return _ANY_REWARD
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """The time limit that `make` and `make_vec` apply by default."""
+        return None
+
+    @property
+    def pure(self) -> bool:
+        """False for an environment whose true state lives on the host."""
+        return True
+
+    # What a user calls.
+
+    def reset(self, key: Array) -> tuple[Any, TimeStep]:
+        """Starts an episode."""
+        key = as_key(key, RESET)
+        return self._at_rest(key, self.initial(key))
+
+    def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
+        """Takes one action."""
+        key = as_key(key, STEP)
+        self._check_state(state, STEP)
+        state, outcome = self.transition(key, state, self._as_action(action))
+        return self._report(state, outcome)
+
+    def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
+        """Restarts the lanes where `mask` is true. The others keep their state and report its observation."""
+        key = as_key(key, RESET_WHERE)
+        self._check_state(state, RESET_WHERE)
+        return self._at_rest(key, self._restart_where(key, state, self._as_mask(mask)))
+
+    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+        """Starts an episode from a given innermost state, with every wrapper fresh."""
+        key = as_key(key, RESET_TO)
+        return self._at_rest(key, self._start_from(key, self._as_innermost(key, state)))
+
+    def with_params(self, **params: Any) -> Self:
+        """A copy with other parameters. Each goes to the outermost layer that has one of its name."""
+        known = [name for layer in self._layers() for name in layer._own_params()]
+        refuse_unknown(type(self.unwrapped).__name__, params, dict.fromkeys(known))
+        return self._with_known_params(params) if params else self
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        return ()
+
+    @property
+    def single_observation_space(self) -> Space:
+        return self.observation_space
+
+    @property
+    def single_action_space(self) -> Space:
+        return self.action_space
+
+    @property
+    def unwrapped(self) -> "Env":
+        """The environment inside all wrappers."""
+        return self
+
+    # What wrappers override.
+
+    @property
+    def _resets_itself(self) -> bool:
+        return False
+
+    def _layers(self) -> Iterator["Env"]:
+        yield self
+
+    def _own_params(self) -> dict[str, Any]:
+        return self._values()
+
+    def _with_known_params(self, params: dict[str, Any]) -> Self:
+        return type(self)(**self._values() | params)
+
+    def _start_from(self, key: Array, innermost: Any) -> Any:
+        return innermost
+
+    def _admit_action(self, action: Any) -> Any:
+        return self.action_space._clip(action) if self.clips_actions else action
+
+    def _task_reward(self, outcome: Outcome) -> Any:
+        return outcome.reward
+
+    def _check_state(self, state: Any, usage: str) -> None:
+        if hasattr(state, "inner") or not _could_be_state(state):
+            raise wrong_state(self, state, usage)
+
+    # Shared steps.
+
+    def _as_action(self, action: Any) -> Any:
+        try:
+            return self.action_space._conform(action, "action")
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{STEP}: {error}") from None
+
+    def _as_mask(self, mask: Any) -> Array:
+        is_array = isinstance(mask, (bool, list, np.ndarray, np.generic, jax.Array)) or type(mask) is tuple
+        if not is_array or jnp.asarray(mask).dtype != bool:
+            raise TypeError(f"{RESET_WHERE}: mask must be bools, got {describe(mask)}")
+        mask = jnp.asarray(mask)
+        if mask.shape not in (self.batch_shape, (*self.batch_shape, 1)):
+            raise ValueError(
+                f"{RESET_WHERE}: mask must have shape {self.batch_shape}, got shape {mask.shape}"
+            )
+        return mask.reshape(self.batch_shape)
+
+    def _as_innermost(self, key: Array, state: Any) -> Any:
+        """`state` with the dtypes of `initial`'s, and each field repeated over the batch unless it already is."""
+        template = jax.eval_shape(lambda: _trees.strengthen(self.unwrapped.initial(key), "state"))
+        if jax.tree.structure(state) != jax.tree.structure(template):
+            raise TypeError(
+                f"{RESET_TO} takes the innermost state, {describe(template)} of arrays, got {describe(state)}. "
+                "jaxenv.innermost_state(state) finds it in a wrapped state."
+            )
+
+        def fit(path: Any, given: Any, wanted: Any) -> Array:
+            name, given = "state" + jax.tree_util.keystr(path), jnp.asarray(given)
+            shapes = dict.fromkeys((self.batch_shape + wanted.shape, wanted.shape))
+            if given.shape not in shapes:
+                raise ValueError(f"{name} must have shape {' or '.join(map(str, shapes))}, got {given.shape}")
+            if jnp.issubdtype(given.dtype, jnp.floating) and not jnp.issubdtype(wanted.dtype, jnp.floating):
+                raise TypeError(f"{name} must be {wanted.dtype}, got {given.dtype}")
+            given = given if given.dtype == wanted.dtype else given.astype(wanted.dtype)
+            return jnp.broadcast_to(given, self.batch_shape + wanted.shape)
+
+        return jax.tree.map_with_path(fit, state, template)
+
+    def _restart_where(self, key: Array, state: Any, mask: Array) -> Any:
+        state = _trees.strengthen(state, "state")
+        fresh = _trees.strengthen(self.restart(key, state), "state")
+        if fault := _trees.difference(state, fresh, "state"):
+            raise TypeError(
+                f"{type(self.unwrapped).__name__}: {fault} as in a new episode. A state must keep its "
+                "structure, shapes and dtypes."
+            )
+        return _trees.select(mask, fresh, state)
+
+    def _at_rest(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+        """The report of a state that no step led to: an outcome of zeros, shaped as a step's is."""
+        state = _trees.strengthen(state, "state")
+        shapes = jax.eval_shape(lambda: self.transition(key, state, self.action_space.zeros())[1])
+        return self._report(state, jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes))
+
+    def _report(self, state: Any, outcome: Outcome) -> tuple[Any, TimeStep]:
+        state = _trees.strengthen(state, "state")
+        obs = _trees.strengthen(self.observe(state), "obs")
+        info = {**_trees.strengthen(self.info(state), "info"), **outcome.info}
+        return state, TimeStep(obs, outcome.reward, outcome.terminated, outcome.truncated, obs, info)
+
+
+def innermost_state(state: Any) -> Any:
+    """The environment's own state, from inside any wrappers' states."""
+    while hasattr(state, "inner"):
+        state = state.inner
+    return state
+
+
+def require_env(env: Any, caller: str) -> Env:
+    if not isinstance(env, Env):
+        raise TypeError(
+            f"{caller} takes an environment, such as jaxenv.make('CartPole-v1'), got {describe(env)}"
+        )
+    return env
+
+
+def wrong_state(env: Env, state: Any, usage: str) -> TypeError:
+    return TypeError(
+        f"{usage} takes the state that this environment's reset or step returned, but its "
+        f"{type(env).__name__} layer got {describe(state)}. Check the order of the arguments."
+    )
+
+
+def _could_be_state(state: Any) -> bool:
+    is_result_pair = type(state) is tuple and any(isinstance(part, TimeStep) for part in state)
+    return not (state is None or is_result_pair or isinstance(state, (TimeStep, int, float, str)))
+
+
+def _guarded(transition: Callable[..., Any]) -> Callable[..., Any]:
+    """Clips the action going into `transition` and gives its outcome exact types, whoever calls it."""
+
+    @functools.wraps(transition)
+    def guarded(self: Env, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
+        if type(self).transition is not guarded:  # reached by super(): the subclass's guard has the last word
+            return transition(self, key, state, action)
+        result = transition(self, key, state, self._admit_action(action))
+        if type(result) is not tuple or len(result) != 2 or not isinstance(result[1], Outcome):
+            raise TypeError(f"{type(self).__name__}.transition must return (state, jaxenv.Outcome(...))")
+        return result[0], _with_exact_types(self, result[1])
+
+    guarded._is_guarded = True  # type: ignore[attr-defined]
+    return guarded
+
+
+def _with_exact_types(env: Env, outcome: Outcome) -> Outcome:
+    def as_flag(name: str) -> Array:
+        flag = jnp.asarray(getattr(outcome, name))
+        if flag.shape != ():
+            raise ValueError(f"{type(env).__name__}: Outcome.{name} must be one bool, got {describe(flag)}")
+        return jax.lax.convert_element_type(flag, bool)
+
+    def as_reward(reward: Any) -> Any:
+        return jax.tree.map(lambda leaf: jax.lax.convert_element_type(leaf, jnp.float32), reward)
+
+    if not isinstance(outcome.info, Mapping):
+        raise TypeError(f"{type(env).__name__}: Outcome.info must be a dict, got {describe(outcome.info)}")
+    return Outcome(
+        as_reward(outcome.reward),
+        as_flag("terminated"),
+        as_flag("truncated"),
+        _trees.strengthen(dict(outcome.info), "info"),
+        as_reward(env._task_reward(outcome)),
+    )

@@ -1,0 +1,52 @@
+"""The valley and the car that both mountain-car tasks share."""
+
+from dataclasses import KW_ONLY
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv import Env, fastmath, param, random, spaces
+from jaxenv._params import require_ascending
+from jaxenv.envs.classic_control._shared import as_vector
+
+
+class MountainCarState(NamedTuple):
+    position: Array  # float32 (): along the valley, whose height is sin(3 * position)
+    velocity: Array  # float32 (): position per step
+
+
+class Valley(Env):
+    _: KW_ONLY
+    gravity: float = param(0.0025)
+    min_position: float = param(-1.2)
+    max_position: float = param(0.6)
+    max_speed: float = param(0.07, above=0)
+    goal_position: float = param(0.5)
+    goal_velocity: float = param(0.0)
+    start_low: float = param(-0.6)  # the car starts at rest between these two positions
+    start_high: float = param(-0.4)
+
+    def __post_init__(self) -> None:
+        require_ascending(self, "min_position", "start_low", "start_high", "max_position")
+
+    @property
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box([self.min_position, -self.max_speed], [self.max_position, self.max_speed])
+
+    def initial(self, key: Array) -> MountainCarState:
+        position = random.uniform(key, minval=self.start_low, maxval=self.start_high)
+        return MountainCarState(position, jnp.float32(0))
+
+    def observe(self, state: MountainCarState) -> Array:
+        return as_vector(*state)
+
+    def _drive(self, state: MountainCarState, thrust: Array) -> MountainCarState:
+        acceleration = thrust - self.gravity * fastmath.cos(3 * state.position)
+        velocity = jnp.clip(state.velocity + acceleration, -self.max_speed, self.max_speed)
+        position = jnp.clip(state.position + velocity, self.min_position, self.max_position)
+        hits_left_wall = (position == self.min_position) & (velocity < 0)
+        return MountainCarState(position, jnp.where(hits_left_wall, 0, velocity))
+
+    def _at_goal(self, state: MountainCarState) -> Array:
+        return (state.position >= self.goal_position) & (state.velocity >= self.goal_velocity)

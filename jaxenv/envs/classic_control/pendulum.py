@@ -1,0 +1,59 @@
+"""Swing a pendulum upright and hold it there with a weak torque.
+
+Follows Gymnasium's Pendulum-v1. The state's angle is kept within [-pi, pi], so that float32 keeps its
+precision however often the pendulum goes round; observations and rewards are the same.
+"""
+
+import math
+from dataclasses import KW_ONLY
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv import Env, Outcome, fastmath, param, spaces
+from jaxenv.envs.classic_control._shared import as_vector, draw_within
+
+
+class PendulumState(NamedTuple):
+    theta: Array  # float32 (): the angle from upright, rad
+    theta_dot: Array  # float32 (): the angular velocity, rad/s
+
+
+class Pendulum(Env):
+    """Each step costs angle, speed and torque, squared. Observes cos(theta), sin(theta) and theta_dot."""
+
+    _: KW_ONLY
+    g: float = param(10.0)
+    m: float = param(1.0, above=0)
+    l: float = param(1.0, above=0)  # noqa: E741 (the reference's name)
+    dt: float = param(0.05, above=0)
+    max_speed: float = param(8.0, above=0)
+    max_torque: float = param(2.0, at_least=0)
+    x_init: float = param(math.pi, at_least=0)  # theta starts within this of zero
+    y_init: float = param(1.0, at_least=0)  # theta_dot starts within this of zero
+
+    max_episode_steps = 200
+
+    @property
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box([-1, -1, -self.max_speed], [1, 1, self.max_speed])
+
+    @property
+    def action_space(self) -> spaces.Box:
+        return spaces.Box(-self.max_torque, self.max_torque, (1,))
+
+    def initial(self, key: Array) -> PendulumState:
+        return PendulumState(*draw_within(key, [self.x_init, jnp.minimum(self.y_init, self.max_speed)]))
+
+    def transition(self, key: Array, state: PendulumState, action: Array) -> tuple[PendulumState, Outcome]:
+        torque = action[0]
+        cost = fastmath.wrap_angle(state.theta) ** 2 + 0.1 * state.theta_dot**2 + 0.001 * torque**2
+        acceleration = 1.5 * self.g / self.l * fastmath.sin(state.theta) + 3 / (self.m * self.l**2) * torque
+        theta_dot = jnp.clip(state.theta_dot + self.dt * acceleration, -self.max_speed, self.max_speed)
+        theta = fastmath.wrap_angle(state.theta + self.dt * theta_dot)
+        return PendulumState(theta, theta_dot), Outcome(-cost, False)
+
+    def observe(self, state: PendulumState) -> Array:
+        sin, cos = fastmath.sincos(state.theta)
+        return as_vector(cos, sin, state.theta_dot)

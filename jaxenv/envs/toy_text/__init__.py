@@ -1,0 +1,1 @@
+"""Gymnasium's small tabular tasks."""

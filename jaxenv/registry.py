@@ -1,0 +1,114 @@
+"""Environments by id."""
+
+import importlib
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from jaxenv._messages import describe, suggestion
+from jaxenv.env import Env, require_env
+from jaxenv.envs import _BUILT_IN
+from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
+from jaxenv.wrappers._base import ORDER
+
+Factory = Callable[..., Env] | str
+
+_VERSIONED = re.compile(r"(.*)-v(\d+)")
+# By lower-case id: the id as it was registered, and its factory.
+_registry: dict[str, tuple[str, Factory]] = {id.lower(): (id, factory) for id, factory in _BUILT_IN.items()}
+
+
+def register(id: str, factory: Factory) -> None:
+    """Makes `factory(**params)` available as `id`, such as "Walk-v0".
+
+    `factory` is an `Env` subclass, a function, or a "module:name" string that is imported on first use.
+    Registering an id again replaces it with a warning, so that a notebook cell can be rerun.
+    """
+    if not isinstance(id, str) or not re.fullmatch(r"\S+", id.strip()):
+        raise ValueError(f"an id is a string without spaces, such as 'Walk-v0', got {describe(id)}")
+    if not (re.fullmatch(r"[\w.]+:\w+", factory) if isinstance(factory, str) else callable(factory)):
+        raise TypeError(
+            f"factory must be a class, a function or a 'module:name' string, got {describe(factory)}"
+        )
+    id = id.strip()
+    if _registry.get(id.lower(), (id, factory))[1] != factory:
+        warnings.warn(f"{id!r} was registered already, and is now replaced", stacklevel=2)
+    _registry[id.lower()] = (id, factory)
+
+
+def list_envs() -> list[str]:
+    """Every registered id, sorted."""
+    return [id for _, (id, _) in sorted(_registry.items())]
+
+
+def make(id: str, max_episode_steps: int | None = None, **params: Any) -> Env:
+    """One environment with its time limit. It does not reset itself.
+
+    `id` may differ in case and may leave out the version, which means the newest. `max_episode_steps` is
+    None for the environment's own limit and -1 for none. `params` are the environment's parameters.
+    """
+    id = resolve(id)
+    factory = _registry[id.lower()][1]
+    if isinstance(factory, str):
+        module, name = factory.split(":")
+        factory = getattr(importlib.import_module(module), name)
+    env = factory(**params)  # type: ignore[operator]
+    if not isinstance(env, Env):
+        raise TypeError(f"the factory of {id!r} must return a jaxenv.Env, got {describe(env)}")
+    return with_time_limit(env, max_episode_steps)
+
+
+def make_vec(
+    id_or_env: str | Env,
+    num_envs: int | Sequence[int],
+    *,
+    max_episode_steps: int | None = None,
+    **params: Any,
+) -> Env:
+    """`Batch(AutoReset(EpisodeStats(env)), num_envs)` around an environment with its time limit.
+
+    `id_or_env` is an id, or an environment in any episode wrappers. `num_envs` is an int or a shape. The
+    other arguments are those of `make`.
+    """
+    if isinstance(id_or_env, str):
+        env = make(id_or_env, max_episode_steps, **params)
+    else:
+        env = require_env(id_or_env, "make_vec(id_or_env, num_envs)")
+        if env._is_stream:
+            raise TypeError(
+                f"make_vec adds AutoReset and Batch itself, so it cannot go around {type(env).__name__}. {ORDER}"
+            )
+        env = with_time_limit(env.with_params(**params), max_episode_steps)
+    return Batch(AutoReset(EpisodeStats(env)), num_envs)  # type: ignore[arg-type]
+
+
+def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:
+    """`env` with exactly one time limit: the given one, else the one it has, else its default."""
+    if not any(isinstance(layer, TimeLimit) for layer in env._layers()):
+        return TimeLimit(env, env.max_episode_steps if max_episode_steps is None else max_episode_steps)
+    return env if max_episode_steps is None else env.with_params(max_episode_steps=max_episode_steps)
+
+
+def resolve(id: str) -> str:
+    """The registered id that `id` stands for."""
+    if not isinstance(id, str):
+        raise TypeError(f"an id is a string such as 'CartPole-v1', got {describe(id)}")
+    wanted = id.strip().lower()
+    if wanted in _registry:
+        return _registry[wanted][0]
+    name, version = _name_and_version(wanted)
+    versions = {
+        _name_and_version(key)[1] or 0: known
+        for key, (known, _) in _registry.items()
+        if _name_and_version(key)[0] == name
+    }
+    if versions and version is None:
+        return versions[max(versions)]
+    hint = suggestion(wanted, versions.values() or list_envs())
+    raise ValueError(f"unknown environment id {id!r}.{hint} jaxenv.list_envs() gives every id.")
+
+
+def _name_and_version(id: str) -> tuple[str, int | None]:
+    match = _VERSIONED.fullmatch(id)
+    return (match[1], int(match[2])) if match else (id, None)

@@ -1,0 +1,33 @@
+"""A new episode in the same step as the end of the last."""
+
+from typing import Any
+
+from jax import Array
+
+from jaxenv import _trees
+from jaxenv._threefry import as_key, reset_key
+from jaxenv.env import STEP
+from jaxenv.timestep import TimeStep
+from jaxenv.wrappers._base import ORDER, StreamWrapper
+
+
+class AutoReset(StreamWrapper):
+    """On a step that ends an episode, `obs` and the state are the next episode's; all else is the old one's.
+
+    It has no state of its own: states are those of the wrapped environment.
+    """
+
+    def __post_init__(self) -> None:
+        if self.env._is_stream:
+            raise TypeError(f"AutoReset cannot go around {type(self.env).__name__}. {ORDER}")
+
+    def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
+        key = as_key(key, STEP)
+        state, timestep = self.env.step(key, state, action)
+        # Selecting the state and observing once is cheaper than selecting between two observations.
+        state = self.env._restart_where(reset_key(key), state, timestep.done)
+        return state, timestep._replace(obs=_trees.strengthen(self.env.observe(state), "obs"))
+
+    @property
+    def _resets_itself(self) -> bool:
+        return True

@@ -1,0 +1,192 @@
+"""The two kinds of wrapper."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
+
+from jax import Array
+
+from jaxenv.env import Env, require_env, wrong_state
+from jaxenv.spaces import Space
+from jaxenv.timestep import Outcome, TimeStep
+
+ORDER = "Wrap in this order, from the inside out: the environment, episode wrappers, AutoReset, Batch."
+
+
+class WrapperState(NamedTuple):
+    inner: Any  # the wrapped environment's state
+
+
+class Wrapper(Env):
+    """What both kinds share: spaces and parameters pass through."""
+
+    env: Env
+
+    @property
+    def observation_space(self) -> Space:
+        return self.env.observation_space
+
+    @property
+    def action_space(self) -> Space:
+        return self.env.action_space
+
+    @property
+    def reward_space(self) -> Space:
+        return self.env.reward_space
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        return self.env.max_episode_steps
+
+    @property
+    def pure(self) -> bool:
+        return self.env.pure
+
+    @property
+    def unwrapped(self) -> Env:
+        return self.env.unwrapped
+
+    def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        require_env(arguments["env"], type(self).__name__)
+
+    def _layers(self) -> Iterator[Env]:
+        yield self
+        yield from self.env._layers()
+
+    def _own_params(self) -> dict[str, Any]:
+        return {name: value for name, value in self._values().items() if name != "env"}
+
+    def _with_known_params(self, params: dict[str, Any]) -> Self:
+        own = {name: value for name, value in params.items() if name in self._own_params()}
+        inner = {name: value for name, value in params.items() if name not in own}
+        return super()._with_known_params(own | {"env": self.env.with_params(**inner)})
+
+
+class EpisodeWrapper(Wrapper):
+    """A wrapper of one episode. It sits inside `AutoReset`, so its state restarts with each episode.
+
+    Override any of `initial`, `transition`, `observe` and `info`; each passes through by default. A wrapper
+    with state of its own returns from `initial` a NamedTuple that holds `self.env.initial(key)` in `inner`.
+    Restarts and `reset_to` are derived from that.
+    """
+
+    def initial(self, key: Array) -> Any:
+        return WrapperState(self.env.initial(key))
+
+    def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
+        inner, outcome = self.env.transition(key, state.inner, action)
+        return state._replace(inner=inner), outcome
+
+    def observe(self, state: Any) -> Any:
+        return self.env.observe(state.inner)
+
+    def info(self, state: Any) -> dict[str, Any]:
+        return self.env.info(state.inner)
+
+    def render(self, state: Any) -> Array:
+        return self.env.render(state.inner)
+
+    def restart(self, key: Array, state: Any) -> Any:
+        defaults = (Env.restart, EpisodeWrapper.restart)
+        if all(type(layer).restart in defaults for layer in self.env._layers()):
+            return self.initial(key)
+        return self._initial_around(key, lambda key: self.env.restart(key, state.inner))
+
+    def _start_from(self, key: Array, innermost: Any) -> Any:
+        return self._initial_around(key, lambda key: self.env._start_from(key, innermost))
+
+    def _initial_around(self, key: Array, start: Callable[[Array], Any]) -> Any:
+        """Runs this wrapper's `initial` with `start` standing in for the wrapped environment's."""
+        started = False
+
+        def initial(key: Array) -> Any:
+            nonlocal started
+            started = True
+            return start(key)
+
+        state = self._copy(env=self.env._copy(initial=initial)).initial(key)
+        if not started:
+            raise TypeError(
+                f"{type(self).__name__}.initial must get the wrapped state from self.env.initial(key), so "
+                "that restart and reset_to can pass through it"
+            )
+        return state
+
+    def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        super()._check_arguments(arguments)
+        if arguments["env"]._is_stream:
+            name = type(self).__name__
+            raise TypeError(
+                f"{name} works on one episode, so it cannot go around {type(arguments['env']).__name__}. "
+                f"{ORDER} For example: make_vec({name}(make(id), ...), num_envs)."
+            )
+
+    def _admit_action(self, action: Any) -> Any:
+        # Only a wrapper with actions of its own clips; the rest, Checked among them, see what was sent.
+        has_own_actions = type(self).action_space is not Wrapper.action_space
+        clips = has_own_actions and self.clips_actions and self.unwrapped.clips_actions
+        return self.action_space._clip(action) if clips else action
+
+    def _task_reward(self, outcome: Outcome) -> Any:
+        return outcome.reward if outcome.task_reward is None else outcome.task_reward
+
+    def _check_state(self, state: Any, usage: str) -> None:
+        if not hasattr(state, "inner"):
+            raise wrong_state(self, state, usage)
+        self.env._check_state(state.inner, usage)
+
+
+class StreamWrapper(Wrapper):
+    """A wrapper of the stream of steps, across episodes and lanes.
+
+    Override any of `reset`, `step`, `reset_where` and `reset_to`; each passes through by default. A wrapper
+    with state of its own overrides all four, and keeps the wrapped state in a NamedTuple's `inner`.
+    """
+
+    _is_stream: ClassVar[bool] = True
+
+    def reset(self, key: Array) -> tuple[Any, TimeStep]:
+        return self.env.reset(key)
+
+    def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
+        return self.env.step(key, state, action)
+
+    def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
+        return self.env.reset_where(key, state, mask)
+
+    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+        return self.env.reset_to(key, state)
+
+    def render(self, state: Any) -> Array:
+        return self.env.render(state)
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        return self.env.batch_shape
+
+    @property
+    def single_observation_space(self) -> Space:
+        return self.env.single_observation_space if self.batch_shape else self.observation_space
+
+    @property
+    def single_action_space(self) -> Space:
+        return self.env.single_action_space if self.batch_shape else self.action_space
+
+    @property
+    def _resets_itself(self) -> bool:
+        return self.env._resets_itself
+
+    def _refuse_episode_call(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            f"{type(self).__name__} spans episodes, so it has no initial, transition, observe, info or "
+            "restart. Call reset, step, reset_where or reset_to, or use env.unwrapped."
+        )
+
+    initial = transition = observe = info = restart = _refuse_episode_call
+
+    def _admit_action(self, action: Any) -> Any:
+        return action
+
+    def _check_state(self, state: Any, usage: str) -> None:
+        # A subclass with its own `reset` may have a state of its own, of which nothing is known here.
+        if type(self).reset is StreamWrapper.reset:
+            self.env._check_state(state, usage)

@@ -1,0 +1,42 @@
+"""Running totals of an episode."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv import _trees
+from jaxenv.timestep import Outcome
+from jaxenv.wrappers._base import EpisodeWrapper
+
+
+class EpisodeStatsState(NamedTuple):
+    inner: Any
+    episode_return: Any  # float32, shaped like the reward: the sum of the task's own rewards so far
+    episode_length: Array  # int32 (): steps taken in this episode
+
+
+class EpisodeStats(EpisodeWrapper):
+    """Adds `episode_return` and `episode_length` to `info`: running totals, which are final where `done`."""
+
+    def initial(self, key: Array) -> EpisodeStatsState:
+        inner = self.env.initial(key)
+        # The task's reward, not `reward_space`, gives the shape: a wrapper may have changed the latter.
+        action = self.action_space.zeros()
+        reward = jax.eval_shape(
+            lambda: self.env.transition(key, _trees.strengthen(inner, "state"), action)[1].task_reward
+        )
+        no_return = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), reward)
+        return EpisodeStatsState(inner, no_return, jnp.int32(0))
+
+    def transition(
+        self, key: Array, state: EpisodeStatsState, action: Any
+    ) -> tuple[EpisodeStatsState, Outcome]:
+        inner, outcome = self.env.transition(key, state.inner, action)
+        episode_return = jax.tree.map(jnp.add, state.episode_return, outcome.task_reward)
+        return EpisodeStatsState(inner, episode_return, state.episode_length + 1), outcome
+
+    def info(self, state: EpisodeStatsState) -> dict[str, Any]:
+        totals = {"episode_return": state.episode_return, "episode_length": state.episode_length}
+        return super().info(state) | totals
