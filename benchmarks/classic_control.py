@@ -49,7 +49,9 @@ def draw_actions(task: str, lanes: int, total_steps: int) -> jax.Array:
 
 
 def compare(tasks: list[str], lane_counts: list[int], total_steps: int) -> None:
-    print("| Task | Lanes | jaxenv, M steps/s | gymnax, M steps/s | Ratio | jaxenv compile, s | gymnax compile, s |")
+    print(
+        "| Task | Lanes | jaxenv, M steps/s | gymnax, M steps/s | Ratio | jaxenv compile, s | gymnax compile, s |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|")
     ratios = []
     for task in tasks:
@@ -63,7 +65,9 @@ def compare(tasks: list[str], lane_counts: list[int], total_steps: int) -> None:
                 f"| {ratios[-1]:.1f} | {own.compile_seconds:.2f} | {peer.compile_seconds:.2f} |",
                 flush=True,
             )
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f} times gymnax; lowest {min(ratios):.1f}.\n")
+    print(
+        f"\nGeometric mean {statistics.geometric_mean(ratios):.1f} times gymnax; lowest {min(ratios):.1f}.\n"
+    )
 
 
 def scale(tasks: list[str], total_steps: int) -> None:

@@ -11,6 +11,7 @@ from jax import Array
 
 from jaxenv import _trees
 from jaxenv._frozen import Frozen, refuse_unknown
+from jaxenv._fusion import computed_once
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
 from jaxenv.spaces import Box, Space
@@ -276,6 +277,11 @@ def _with_exact_types(env: Env, outcome: Outcome) -> Outcome:
             raise ValueError(f"{type(env).__name__}: Outcome.{name} must be one bool, got {describe(flag)}")
         return jax.lax.convert_element_type(flag, bool)
 
+    # Each field's reset reads this flag. Copies of its arithmetic would be slow, and might round differently.
+    terminated = as_flag("terminated")
+    if env.unwrapped is env and not isinstance(outcome.terminated, bool):
+        terminated = computed_once(terminated)
+
     def as_reward(reward: Any) -> Any:
         return jax.tree.map(lambda leaf: jax.lax.convert_element_type(leaf, jnp.float32), reward)
 
@@ -283,7 +289,7 @@ def _with_exact_types(env: Env, outcome: Outcome) -> Outcome:
         raise TypeError(f"{type(env).__name__}: Outcome.info must be a dict, got {describe(outcome.info)}")
     return Outcome(
         as_reward(outcome.reward),
-        as_flag("terminated"),
+        terminated,
         as_flag("truncated"),
         _trees.strengthen(dict(outcome.info), "info"),
         as_reward(env._task_reward(outcome)),

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxenv._fusion import computed_once
+
 __all__ = ["cos", "sin", "sincos", "wrap_angle"]
 
 # Pi in three parts. The first two have few enough bits that their multiples are exact (Cody and Waite).
@@ -57,7 +59,7 @@ def _polynomials(angle: Array) -> tuple[Array, Array]:
     sine = rest + rest * square * _horner(_SINE, square)
     cosine = 1 + square * _horner(_COSINE, square)
     sign = 1 - 2 * (half_turns - 2 * jnp.floor(half_turns * 0.5))
-    return sign * jnp.clip(sine, -1, 1), sign * jnp.clip(cosine, -1, 1)
+    return computed_once(sign * jnp.clip(sine, -1, 1)), computed_once(sign * jnp.clip(cosine, -1, 1))
 
 
 @_polynomials.defjvp

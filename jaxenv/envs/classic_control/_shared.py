@@ -12,7 +12,3 @@ def draw_within(key: Array, limits: Sequence[float]) -> tuple[Array, ...]:
     """One uniform scalar between -limit and limit for each limit."""
     high = jnp.asarray(limits, jnp.float32)
     return tuple(random.uniform(key, high.shape, minval=-high, maxval=high))
-
-
-def as_vector(*scalars: Array) -> Array:
-    return jnp.stack(scalars)

@@ -8,7 +8,6 @@ from jax import Array
 
 from jaxenv import Env, fastmath, param, random, spaces
 from jaxenv._params import require_ascending
-from jaxenv.envs.classic_control._shared import as_vector
 
 
 class MountainCarState(NamedTuple):
@@ -39,7 +38,7 @@ class Valley(Env):
         return MountainCarState(position, jnp.float32(0))
 
     def observe(self, state: MountainCarState) -> Array:
-        return as_vector(*state)
+        return jnp.stack(state)
 
     def _drive(self, state: MountainCarState, thrust: Array) -> MountainCarState:
         acceleration = thrust - self.gravity * fastmath.cos(3 * state.position)

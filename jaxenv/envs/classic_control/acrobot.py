@@ -13,8 +13,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
+from jaxenv._fusion import computed_once
 from jaxenv._params import is_concrete
-from jaxenv.envs.classic_control._shared import as_vector, draw_within
+from jaxenv.envs.classic_control._shared import draw_within
 
 
 class AcrobotState(NamedTuple):
@@ -56,14 +57,15 @@ class Acrobot(Env):
         return AcrobotState(*draw_within(key, [self.start_range] * 4))
 
     def transition(self, key: Array, state: AcrobotState, action: Array) -> tuple[AcrobotState, Outcome]:
-        state = self._within_limits(self._runge_kutta(state, self._torque(key, action)))
+        state = self._runge_kutta(state, self._torque(key, action))
+        state = jax.tree.map(computed_once, self._within_limits(state))
         height = -fastmath.cos(state.theta1) - fastmath.cos(state.theta1 + state.theta2)
         above_line = height > self.goal_height
         return state, Outcome(jnp.where(above_line, 0, -1), above_line)
 
     def observe(self, state: AcrobotState) -> Array:
         (sin1, cos1), (sin2, cos2) = fastmath.sincos(state.theta1), fastmath.sincos(state.theta2)
-        return as_vector(cos1, sin1, cos2, sin2, state.theta1_dot, state.theta2_dot)
+        return jnp.stack([cos1, sin1, cos2, sin2, state.theta1_dot, state.theta2_dot])
 
     def _torque(self, key: Array, action: Array) -> Array:
         torque = jnp.float32(action - 1) * self.torque_mag
@@ -107,8 +109,8 @@ class Acrobot(Env):
         return AcrobotState(
             state.theta1_dot,
             state.theta2_dot,
-            (inertia2 * force1 - mass12 * force2) * inverse_determinant,
-            (mass11 * force2 - mass12 * force1) * inverse_determinant,
+            computed_once((inertia2 * force1 - mass12 * force2) * inverse_determinant),
+            computed_once((mass11 * force2 - mass12 * force1) * inverse_determinant),
         )
 
     def _within_limits(self, state: AcrobotState) -> AcrobotState:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces, static
-from jaxenv.envs.classic_control._shared import as_vector, draw_within
+from jaxenv.envs.classic_control._shared import draw_within
 
 
 class CartPoleState(NamedTuple):
@@ -56,7 +56,7 @@ class CartPole(Env):
         return state, Outcome(jnp.where(failed, -1, 0) if self.sutton_barto_reward else 1, failed)
 
     def observe(self, state: CartPoleState) -> Array:
-        return as_vector(*state)
+        return jnp.stack(state)
 
     def _accelerations(self, state: CartPoleState, force: Array) -> tuple[Array, Array]:
         sin, cos = fastmath.sincos(state.theta)

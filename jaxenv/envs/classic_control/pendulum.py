@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces
-from jaxenv.envs.classic_control._shared import as_vector, draw_within
+from jaxenv.envs.classic_control._shared import draw_within
 
 
 class PendulumState(NamedTuple):
@@ -56,4 +56,4 @@ class Pendulum(Env):
 
     def observe(self, state: PendulumState) -> Array:
         sin, cos = fastmath.sincos(state.theta)
-        return as_vector(cos, sin, state.theta_dot)
+        return jnp.stack([cos, sin, state.theta_dot])
