@@ -49,19 +49,17 @@ def draw_actions(task: str, lanes: int, total_steps: int) -> jax.Array:
 
 
 def compare(tasks: list[str], lane_counts: list[int], total_steps: int) -> None:
-    print(
-        "| Task | Lanes | jaxenv, M steps/s | gymnax, M steps/s | Ratio | jaxenv compile, s | gymnax compile, s |"
-    )
+    print("| Task | Lanes | jaxenv, M steps/s | gymnax, M steps/s | Ratio | Compile, s | gymnax's, s |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     ratios = []
     for task in tasks:
         for lanes in lane_counts:
             actions = draw_actions(task, lanes, total_steps)
             own, peer = race({"jaxenv": ours(task, lanes), "gymnax": theirs(task, lanes)}, actions).values()
-            millions = len(actions) * lanes / 1e6
+            own_rate, peer_rate = (len(actions) * lanes / 1e6 / each.run_seconds for each in (own, peer))
             ratios.append(peer.run_seconds / own.run_seconds)
             print(
-                f"| {task} | {lanes:,} | {millions / own.run_seconds:.1f} | {millions / peer.run_seconds:.1f} "
+                f"| {task} | {lanes:,} | {own_rate:.1f} | {peer_rate:.1f} "
                 f"| {ratios[-1]:.1f} | {own.compile_seconds:.2f} | {peer.compile_seconds:.2f} |",
                 flush=True,
             )

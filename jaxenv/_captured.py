@@ -16,7 +16,7 @@ import numpy as np
 
 _MAX_OBJECTS = 100_000
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
-_TreeDef = type(jax.tree.structure(0))
+_TreeDef: Any = type(jax.tree.structure(0))
 
 
 class _Identity:
@@ -34,7 +34,7 @@ class _Identity:
 
 def fingerprint(root: Any) -> Hashable | None:
     """Equal for roots that compute the same thing. None where a tracer or too much else is in reach."""
-    tokens: list[Hashable] = []
+    tokens: list[Any] = []
     seen: dict[int, tuple[int, Any]] = {}
     pending = [root]
     while pending:
@@ -54,7 +54,7 @@ def fingerprint(root: Any) -> Hashable | None:
     return tuple(tokens)
 
 
-def _take_apart(value: Any) -> tuple[Hashable, Iterable[Any]]:
+def _take_apart(value: Any) -> tuple[Any, Iterable[Any]]:
     """What identifies `value` apart from the values it holds, and those values."""
     kind = type(value)
     if isinstance(value, (np.ndarray, np.generic)) and value.dtype != object:

@@ -93,4 +93,4 @@ def as_key(key: Any, usage: str) -> Array:
 
 
 def _raw_key_size() -> int:
-    return 2 if jax.config.jax_default_prng_impl == _IMPL else 4
+    return 2 if jax.config.jax_default_prng_impl == _IMPL else 4  # type: ignore[attr-defined]

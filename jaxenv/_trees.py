@@ -34,6 +34,10 @@ def strengthen(tree: Any, name: str) -> Any:
     return jax.tree.map_with_path(strong, tree)
 
 
+def same_structure(a: Any, b: Any) -> bool:
+    return jax.tree.structure(a) == jax.tree.structure(b)
+
+
 def difference(actual: Any, expected: Any, name: str) -> str | None:
     """The first difference in structure, shape or dtype, as '<path> is <this>, not <that>'."""
     got, wanted = dict(leaves_with_names(actual, name)), dict(leaves_with_names(expected, name))
@@ -42,7 +46,7 @@ def difference(actual: Any, expected: Any, name: str) -> str | None:
             return f"{path} is {'unexpected' if path in got else 'missing'}"
         if (got[path].shape, got[path].dtype) != (wanted[path].shape, wanted[path].dtype):
             return f"{path} is {describe(got[path])}, not {describe(wanted[path])}"
-    if jax.tree.structure(actual) != jax.tree.structure(expected):
+    if not same_structure(actual, expected):
         return f"{name} is {jax.tree.structure(actual)}, not {jax.tree.structure(expected)}"
     return None
 

@@ -184,12 +184,12 @@ class Env(Frozen):
         return mask.reshape(self.batch_shape)
 
     def _as_innermost(self, key: Array, state: Any) -> Any:
-        """`state` with the dtypes of `initial`'s, and each field repeated over the batch unless it already is."""
+        """`state` with the dtypes of `initial`'s. A field without batch axes is repeated over the batch."""
         template = jax.eval_shape(lambda: _trees.strengthen(self.unwrapped.initial(key), "state"))
-        if jax.tree.structure(state) != jax.tree.structure(template):
+        if not _trees.same_structure(state, template):
             raise TypeError(
-                f"{RESET_TO} takes the innermost state, {describe(template)} of arrays, got {describe(state)}. "
-                "jaxenv.innermost_state(state) finds it in a wrapped state."
+                f"{RESET_TO} takes the innermost state, {describe(template)} of arrays, got "
+                f"{describe(state)}. jaxenv.innermost_state(state) finds it in a wrapped state."
             )
 
         def fit(path: Any, given: Any, wanted: Any) -> Array:

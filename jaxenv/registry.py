@@ -53,7 +53,7 @@ def make(id: str, max_episode_steps: int | None = None, **params: Any) -> Env:
     if isinstance(factory, str):
         module, name = factory.split(":")
         factory = getattr(importlib.import_module(module), name)
-    env = factory(**params)  # type: ignore[operator]
+    env = factory(**params)
     if not isinstance(env, Env):
         raise TypeError(f"the factory of {id!r} must return a jaxenv.Env, got {describe(env)}")
     return with_time_limit(env, max_episode_steps)
@@ -77,7 +77,8 @@ def make_vec(
         env = require_env(id_or_env, "make_vec(id_or_env, num_envs)")
         if env._is_stream:
             raise TypeError(
-                f"make_vec adds AutoReset and Batch itself, so it cannot go around {type(env).__name__}. {ORDER}"
+                f"make_vec adds AutoReset and Batch itself, so it cannot go around {type(env).__name__}. "
+                f"{ORDER}"
             )
         env = with_time_limit(env.with_params(**params), max_episode_steps)
     return Batch(AutoReset(EpisodeStats(env)), num_envs)  # type: ignore[arg-type]

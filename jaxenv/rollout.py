@@ -151,7 +151,7 @@ def _as_fields(keep: str | Iterable[str] | None) -> frozenset[str]:
     for name in names:
         if name not in Trajectory._fields:
             raise ValueError(
-                f"keep names {name!r}, which is no field of a trajectory.{suggestion(str(name), Trajectory._fields)}"
-                f" The fields are: {', '.join(Trajectory._fields)}."
+                f"keep names {name!r}, which is no field of a trajectory."
+                f"{suggestion(str(name), Trajectory._fields)} The fields are: {', '.join(Trajectory._fields)}."
             )
     return frozenset(names)

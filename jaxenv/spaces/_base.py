@@ -139,7 +139,7 @@ class ArraySpace(Space):
         return jnp.where(x < self._low, self._low, jnp.where(x > self._high, self._high, x))
 
     def _as_array(self, x: Any, name: str) -> Any:
-        array = None
+        array: Any = None
         if isinstance(x, jax.Array):
             array = x
         elif not hasattr(x, "_fields"):

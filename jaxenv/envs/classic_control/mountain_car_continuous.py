@@ -17,7 +17,7 @@ __all__ = ["MountainCarContinuous", "MountainCarState"]
 
 
 class MountainCarContinuous(Valley):
-    """The goal earns 100, and each step costs a tenth of the squared action. Observes position and velocity."""
+    """The goal earns 100; a step costs a tenth of the squared action. Observes position and velocity."""
 
     _: KW_ONLY
     goal_position: float = param(0.45)

@@ -1,7 +1,7 @@
-"""Cross a frozen lake from S to G without falling into a hole, moving left (0), down (1), right (2) or up (3).
+"""Cross a frozen lake from S to G, avoiding the holes, by moving left (0), down (1), right (2) or up (3).
 
-Follows Gymnasium's FrozenLake-v1 and FrozenLake8x8-v1. `info["prob"]` is 0 at a reset, where Gymnasium's is
-1. No map is drawn at random: where Gymnasium would draw one, pass it as `desc`.
+Follows Gymnasium's FrozenLake-v1 and FrozenLake8x8-v1. At a reset `info["prob"]` is 0, not 1 as there. No
+map is drawn at random: where Gymnasium would draw one, pass it as `desc`.
 """
 
 from collections.abc import Sequence

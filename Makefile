@@ -1,0 +1,34 @@
+# Each target builds the virtual environment that it needs. For another Python:
+#   make test PYTHON=python3.13 VENV=.venv-3.13
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
+
+.PHONY: demo test test-all lint bench
+
+demo: $(VENV)/.has-core
+	$(BIN)/jaxenv run CartPole-v1
+
+test: $(VENV)/.has-test
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: $(VENV)/.has-test $(VENV)/.has-bench
+	$(PYTEST) $(ARGS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.classic_control $(ARGS)
+
+$(VENV)/.has-core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.has-%: $(VENV)/.has-core
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@
