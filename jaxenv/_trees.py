@@ -1,6 +1,7 @@
 """Operations on whole states."""
 
 import math
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,7 +36,7 @@ def strengthen(tree: Any, name: str) -> Any:
 
 
 def same_structure(a: Any, b: Any) -> bool:
-    return jax.tree.structure(a) == jax.tree.structure(b)
+    return operator.eq(jax.tree.structure(a), jax.tree.structure(b))
 
 
 def difference(actual: Any, expected: Any, name: str) -> str | None:

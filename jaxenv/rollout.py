@@ -150,8 +150,9 @@ def _as_fields(keep: str | Iterable[str] | None) -> frozenset[str]:
     names = Trajectory._fields if keep is None else (keep,) if isinstance(keep, str) else tuple(keep)
     for name in names:
         if name not in Trajectory._fields:
+            hint = suggestion(str(name), Trajectory._fields)
             raise ValueError(
-                f"keep names {name!r}, which is no field of a trajectory."
-                f"{suggestion(str(name), Trajectory._fields)} The fields are: {', '.join(Trajectory._fields)}."
+                f"keep names {name!r}, which is no field of a trajectory.{hint} "
+                f"The fields are: {', '.join(Trajectory._fields)}."
             )
     return frozenset(names)

@@ -11,6 +11,7 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from jaxenv import random
+from jaxenv._fusion import computed_once
 from jaxenv._messages import as_shape, describe
 from jaxenv._threefry import as_key
 from jaxenv.spaces._base import ArraySpace, _holds_tracers, is_real
@@ -54,7 +55,7 @@ class Box(ArraySpace):
         """Uniform between finite bounds, exponential beyond a single bound, and normal with none."""
         key = as_key(key, "sample(key)")
         if jnp.issubdtype(self.dtype, jnp.floating):
-            return self._clip(self._sample_floats(key).astype(self.dtype))
+            return computed_once(self._clip(self._sample_floats(key).astype(self.dtype)))
         return self._sample_integers(key)
 
     def expand(self, batch_shape: int | Sequence[int]) -> Self:

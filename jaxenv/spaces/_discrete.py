@@ -10,6 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import random
+from jaxenv._fusion import computed_once
 from jaxenv._messages import INT32_MAX, as_count, as_shape, describe
 from jaxenv._threefry import as_key
 from jaxenv.spaces._base import ArraySpace
@@ -38,7 +39,7 @@ class Discrete(ArraySpace):
         """
         key = as_key(key, "sample(key)")
         if mask is None:
-            return random.randint(key, self.shape, 0, self.n)
+            return _sample_below(key, self.shape, self._high + 1)
         return _sample_allowed(key, _as_mask(mask, (*self.shape, self.n), self))
 
     def expand(self, batch_shape: int | Sequence[int]) -> Self:
@@ -87,7 +88,7 @@ class MultiDiscrete(ArraySpace):
         """
         key = as_key(key, "sample(key)")
         if mask is None:
-            return random.randint(key, self.shape, 0, self._high + 1)
+            return _sample_below(key, self.shape, self._high + 1)
         width = int(self._high.max()) + 1
         if isinstance(mask, (tuple, list)):
             mask = self._pad_masks(mask, width)
@@ -155,6 +156,13 @@ def _as_mask(mask: Any, shape: tuple[int, ...], space: ArraySpace) -> Array:
         # Logits and probabilities look like masks, and would be misread as one.
         raise TypeError(f"mask must be bools or integers, got {mask.dtype}")
     return mask.astype(bool)
+
+
+def _sample_below(key: Array, shape: tuple[int, ...], counts: Any) -> Array:
+    choice = random.randint(key, shape, 0, counts)
+    # Every field of a state depends on the action, and would draw it again.
+    fits_a_float = counts.max() <= 2**24
+    return computed_once(choice.astype(jnp.float32)).astype(jnp.int32) if fits_a_float else choice
 
 
 def _sample_allowed(key: Array, mask: Array) -> Array:
