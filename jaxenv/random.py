@@ -1,8 +1,9 @@
 """Random draws for hot paths.
 
 These take the same keys and arguments as their namesakes in `jax.random` and, `randint` apart, give the
-same bits (under JAX's default `jax_threefry_partitionable`). They are faster on CPU because they fuse
-with the code that uses them. Keys of other implementations than Threefry are served by `jax.random`.
+same bits (under JAX's default `jax_threefry_partitionable`). Scaling a uniform to `minval` and `maxval` can
+differ by one rounding, since the compiler is free to fuse its multiply and add. These draws are faster on
+CPU because they fuse with the code that uses them. Keys other than Threefry's are served by `jax.random`.
 """
 
 import math
@@ -59,10 +60,7 @@ def uniform(
     if np.dtype(dtype) != np.float32:
         return jax.random.uniform(key, shape, dtype, minval, maxval)
     _check_broadcasts(shape, minval=minval, maxval=maxval)
-    minval, maxval = jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype)
-    one_to_two = (bits(key, shape) >> np.uint32(9)) | np.float32(1).view(np.uint32)
-    unit = jax.lax.bitcast_convert_type(one_to_two, jnp.float32) - 1
-    return jnp.maximum(minval, unit * (maxval - minval) + minval)
+    return _spread(bits(key, shape), jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype))
 
 
 def normal(key: Array, shape: Sequence[int] = (), dtype: DTypeLike = jnp.float32) -> Array:
@@ -93,6 +91,13 @@ def randint(key: Array, shape: Sequence[int], minval: ArrayLike, maxval: ArrayLi
         return jax.random.randint(key, shape, minval, maxval, jnp.int32)
     span = (jnp.maximum(minval, maxval) - minval).astype(jnp.uint32)
     return minval + _scale(*_threefry.block(key, _counters(shape)), span).astype(jnp.int32)
+
+
+@jax.jit
+def _spread(words: Array, minval: Array, maxval: Array) -> Array:
+    one_to_two = (words >> np.uint32(9)) | np.float32(1).view(np.uint32)
+    unit = jax.lax.bitcast_convert_type(one_to_two, jnp.float32) - 1
+    return jnp.maximum(minval, unit * (maxval - minval) + minval)
 
 
 @jax.jit

@@ -1,0 +1,21 @@
+import jax
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _free_compiled_programs():
+    # Each program holds memory maps, of which a process has only so many.
+    yield
+    jax.clear_caches()
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """Undoes whatever the test registers."""
+    from jaxenv import registry
+
+    monkeypatch.setattr(registry, "_registry", dict(registry._registry))

@@ -1,0 +1,103 @@
+"""Small environments whose every value can be worked out by hand, and shared assertions."""
+
+import contextlib
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import jaxenv
+from jaxenv import Outcome, spaces
+
+ROOT = Path(__file__).parent.parent
+
+
+class ClockState(NamedTuple):
+    time: jax.Array
+    horizon: jax.Array
+    tag: jax.Array  # (2,): random, so that it tells episodes apart
+
+
+class Clock(jaxenv.Env):
+    """Ends after a random 1 to `longest` steps. Observes time, horizon and tag; earns pay * time + action."""
+
+    pay: float = 0.5
+    longest: int = jaxenv.static(6)
+
+    max_episode_steps = 4
+    observation_space = spaces.Box(0, np.inf, (4,))
+    action_space = spaces.Discrete(3)
+
+    def initial(self, key):
+        horizon_key, tag_key = jax.random.split(key)
+        horizon = jaxenv.random.randint(horizon_key, (), 1, self.longest + 1)
+        return ClockState(0, horizon, jaxenv.random.uniform(tag_key, (2,)))
+
+    def transition(self, key, state, action):
+        state = state._replace(time=state.time + 1)
+        reward = self.pay * state.time + action
+        return state, Outcome(reward, state.time >= state.horizon, info={"action": action})
+
+    def observe(self, state):
+        return jnp.concatenate([jnp.stack([state.time, state.horizon]).astype(jnp.float32), state.tag])
+
+    def info(self, state):
+        return {"time_left": state.horizon - state.time}
+
+
+class Duet(Clock):
+    """Two agents, who earn 1 and 2 on each step."""
+
+    reward_space = spaces.Box(0, 2, (2,))
+
+    def transition(self, key, state, action):
+        state, outcome = super().transition(key, state, action)
+        return state, outcome._replace(reward=jnp.array([1, 2]))
+
+
+def key(seed=0):
+    return jax.random.key(seed)
+
+
+def play(env, seed, num_steps):
+    """The first timestep, then the actions, states and timesteps of a random scan, in NumPy."""
+
+    def body(state, key):
+        action_key, step_key = jax.random.split(key)
+        action = env.action_space.sample(action_key)
+        state, timestep = env.step(step_key, state, action)
+        return state, (action, state, timestep)
+
+    @jax.jit
+    def run(reset_key, scan_key):
+        state, first = env.reset(reset_key)
+        return first, *jax.lax.scan(body, state, jax.random.split(scan_key, num_steps))[1]
+
+    return jax.device_get(run(*jax.random.split(key(seed))))
+
+
+def types_of(tree):
+    return jax.tree.map(lambda leaf: (leaf.shape, leaf.dtype, jax.typeof(leaf).weak_type), tree)
+
+
+def assert_same(actual, expected):
+    assert jax.tree.structure(actual) == jax.tree.structure(expected)
+    jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), actual, expected)
+
+
+@contextlib.contextmanager
+def compilations():
+    """Yields a list that gains an entry for each program that JAX compiles."""
+    seen = []
+
+    def listen(event, duration, **_):
+        if event.endswith("backend_compile_duration"):
+            seen.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield seen
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)

@@ -1,0 +1,24 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.testing import assert_array_equal
+
+from jaxenv._fusion import computed_once
+
+
+def test_values_and_gradients_pass_unchanged():
+    floats = np.float32([0, -0.0, 1 / 3, -7e37, 2e-38, np.inf, -np.inf, np.nan])
+    assert np.asarray(computed_once(floats)).tobytes() == floats.tobytes()
+    assert_array_equal(computed_once(np.array([True, False])), [True, False], strict=True)
+    assert jax.grad(computed_once)(3.0) == 1
+
+
+def test_the_value_is_computed_in_one_place():
+    def copies(keep):
+        def two_users(x):
+            shared = keep(jnp.floor(x))
+            return shared + 1, shared * 3
+
+        return jax.jit(two_users).lower(jnp.ones(64)).compile().as_text().count(" floor(")
+
+    assert copies(computed_once) == 1

@@ -1,0 +1,53 @@
+import pytest
+
+import jaxenv
+from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
+from tests.support import Clock
+
+pytestmark = pytest.mark.usefixtures("own_registry")
+
+
+@pytest.mark.parametrize("id", ["cartpole-v1", " CARTPOLE-V1\n", "CartPole"])
+def test_look_up_ignores_case_spaces_and_a_missing_version(id):
+    assert jaxenv.make(id) == jaxenv.make("CartPole-v1")
+
+
+def test_no_version_means_the_newest_by_number():
+    for version in (2, 10, 9):
+        jaxenv.register(f"my/Clock-v{version}", lambda version=version: Clock(longest=version))
+    assert jaxenv.make("my/clock").unwrapped.longest == 10
+    assert {"my/Clock-v2", "CartPole-v1"} <= set(jaxenv.list_envs())
+
+
+@pytest.mark.parametrize("factory", [Clock, "tests.support:Clock", lambda **params: Clock(**params)])
+def test_a_factory_is_a_class_a_path_or_a_function(factory):
+    jaxenv.register("Clock-v0", factory)
+    assert jaxenv.make("Clock-v0", pay=2) == TimeLimit(Clock(pay=2), 4)
+
+
+def test_registering_again_replaces_with_a_warning():
+    jaxenv.register("Clock-v0", Clock)
+    with pytest.warns(UserWarning, match="registered already"):
+        jaxenv.register("clock-v0", lambda: Clock(pay=9))
+    assert jaxenv.make("Clock-v0").unwrapped.pay == 9
+
+
+def test_a_bad_registration_is_named():
+    with pytest.raises(ValueError, match="without spaces"):
+        jaxenv.register("my clock", Clock)
+    with pytest.raises(TypeError, match="factory must be a class"):
+        jaxenv.register("Clock-v0", Clock())
+    jaxenv.register("Clock-v0", dict)
+    with pytest.raises(TypeError, match=r"must return a jaxenv\.Env"):
+        jaxenv.make("Clock-v0")
+
+
+def test_make_vec_is_the_composition_of_public_wrappers():
+    assert jaxenv.make_vec(Clock(), 3, pay=2) == Batch(AutoReset(EpisodeStats(TimeLimit(Clock(pay=2), 4))), 3)
+
+
+def test_the_time_limit_is_applied_once():
+    longer = jaxenv.make("CartPole-v1", max_episode_steps=900)
+    assert jaxenv.make_vec(longer, 2) == jaxenv.make_vec("CartPole-v1", 2, max_episode_steps=900)
+    assert jaxenv.make_vec(longer, 2, max_episode_steps=950).env.env.env == TimeLimit(longer.unwrapped, 950)
+    assert jaxenv.make_vec(jaxenv.make("CartPole-v1", max_episode_steps=-1), 2).max_episode_steps is None

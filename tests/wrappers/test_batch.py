@@ -1,0 +1,69 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import jaxenv
+from jaxenv import spaces
+from jaxenv.wrappers import Batch
+from tests.support import Clock, assert_same, key
+
+
+def lanes_of(num_envs, some_key):
+    """Twelve steps of the lanes in row-major order."""
+    env = jaxenv.make_vec(Clock(), num_envs)
+
+    def body(state, key):
+        return env.step(key, state, env.action_space.zeros())
+
+    run = jax.jit(lambda key: jax.lax.scan(body, env.reset(key)[0], jax.random.split(key, 12))[1])
+    axes = 1 + len(env.batch_shape)
+    return jax.tree.map(lambda leaf: leaf.reshape(12, -1, *leaf.shape[axes:]), run(some_key))
+
+
+def test_a_lane_is_the_same_in_a_batch_of_any_size_or_shape():
+    wide = lanes_of(50, key())
+    for num_envs, count in [(1, 1), ((2, 3), 6), ([2, 1, 2], 4)]:
+        assert_same(lanes_of(num_envs, key()), jax.tree.map(lambda leaf, count=count: leaf[:, :count], wide))
+
+
+def test_both_kinds_of_key_give_the_same_episodes():
+    assert_same(lanes_of(3, jax.random.PRNGKey(7)), lanes_of(3, key(7)))
+
+
+def test_other_key_implementations_give_distinct_lanes():
+    tags = lanes_of(8, jax.random.key(0, impl="rbg")).obs[0, :, 2]
+    assert len(np.unique(tags)) == 8
+
+
+def test_an_action_reaches_its_own_lane_only():
+    env = jaxenv.make_vec(Clock(), (2, 3))
+    actions = jnp.array([[0, 1, 2], [2, 2, 0]])
+    assert_array_equal(jax.jit(env.step)(key(), jax.jit(env.reset)(key())[0], actions)[1].reward, 0.5 + actions)
+
+
+def test_spaces_carry_the_batch_shape():
+    env = jaxenv.make_vec(Clock(), (2, 3))
+    assert env.observation_space == spaces.Box(0, np.inf, (2, 3, 4))
+    assert env.action_space == spaces.Discrete(3, shape=(2, 3))
+    assert env.reward_space.shape == (2, 3)
+    assert env.single_observation_space == Clock.observation_space
+    assert env.single_action_space == Clock.action_space
+
+
+def test_a_batch_without_auto_reset_waits_for_reset_where():
+    env = Batch(Clock(longest=1), 2)
+    state, timestep = env.step(key(), env.reset(key())[0], [0, 0])
+    assert timestep.terminated.all()
+    assert timestep.obs[:, 0].tolist() == [1, 1]
+    assert env.reset_where(key(), state, [False, True])[1].obs[:, 0].tolist() == [1, 0]
+
+
+def test_a_batch_beyond_memory_is_refused():
+    class Large(Clock):
+        def observe(self, state):
+            return jnp.zeros(2**20)
+
+    with pytest.raises(MemoryError, match=r"1,048,576 lanes needs 8.0 TiB"):
+        jaxenv.make_vec(Large(), 2**20).reset(key())
