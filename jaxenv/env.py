@@ -264,10 +264,27 @@ def _guarded(transition: Callable[..., Any]) -> Callable[..., Any]:
         result = transition(self, key, state, self._admit_action(action))
         if type(result) is not tuple or len(result) != 2 or not isinstance(result[1], Outcome):
             raise TypeError(f"{type(self).__name__}.transition must return (state, jaxenv.Outcome(...))")
-        return result[0], _with_exact_types(self, result[1])
+        outcome = _with_exact_types(self, result[1])
+        if self.unwrapped is not self:
+            return result[0], outcome
+        # `obs`, `final_obs` and each field's reset read these. Copies of their arithmetic would be slow, and
+        # might round differently.
+        if not isinstance(result[1].terminated, bool):
+            outcome = outcome._replace(terminated=computed_once(outcome.terminated))
+        return _new_floats_computed_once(result[0], state), outcome
 
     guarded._is_guarded = True  # type: ignore[attr-defined]
     return guarded
+
+
+def _new_floats_computed_once(state: Any, previous: Any) -> Any:
+    unchanged = {id(leaf) for leaf in jax.tree.leaves(previous)}
+
+    def keep(leaf: Array) -> Array:
+        is_new_float = id(leaf) not in unchanged and jnp.issubdtype(leaf.dtype, jnp.floating)
+        return computed_once(leaf) if is_new_float else leaf
+
+    return jax.tree.map(keep, _trees.strengthen(state, "state"))
 
 
 def _with_exact_types(env: Env, outcome: Outcome) -> Outcome:
@@ -277,11 +294,6 @@ def _with_exact_types(env: Env, outcome: Outcome) -> Outcome:
             raise ValueError(f"{type(env).__name__}: Outcome.{name} must be one bool, got {describe(flag)}")
         return jax.lax.convert_element_type(flag, bool)
 
-    # Each field's reset reads this flag. Copies of its arithmetic would be slow, and might round differently.
-    terminated = as_flag("terminated")
-    if env.unwrapped is env and not isinstance(outcome.terminated, bool):
-        terminated = computed_once(terminated)
-
     def as_reward(reward: Any) -> Any:
         return jax.tree.map(lambda leaf: jax.lax.convert_element_type(leaf, jnp.float32), reward)
 
@@ -289,7 +301,7 @@ def _with_exact_types(env: Env, outcome: Outcome) -> Outcome:
         raise TypeError(f"{type(env).__name__}: Outcome.info must be a dict, got {describe(outcome.info)}")
     return Outcome(
         as_reward(outcome.reward),
-        terminated,
+        as_flag("terminated"),
         as_flag("truncated"),
         _trees.strengthen(dict(outcome.info), "info"),
         as_reward(env._task_reward(outcome)),

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import _trees
@@ -26,7 +28,14 @@ class AutoReset(StreamWrapper):
         state, timestep = self.env.step(key, state, action)
         # Selecting the state and observing once is cheaper than selecting between two observations.
         state = self.env._restart_where(reset_key(key), state, timestep.done)
-        return state, timestep._replace(obs=_trees.strengthen(self.env.observe(state), "obs"))
+        obs = _trees.strengthen(self.env.observe(state), "obs")
+
+        def successor(before_reset: Array, after: Array) -> Array:
+            # Two computations of the same floats may round differently, so they share one where they can.
+            is_float = jnp.issubdtype(after.dtype, jnp.floating)
+            return jnp.where(timestep.done, before_reset, after) if is_float else before_reset
+
+        return state, timestep._replace(obs=obs, final_obs=jax.tree.map(successor, timestep.final_obs, obs))
 
     @property
     def _resets_itself(self) -> bool:

@@ -57,8 +57,7 @@ class Acrobot(Env):
         return AcrobotState(*draw_within(key, [self.start_range] * 4))
 
     def transition(self, key: Array, state: AcrobotState, action: Array) -> tuple[AcrobotState, Outcome]:
-        state = self._runge_kutta(state, self._torque(key, action))
-        state = jax.tree.map(computed_once, self._within_limits(state))
+        state = self._within_limits(self._runge_kutta(state, self._torque(key, action)))
         height = -fastmath.cos(state.theta1) - fastmath.cos(state.theta1 + state.theta2)
         above_line = height > self.goal_height
         return state, Outcome(jnp.where(above_line, 0, -1), above_line)

@@ -12,7 +12,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces
-from jaxenv._fusion import computed_once
 from jaxenv.envs.classic_control._shared import draw_within
 
 
@@ -53,7 +52,7 @@ class Pendulum(Env):
         acceleration = 1.5 * self.g / self.l * fastmath.sin(state.theta) + 3 / (self.m * self.l**2) * torque
         theta_dot = jnp.clip(state.theta_dot + self.dt * acceleration, -self.max_speed, self.max_speed)
         theta = fastmath.wrap_angle(state.theta + self.dt * theta_dot)
-        return PendulumState(computed_once(theta), theta_dot), Outcome(-cost, False)
+        return PendulumState(theta, theta_dot), Outcome(-cost, False)
 
     def observe(self, state: PendulumState) -> Array:
         sin, cos = fastmath.sincos(state.theta)
