@@ -1,0 +1,129 @@
+"""What every space promises, on drawn spaces."""
+
+import pickle
+
+import gymnasium.spaces as reference
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import jaxenv
+from jaxenv.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from tests.support import assert_same, key
+
+shapes = st.lists(st.integers(1, 3), max_size=2).map(tuple)
+arrays = st.one_of(
+    st.builds(Box, st.sampled_from([-np.inf, -2.5, 1]), st.sampled_from([1, 7, np.inf]), shapes),
+    st.builds(Box, st.just(0), st.sampled_from([1, 255]), shapes, st.sampled_from([np.uint8, np.int32])),
+    st.builds(Discrete, st.integers(1, 5)),
+    st.builds(MultiDiscrete, st.lists(st.integers(1, 4), min_size=1, max_size=3)),
+    st.builds(MultiBinary, shapes),
+)
+any_space = st.recursive(
+    arrays,
+    lambda parts: st.lists(parts, min_size=1, max_size=2).map(Tuple)
+    | st.dictionaries(st.sampled_from("ba"), parts, min_size=1).map(Dict),
+    max_leaves=3,
+)
+EVERY_KIND = Dict(
+    z=Tuple([Discrete(3), MultiBinary(2)]), m=MultiDiscrete([[2, 3], [4, 1]]), a=Box(0, 1, (2,), bool)
+)
+
+
+@settings(max_examples=15)
+@given(any_space)
+@example(EVERY_KIND)
+def test_samples_lie_in_the_space_and_survive_flattening_under_jit_and_vmap(space):
+    @jax.jit
+    def run(key):
+        samples, batch = jax.vmap(space.sample)(jax.random.split(key, 8)), space.expand((2, 3))
+        inside = jax.vmap(space.contains)(samples), space.expand(8).contains(samples)
+        vectors = space.flatten(samples)
+        inside += (batch.contains(batch.sample(key)),)
+        return samples, inside, vectors, jax.vmap(space.flatten)(samples), space.unflatten(vectors)
+
+    samples, inside, vectors, mapped_vectors, restored = run(key())
+    assert all(np.all(each) for each in inside)
+    assert (vectors.shape, vectors.dtype) == ((8, space.flat_size), np.float32)
+    assert_same(mapped_vectors, vectors)
+    assert_same(restored, samples)
+
+
+@given(any_space)
+@example(EVERY_KIND)
+def test_zeros_and_samples_have_the_spaces_shape_and_dtype(space):
+    for x64 in (False, True):
+        with jax.enable_x64(x64):
+            for value in (jax.eval_shape(lambda: space.zeros()), jax.eval_shape(lambda: space.sample(key()))):
+                assert jax.tree.map(lambda leaf: leaf.shape, value) == space.shape
+                assert jax.tree.map(lambda leaf: leaf.dtype, value) == space.dtype
+                assert not any(leaf.weak_type for leaf in jax.tree.leaves(value))
+
+
+@given(any_space, any_space)
+def test_spaces_are_equal_exactly_when_they_read_alike(a, b):
+    assert (a == b) == (repr(a) == repr(b))
+    twin = pickle.loads(pickle.dumps(a))
+    assert twin == a != a.expand(2)
+    assert hash(twin) == hash(a)
+
+
+def test_reprs_are_readable():
+    assert repr(Dict(b=Discrete(2), a=Tuple([Box(-1, [1, 2]), MultiBinary(3), MultiDiscrete([2, 3])]))) == (
+        "Dict({'a': Tuple((Box(-1.0, [1.0, 2.0], (2,), float32), MultiBinary(3), MultiDiscrete([2, 3]))), "
+        "'b': Discrete(2)})"
+    )
+
+
+@pytest.mark.parametrize(
+    ("space", "inside", "outside"),
+    [
+        (Box(0, 0.1, (1,)), [[0], [0.1]], [[0.11], [-1], [np.nan], 0.05, [0, 0], "a", None]),
+        (Box(0, 255, (), np.uint8), [0, 255], [256, -1, 0.5]),
+        (Discrete(3), [0, 2, np.uint8(1)], [3, -1, 1.0, [1], 2**32]),
+        (MultiDiscrete([2, 3]), [[1, 2]], [[2, 2], [0, -1], [0]]),
+        (MultiBinary(2), [[0, 1], [True, False]], [[0, 2], [0, 257]]),
+        (Dict(a=Discrete(2)), [{"a": 1}], [{"a": 2}, {}, {"a": 1, "b": 1}, (1,)]),
+        (Tuple([Discrete(2)] * 2), [(1, 0)], [(1, 2), (1,), 1]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_contains(space, inside, outside):
+    assert [value for value in inside + outside if value in space] == inside
+
+
+def test_flattening_is_gymnasiums():
+    def build(module):
+        parts = [module.Discrete(3), module.MultiDiscrete([2, 3]), module.MultiBinary(2)]
+        return module.Dict({"b": module.Tuple(parts), "a": module.Box(-1, 1, (2, 2))})
+
+    value = jax.device_get(jax.jit(build(jaxenv.spaces).sample)(key()))
+    assert jnp.array_equal(build(jaxenv.spaces).flatten(value), reference.flatten(build(reference), value))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: Box(1, 0), ValueError, "low must not exceed high"),
+        (lambda: Box([0, 0], [1, 1, 1]), ValueError, "do not broadcast"),
+        (lambda: Box([0, 0], 1, (3,)), ValueError, r"do not broadcast to shape \(3,\)"),
+        (lambda: Box(np.nan, 1), ValueError, "low must be numbers"),
+        (lambda: Box(0, 256, (), np.uint8), ValueError, "high=256 does not fit"),
+        (lambda: Discrete(0), ValueError, "n must be at least 1"),
+        (lambda: Discrete(2.0), TypeError, "n must be an int"),
+        (lambda: MultiDiscrete([2, 0]), ValueError, "nvec must lie between 1"),
+        (lambda: Dict(a=3), TypeError, r"Dict\['a'\] must be a space"),
+        (lambda: Discrete(3).unflatten(np.zeros(4)), ValueError, "vectors of length 3"),
+        (lambda: Box(0, 1, (3,)).flatten(np.zeros(4)), ValueError, r"shape ends in \(3,\)"),
+        (lambda: Discrete(3).sample(key(), np.ones(4, bool)), ValueError, r"mask must have shape \(3,\)"),
+        (lambda: Discrete(3).expand(3).sample(key(), np.ones(3, bool)), ValueError, r"shape \(3, 3\)"),
+        (lambda: Discrete(3).sample(key(), np.ones(3)), TypeError, "mask must be bools"),
+        (lambda: MultiDiscrete([2, 3]).sample(key(), ([1, 1],)), ValueError, "mask must have 2 arrays"),
+    ],
+)
+def test_bad_arguments_are_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call()

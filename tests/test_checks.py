@@ -1,0 +1,98 @@
+"""`check_env` finds each kind of fault, and says where it is."""
+
+import itertools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import pytest
+
+import jaxenv
+from jaxenv import spaces
+from tests.support import Clock
+
+
+def stepping(change):
+    """A Clock whose transition's result goes through `change(state, outcome)`."""
+
+    class Faulty(Clock):
+        def transition(self, key, state, action):
+            return change(*super().transition(key, state, action))
+
+    return Faulty()
+
+
+def with_tag(change):
+    return stepping(lambda state, outcome: (state._replace(tag=change(state)), outcome))
+
+
+class Narrow(Clock):
+    observation_space = spaces.Box(0, [2, 9, 1, 1])
+
+
+class Misshapen(Clock):
+    observation_space = spaces.Box(0, 9, (5,))
+
+
+class Stingy(Clock):
+    reward_space = spaces.Box(0, 1, ())
+
+
+class Branching(Clock):
+    def observe(self, state):
+        return super().observe(state) if self.pay > 0 else None
+
+
+class Unseeded(Clock):
+    def initial(self, key, calls=itertools.count()):  # noqa: B008 (the fault under test)
+        return super().initial(jax.random.key(next(calls)))
+
+
+class Leaking(Clock):
+    def initial(self, key, cache=[]):  # noqa: B006 (the fault under test)
+        cache.append(key)
+        return super().initial(key)
+
+
+class Widening(Clock):
+    def observe(self, state):
+        return super().observe(state) + jnp.zeros(4)
+
+
+class ListState(NamedTuple):
+    parts: list
+
+
+class Listed(jaxenv.Env):
+    observation_space = action_space = spaces.Discrete(1)
+
+    def initial(self, key):
+        return ListState([0])
+
+    def transition(self, key, state, action):
+        return state, jaxenv.Outcome(0, False)
+
+    def observe(self, state):
+        return 0
+
+
+@pytest.mark.parametrize(
+    ("env", "message"),
+    [
+        (with_tag(lambda state: state.tag.astype(jnp.float16)), r"state.tag is float16\[2\], not float32"),
+        (with_tag(lambda state: jnp.where(state.time > 4, jnp.nan, state.tag)), "state.tag is NaN at step"),
+        (stepping(lambda state, outcome: (state, outcome._replace(terminated=[True]))), "must be one bool"),
+        (Narrow(), "timestep.obs is outside Box.* at step"),
+        (Misshapen(), r"timestep.obs is float32\[4\], not float32\[5\] as observation_space"),
+        (Stingy(), "timestep.reward is outside"),
+        (Branching(), "under jit: TracerBoolConversionError"),
+        (Unseeded(), r"state\.\w+ differs in a second reset"),
+        (Leaking(), "Leaked trace"),
+        (Widening(), r"x64 on: timestep.obs is float64\[4\]"),
+        (Listed(), "state.parts is a list"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_fault_is_found(env, message):
+    with pytest.raises(AssertionError, match=message):
+        jaxenv.check_env(env)

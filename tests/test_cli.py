@@ -1,0 +1,75 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import jaxenv
+from jaxenv.cli import main
+from tests.support import ROOT
+
+
+@pytest.fixture
+def output(capsys):
+    def run(*arguments):
+        assert main(arguments) == 0
+        text = capsys.readouterr().out
+        return json.loads(text, parse_constant=pytest.fail) if "--json" in arguments else text
+
+    return run
+
+
+def test_list(output):
+    assert output("list").split() == output("list", "--json") == jaxenv.list_envs()
+
+
+@pytest.mark.parametrize("id", jaxenv.list_envs())
+def test_info_describes_every_environment(output, id):
+    env, facts = jaxenv.make(id), output("info", id.lower(), "--json")
+    assert (facts["id"], facts["max_episode_steps"]) == (id, env.max_episode_steps)
+    assert jaxenv.make(id, **facts["params"]) == env
+    assert repr(env.observation_space) in output("info", id)
+
+
+def test_parameters_are_read_as_people_type_them(output):
+    arguments = "--param", "is_slippery=false", "--param", " success_rate = 0.3", "--param", "desc=sf\r\nfg"
+    params = output("info", "FrozenLake", *arguments, "--json")["params"]
+    assert (params["is_slippery"], params["success_rate"], params["desc"]) == (False, 0.3, ["SF", "FG"])
+
+
+def test_run_reports_the_speed_and_the_return_of_whole_episodes(output):
+    arguments = "run", "MountainCar-v0", "--num-envs", "8", "--num-steps", "10"
+    facts = output(*arguments, "--json")
+    assert facts["steps_per_second"] == pytest.approx(80 / facts["run_seconds"])
+    assert (facts["mean_return"], facts["mean_length"], facts["episodes"]) == (-200, 200, 8)
+    assert "-200.0 over 8 whole episodes" in output(*arguments)
+
+
+def test_run_gives_no_mean_of_unfinished_episodes(output):
+    arguments = "--num-envs", "2", "--num-steps", "5", "--param", "max_episode_steps=-1", "--json"
+    facts = output("run", "MountainCar-v0", *arguments)
+    assert (facts["mean_return"], facts["unfinished_episodes"]) == (None, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["info", "CartPol"], "Did you mean 'CartPole-v1'"),
+        (["run", "CartPole", "--param", "masscart=-1"], "masscart must be above 0"),
+        (["run", "CartPole", "--param", "gravity"], "expected NAME=VALUE"),
+        (["run", "CartPole", "--num-envs", "0"], "--num-envs: must be from 1"),
+        (["run", "CartPole", "--num-steps", "many"], "--num-steps: invalid integer"),
+        ([], "COMMAND"),
+    ],
+)
+def test_bad_input_exits_with_status_2_and_its_cause(capsys, arguments, message):
+    with pytest.raises(SystemExit) as exit:
+        sys.exit(main(arguments))
+    printed = capsys.readouterr()
+    assert (exit.value.code, printed.out) == (2, "")
+    assert message in printed.err
+
+
+def test_the_package_runs_as_a_module():
+    printed = subprocess.check_output([sys.executable, "-W", "error", "-m", "jaxenv", "list"], cwd=ROOT)
+    assert printed.decode().split() == jaxenv.list_envs()

@@ -1,0 +1,50 @@
+"""The package as it is imported and installed."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support import ROOT
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
+    # With no such platform, starting a backend is an error.
+    script = "import sys, jaxenv; jaxenv.list_envs(); print(*sys.modules)"
+    modules = run(sys.executable, "-c", script, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}).split()
+    assert "jaxenv.registry" in modules
+    assert [name for name in modules if name.startswith(("jaxenv.envs.", "flax", "gymna"))] == []
+
+
+def test_no_private_jax_api_is_used():
+    sources = {path: path.read_text() for path in (ROOT / "jaxenv").rglob("*.py")}
+    private = re.compile(r"\b(jax|jnp|jaxlib)(\.\w+)*(\._[a-z]| import _)|\bjax\.(interpreters|lib)\b")
+    assert sources
+    assert [path.name for path, text in sources.items() if private.search(text)] == []
+
+
+@pytest.mark.slow
+def test_a_wheel_and_a_git_install_work_outside_the_checkout(tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/jaxenv"
+    outside = {"cwd": tmp_path, "env": {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}}}
+    run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT, **outside)
+    (wheel,) = tmp_path.glob("jaxenv-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+    assert "jaxenv/py.typed" in names
+    assert any(name.endswith("LICENSE") for name in names)
+    assert all(name.startswith("jaxenv") for name in names)
+    for source in (wheel, f"git+{ROOT.resolve().as_uri()}"):
+        run(python, "-m", "pip", "install", "--quiet", source, **outside)
+        facts = json.loads(run(command, "run", "MountainCar-v0", "--num-envs", "4", "--json", **outside))
+        assert facts["mean_return"] == -200
+        run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "jaxenv", **outside)
