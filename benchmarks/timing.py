@@ -1,5 +1,6 @@
 """The method that every benchmark shares."""
 
+import functools
 import os
 import platform
 import statistics
@@ -27,26 +28,32 @@ class Timing(NamedTuple):
 
 
 def race(contestants: dict[str, Contestant], actions: jax.Array) -> dict[str, Timing]:
-    """Times one scan over `actions`, shaped (steps, lanes, ...), for each contestant.
-
-    The contestants take turns, so that a change in the machine's load falls on all of them.
-    """
-    keys = jax.random.split(jax.random.key(1), len(actions))
+    """Times one scan over `actions`, shaped (steps, lanes, ...), for each contestant."""
     programs, compile_seconds = {}, {}
     for name, contestant in contestants.items():
-        arguments = jax.block_until_ready((jax.jit(contestant.reset)(jax.random.key(0)), keys, actions))
-        jax.clear_caches()
-        began = time.perf_counter()
-        compiled = jax.jit(scan_of(contestant)).lower(*arguments).compile()
-        compile_seconds[name] = time.perf_counter() - began
-        programs[name] = compiled, arguments
-    runs: dict[str, list[float]] = {name: [] for name in contestants}
+        programs[name], compile_seconds[name] = compile_scan(contestant, actions)
+    return {name: Timing(compile_seconds[name], seconds) for name, seconds in in_turns(programs).items()}
+
+
+def compile_scan(contestant: Contestant, actions: jax.Array) -> tuple[Callable[[], Any], float]:
+    """The contestant's scan, ready to run, and the seconds that tracing and compiling it took."""
+    keys = jax.random.split(jax.random.key(1), len(actions))
+    arguments = jax.block_until_ready((jax.jit(contestant.reset)(jax.random.key(0)), keys, actions))
+    jax.clear_caches()
+    began = time.perf_counter()
+    compiled = jax.jit(scan_of(contestant)).lower(*arguments).compile()
+    return functools.partial(compiled, *arguments), time.perf_counter() - began
+
+
+def in_turns(programs: dict[str, Callable[[], Any]]) -> dict[str, float]:
+    """Each program's median seconds after a warm-up. Taking turns spreads any change of load over all."""
+    runs: dict[str, list[float]] = {name: [] for name in programs}
     for _ in range(1 + RUNS):
-        for name, (compiled, arguments) in programs.items():
+        for name, program in programs.items():
             began = time.perf_counter()
-            jax.block_until_ready(compiled(*arguments))
+            jax.block_until_ready(program())
             runs[name].append(time.perf_counter() - began)
-    return {name: Timing(compile_seconds[name], statistics.median(runs[name][1:])) for name in contestants}
+    return {name: statistics.median(seconds[1:]) for name, seconds in runs.items()}
 
 
 def scan_of(contestant: Contestant) -> Callable[..., Any]:

@@ -113,7 +113,9 @@ def test_facts_about_a_step_are_zero_at_reset_and_facts_about_the_state_are_not(
     assert timestep.info == {"action": 0, "time_left": state.horizon}
 
 
-@pytest.mark.parametrize(("sent", "taken"), [(-1, 0), (7, 2), (np.int64(2**32), 2), (np.uint8(1), 1), (True, 1)])
+@pytest.mark.parametrize(
+    ("sent", "taken"), [(-1, 0), (7, 2), (np.int64(2**32), 2), (np.uint8(1), 1), (True, 1)]
+)
 def test_an_out_of_range_action_is_clipped_to_the_nearest(sent, taken):
     env = Clock()
     assert env.step(key(), env.reset(key())[0], sent)[1].info["action"] == taken

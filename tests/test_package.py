@@ -35,7 +35,10 @@ def test_no_private_jax_api_is_used():
 def test_a_wheel_and_a_git_install_work_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/jaxenv"
-    outside = {"cwd": tmp_path, "env": {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}}}
+    outside = {
+        "cwd": tmp_path,
+        "env": {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}},
+    }
     run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT, **outside)
     (wheel,) = tmp_path.glob("jaxenv-*.whl")
     with zipfile.ZipFile(wheel) as archive:

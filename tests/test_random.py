@@ -27,7 +27,9 @@ def test_draws_have_the_bits_of_jax_random(shape, raw):
 
 def test_a_scaled_uniform_is_that_of_jax_random_within_one_rounding():
     low, high = -0.3, np.float32([0.7, 11.1])
-    ours, theirs = (module.uniform(key(), (5000, 2), jnp.float32, low, high) for module in (random, jax.random))
+    ours, theirs = (
+        module.uniform(key(), (5000, 2), jnp.float32, low, high) for module in (random, jax.random)
+    )
     assert (np.abs(ours - theirs) <= np.spacing(high - low)).all()
     assert ((ours >= low) & (ours <= high)).all()
 
@@ -43,7 +45,9 @@ def test_new_keys_are_those_of_jax_random_and_of_the_same_kind(raw, data):
 
 def test_draws_under_vmap_are_those_of_jax_random():
     keys = jax.random.split(key(), 33)
-    ours, theirs = (jax.jit(jax.vmap(lambda key, m=m: m.uniform(key, (3,))))(keys) for m in (random, jax.random))
+    ours, theirs = (
+        jax.jit(jax.vmap(lambda key, m=m: m.uniform(key, (3,))))(keys) for m in (random, jax.random)
+    )
     assert_array_equal(ours, theirs)
 
 

@@ -135,7 +135,10 @@ def test_the_same_lambda_written_again_does_not_recompile():
 class Linen(nn.Module):
     @nn.compact
     def __call__(self, key, obs):
-        return nn.Dense(3)(obs).argmax(-1)
+        return nn.Dense(3)(obs - obs.mean(0)).argmax(-1)
+
+
+LINEN = Linen()
 
 
 class Nnx(nnx.Module):
@@ -143,11 +146,11 @@ class Nnx(nnx.Module):
         self.layer = nnx.Linear(4, 3, rngs=nnx.Rngs(seed))
 
     def __call__(self, key, obs):
-        return self.layer(obs).argmax(-1)
+        return self.layer(obs - obs.mean(0)).argmax(-1)
 
 
 @pytest.mark.parametrize(
-    "build", [Nnx, lambda seed: Partial(Linen().apply, Linen().init(key(seed), None, jnp.ones(4)))]
+    "build", [Nnx, lambda seed: Partial(LINEN.apply, LINEN.init(key(seed), None, jnp.ones(4)))]
 )
 def test_flax_networks_are_policies_and_new_weights_do_not_recompile(build):
     old, new = build(0), build(1)
@@ -155,8 +158,8 @@ def test_flax_networks_are_policies_and_new_weights_do_not_recompile(build):
     with compilations() as seen:
         steps = rollout(ENV, new, key(), 20).trajectory
     assert not seen
-    assert_array_equal(steps.action, new(None, steps.obs))
-    assert (steps.action != old(None, steps.obs)).any()
+    assert_array_equal(steps.action, [new(None, obs) for obs in steps.obs])
+    assert (steps.action != np.array([old(None, obs) for obs in steps.obs])).any()
 
 
 def test_a_policy_that_was_changed_in_place_is_never_stale(monkeypatch):

@@ -24,8 +24,10 @@ arrays = st.one_of(
 )
 any_space = st.recursive(
     arrays,
-    lambda parts: st.lists(parts, min_size=1, max_size=2).map(Tuple)
-    | st.dictionaries(st.sampled_from("ba"), parts, min_size=1).map(Dict),
+    lambda parts: (
+        st.lists(parts, min_size=1, max_size=2).map(Tuple)
+        | st.dictionaries(st.sampled_from("ba"), parts, min_size=1).map(Dict)
+    ),
     max_leaves=3,
 )
 EVERY_KIND = Dict(

@@ -40,7 +40,9 @@ def test_other_key_implementations_give_distinct_lanes():
 def test_an_action_reaches_its_own_lane_only():
     env = jaxenv.make_vec(Clock(), (2, 3))
     actions = jnp.array([[0, 1, 2], [2, 2, 0]])
-    assert_array_equal(jax.jit(env.step)(key(), jax.jit(env.reset)(key())[0], actions)[1].reward, 0.5 + actions)
+    assert_array_equal(
+        jax.jit(env.step)(key(), jax.jit(env.reset)(key())[0], actions)[1].reward, 0.5 + actions
+    )
 
 
 def test_spaces_carry_the_batch_shape():

@@ -101,7 +101,10 @@ def their_steps(id, params, states, actions):
 
 
 def assert_steps_match(id, params, states, actions, tolerance=None):
-    (obs, reward, ended), ours = their_steps(id, params, states, actions), our_steps(id, params, states, actions)
+    (obs, reward, ended), ours = (
+        their_steps(id, params, states, actions),
+        our_steps(id, params, states, actions),
+    )
     tolerance, size = tolerance or TASKS[id].tolerance, np.abs(obs).max(0)
     assert_allclose(ours[0] / size, obs / size, rtol=0, atol=tolerance)
     assert_allclose(ours[1], reward, rtol=tolerance, atol=tolerance)

@@ -49,7 +49,9 @@ def test_every_move_has_gymnasiums_outcomes_at_their_rates(id, params):
 
 def test_starts_match_in_distribution():
     expected = gymnasium.make("FrozenLake-v1", desc=OBLONG).unwrapped.initial_state_distrib
-    counts = np.bincount(jaxenv.make_vec("FrozenLake-v1", 9000, desc=OBLONG).reset(key())[1].obs, minlength=15)
+    counts = np.bincount(
+        jaxenv.make_vec("FrozenLake-v1", 9000, desc=OBLONG).reset(key())[1].obs, minlength=15
+    )
     assert stats.chisquare(counts[expected > 0], 9000 * expected[expected > 0]).pvalue > 1e-3
 
 
