@@ -47,8 +47,9 @@ def is_threefry(key: Array) -> bool:
 
 
 def key_from_words(k0: Array, k1: Array) -> Array:
-    # Stacking scalars lets XLA drop the pair; arithmetic on the pair keeps a (lanes, 2) layout.
-    return jax.random.wrap_key_data(jnp.stack([k0, k1], axis=-1), impl=_IMPL)
+    # XLA drops a concatenated pair that is only taken apart again. It keeps one that is computed on, and
+    # one from jnp.stack, which vmap transposes.
+    return jax.random.wrap_key_data(jnp.concatenate([k0[..., None], k1[..., None]], axis=-1), impl=_IMPL)
 
 
 def _offset(key: Array, index: ArrayLike) -> Array:

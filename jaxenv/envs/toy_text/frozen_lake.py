@@ -14,6 +14,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Env, Outcome, param, random, spaces, static
+from jaxenv._fusion import computed_once
 from jaxenv.envs._text_map import read_map
 
 _MAPS = {
@@ -91,7 +92,7 @@ class FrozenLake(Env):
         """The direction really taken, and its probability."""
         if not self.is_slippery:
             return action, jnp.float32(1)
-        draw, side_rate = random.uniform(key), (1 - self.success_rate) / 2
+        draw, side_rate = computed_once(random.uniform(key)), (1 - self.success_rate) / 2
         turn = jnp.int32(draw < side_rate) - jnp.int32(draw >= 1 - side_rate)
         return (action + turn) & 3, jnp.where(turn == 0, self.success_rate, side_rate)
 
