@@ -121,7 +121,7 @@ def run(
     is_checked = any(isinstance(layer, Checked) for layer in env._layers())
 
     def identify() -> Hashable | None:
-        captured = fingerprint(rest.value)
+        captured = fingerprint((rest.value, jax.tree.structure(env)))
         return None if captured is None else (program, is_checked, *options.items(), captured)
 
     with _programs_lock:

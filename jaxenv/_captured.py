@@ -6,6 +6,8 @@ attribute has changed, and compiles anew for each fresh lambda. A fingerprint do
 
 import functools
 import hashlib
+import inspect
+import os
 import sysconfig
 import types
 from collections.abc import Hashable, Iterable, Iterator
@@ -15,7 +17,10 @@ import jax
 import numpy as np
 
 _MAX_OBJECTS = 100_000
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+_INSTALLED = (
+    *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},
+    os.path.dirname(__file__) + os.sep,
+)
 _TreeDef: Any = type(jax.tree.structure(0))
 
 
@@ -109,7 +114,9 @@ def _own_methods(cls: type) -> list[Any]:
     parts = []
     for base in cls.__mro__:
         members = [getattr(member, "fget", member) for member in vars(base).values()]
-        if any(isinstance(member, types.FunctionType) and _is_users(member) for member in members):
+        if any(
+            isinstance(member, types.FunctionType) and _is_users(inspect.unwrap(member)) for member in members
+        ):
             parts += members
     return parts
 

@@ -77,6 +77,8 @@ def admit(name: str, field: dataclasses.Field[Any], value: Any, is_env: Callable
         value = _as_scalar(name, kind, value)
     elif kind == "array":
         value = _as_leaf(name, value)
+        if jnp.issubdtype(value.dtype, jnp.integer) and _has_float_default(field):
+            value = _as_leaf(name, np.float32(value)) if is_concrete(value) else value.astype(np.float32)
     else:
         value = jax.tree.map(
             lambda leaf: leaf if is_env(leaf) else _as_leaf(name, leaf), value, is_leaf=is_env
@@ -112,6 +114,12 @@ def _kind(annotation: Any) -> tuple[str, bool]:
     if any(re.match(r"[\w.]*(Array|ArrayLike|ndarray)\b", kind) for kind in kinds):
         return "array", "None" in options
     return kinds.pop() if len(kinds) == 1 else "", "None" in options
+
+
+def _has_float_default(field: dataclasses.Field[Any]) -> bool:
+    default = field.default_factory() if callable(field.default_factory) else field.default
+    dtypes = (getattr(leaf, "dtype", type(leaf)) for leaf in jax.tree.leaves(default))
+    return any(dtype in (float, np.float32) for dtype in dtypes)
 
 
 def _as_scalar(name: str, kind: str, value: Any) -> Any:

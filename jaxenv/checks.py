@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.experimental import checkify
 
-from jaxenv import _trees, random, spaces
+from jaxenv import _guards, _trees, random, spaces
 from jaxenv._acting import random_action
 from jaxenv._messages import as_count, describe
 from jaxenv._threefry import as_key
@@ -35,6 +36,7 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
       types and no leaked tracers, with x64 off and on, and with both kinds of key;
     - states are NamedTuples of arrays, and only standard containers come out;
     - observations and rewards lie in their spaces, and nothing is NaN, over `num_steps` random steps;
+    - `final_obs` is `obs` until an episode ends, and `reset_where` leaves unmasked lanes as they are;
     - a key decides the result: eager, under `jit` with the parameters traced, and under `vmap`;
     - one trace serves every step, and the environment hashes and copies.
     """
@@ -42,6 +44,8 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
     key = jax.random.key(0) if key is None else as_key(key, "check_env(env, key)")
     num_steps = as_count("num_steps", num_steps)
     with _checking(env, "as a value"):
+        for layer, name in itertools.product(reversed(list(env._layers())), _guards.SPACES):
+            _guards.require_space(getattr(layer, name), f"{type(layer).__name__}.{name}")
         _require(copy.deepcopy(env) == env, "a deep copy is not equal to the original")
         _require(hash(copy.deepcopy(env)) == hash(env), "a deep copy has another hash")
     for x64 in (False, True):
@@ -62,9 +66,8 @@ def _checking(env: Env, setting: str) -> Iterator[None]:
         yield
     except Exception as error:
         kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
-        raise AssertionError(
-            f"{type(env.unwrapped).__name__} fails check_env {setting}: {kind}{error}"
-        ) from error
+        layers = " in ".join(type(layer).__name__ for layer in reversed(list(env._layers())))
+        raise AssertionError(f"{layers} fails check_env {setting}: {kind}{error}") from error
 
 
 def _require(holds: Any, fault: str) -> None:
@@ -168,7 +171,14 @@ def _check_jit(env: Env, key: Array) -> None:
         jitted = compiled(env, step_key, before)
         _require_same(jitted, eager, "a jitted step")
         compiled(copy.deepcopy(env), step_key, jitted)
+    _check_unmasked(env, key, eager)
     _require(traces == 1, f"step was traced {traces} times, where once should do")
+
+
+def _check_unmasked(env: Env, key: Array, result: Result) -> None:
+    state, timestep = env.reset_where(key, result[0], jnp.zeros(env.batch_shape, bool))
+    reported = result[1]._replace(obs=timestep.obs)
+    _require_same((state, reported), result, "reset_where with a mask of False", hint="")
 
 
 def _check_vmap(env: Env, key: Array) -> None:
@@ -191,6 +201,15 @@ def _check_values(env: Env, key: Array, num_steps: int) -> None:
         }
         for field in ("obs", "final_obs"):
             found.update(_outside(env.observation_space, getattr(timestep, field), f"timestep.{field}"))
+        going_on = _trees.select(timestep.done, timestep.obs, timestep.final_obs)
+        for (path, a), b in zip(
+            _trees.leaves_with_names(going_on, "timestep.final_obs"),
+            jax.tree.leaves(timestep.obs),
+            strict=True,
+        ):
+            found[f"{path} is not obs, though the episode goes on,"] = ~jnp.allclose(
+                a, b, _TOLERANCE, _TOLERANCE
+            )
         return found
 
     def step(result: Result, key: Array) -> tuple[Result, dict[str, Array]]:
@@ -219,12 +238,16 @@ def _outside(space: spaces.Space, value: Any, name: str) -> Iterator[tuple[str, 
         yield f"{name} is outside {space}", ~space.contains(value)
 
 
-def _require_same(actual: Result, expected: Result, what: str, exactly: bool = False) -> None:
+def _require_same(
+    actual: Result,
+    expected: Result,
+    what: str,
+    exactly: bool = False,
+    hint: str = " Is all randomness drawn from the key?",
+) -> None:
     for (path, a), (_, b) in zip(_named(actual), _named(expected), strict=True):
         if jnp.issubdtype(a.dtype, jax.dtypes.prng_key):
             a, b = jax.random.key_data(a), jax.random.key_data(b)
         tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _TOLERANCE
         if not np.allclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True):
-            raise AssertionError(
-                f"{path} differs in {what}: {a} against {b}. Is all randomness drawn from the key?"
-            )
+            raise AssertionError(f"{path} differs in {what}: {a} against {b}.{hint}")

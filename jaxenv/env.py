@@ -1,7 +1,6 @@
 """The environment base class: what an author writes, and the calls that users get from it."""
 
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import jax
@@ -9,9 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _trees
+from jaxenv import _guards, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
-from jaxenv._fusion import computed_once
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
 from jaxenv.spaces import Box, Space
@@ -45,8 +43,10 @@ class Env(Frozen):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if not hasattr(cls.transition, "_is_guarded"):
-            cls.transition = _guarded(cls.transition)  # type: ignore[method-assign]
+        _guards.install(cls)
+        if not cls._is_stream:
+            advice = "wrappers around it would not call it. Define initial, transition and observe instead."
+            _guards.refuse_overrides(cls, Env, ("reset", "step", "reset_where", "reset_to"), advice)
 
     # What an author writes.
 
@@ -252,57 +252,3 @@ def wrong_state(env: Env, state: Any, usage: str) -> TypeError:
 def _could_be_state(state: Any) -> bool:
     is_result_pair = type(state) is tuple and any(isinstance(part, TimeStep) for part in state)
     return not (state is None or is_result_pair or isinstance(state, (TimeStep, int, float, str)))
-
-
-def _guarded(transition: Callable[..., Any]) -> Callable[..., Any]:
-    """Clips the action going into `transition` and gives its outcome exact types, whoever calls it."""
-
-    @functools.wraps(transition)
-    def guarded(self: Env, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
-        if type(self).transition is not guarded:  # reached by super(): the subclass's guard has the last word
-            return transition(self, key, state, action)
-        result = transition(self, key, state, self._admit_action(action))
-        if type(result) is not tuple or len(result) != 2 or not isinstance(result[1], Outcome):
-            raise TypeError(f"{type(self).__name__}.transition must return (state, jaxenv.Outcome(...))")
-        outcome = _with_exact_types(self, result[1])
-        if self.unwrapped is not self:
-            return result[0], outcome
-        # `obs`, `final_obs` and each field's reset read these. Copies of their arithmetic would be slow, and
-        # might round differently.
-        if not isinstance(result[1].terminated, bool):
-            outcome = outcome._replace(terminated=computed_once(outcome.terminated))
-        return _new_floats_computed_once(result[0], state), outcome
-
-    guarded._is_guarded = True  # type: ignore[attr-defined]
-    return guarded
-
-
-def _new_floats_computed_once(state: Any, previous: Any) -> Any:
-    unchanged = {id(leaf) for leaf in jax.tree.leaves(previous)}
-
-    def keep(leaf: Array) -> Array:
-        is_new_float = id(leaf) not in unchanged and jnp.issubdtype(leaf.dtype, jnp.floating)
-        return computed_once(leaf) if is_new_float else leaf
-
-    return jax.tree.map(keep, _trees.strengthen(state, "state"))
-
-
-def _with_exact_types(env: Env, outcome: Outcome) -> Outcome:
-    def as_flag(name: str) -> Array:
-        flag = jnp.asarray(getattr(outcome, name))
-        if flag.shape != ():
-            raise ValueError(f"{type(env).__name__}: Outcome.{name} must be one bool, got {describe(flag)}")
-        return jax.lax.convert_element_type(flag, bool)
-
-    def as_reward(reward: Any) -> Any:
-        return jax.tree.map(lambda leaf: jax.lax.convert_element_type(leaf, jnp.float32), reward)
-
-    if not isinstance(outcome.info, Mapping):
-        raise TypeError(f"{type(env).__name__}: Outcome.info must be a dict, got {describe(outcome.info)}")
-    return Outcome(
-        as_reward(outcome.reward),
-        as_flag("terminated"),
-        as_flag("truncated"),
-        _trees.strengthen(dict(outcome.info), "info"),
-        as_reward(env._task_reward(outcome)),
-    )

@@ -46,8 +46,8 @@ def evaluate(
     """
     if require_env(env, _USAGE)._is_stream:
         raise TypeError(
-            f"evaluate takes an unbatched environment that does not reset itself, got {type(env).__name__}. "
-            "Pass what make(id) gives; evaluate runs one lane for each episode."
+            f"evaluate takes an unbatched environment without stream wrappers, got {type(env).__name__}. "
+            "Pass what make(id) gives, in any episode wrappers; evaluate runs one lane for each episode."
         )
     _acting.check_policy(policy, carry, has_aux, _USAGE)
     key = as_key(key, _USAGE)

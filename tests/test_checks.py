@@ -3,12 +3,14 @@
 import itertools
 from typing import NamedTuple
 
+import gymnasium
 import jax
 import jax.numpy as jnp
 import pytest
 
 import jaxenv
 from jaxenv import spaces
+from jaxenv.wrappers import StreamWrapper
 from tests.support import Clock
 
 
@@ -59,6 +61,22 @@ class Widening(Clock):
         return super().observe(state) + jnp.zeros(4)
 
 
+class HalfDone(StreamWrapper):
+    def step(self, key, state, action):
+        state, timestep = self.env.step(key, state, action)
+        return state, timestep._replace(final_obs=timestep.final_obs / 2)
+
+
+class StepsOnly(StreamWrapper):
+    def step(self, key, state, action):
+        state, timestep = self.env.step(key, state, action)
+        return state, timestep._replace(obs=timestep.obs / 2, final_obs=timestep.final_obs / 2)
+
+
+class Borrowed(Clock):
+    action_space = property(lambda self: gymnasium.spaces.Discrete(3))
+
+
 class ListState(NamedTuple):
     parts: list
 
@@ -90,6 +108,9 @@ class Listed(jaxenv.Env):
         (Leaking(), "Leaked trace"),
         (Widening(), r"x64 on: timestep.obs is float64\[4\]"),
         (Listed(), "state.parts is a list"),
+        (Borrowed(), "action_space must be from jaxenv.spaces, got a gymnasium"),
+        (HalfDone(Clock()), "Clock in HalfDone fails.*final_obs is not obs, though the episode goes on"),
+        (StepsOnly(Clock()), "timestep.obs differs in reset_where with a mask of False"),
     ],
     ids=lambda value: type(value).__name__,
 )

@@ -80,6 +80,11 @@ def test_a_default_limit_follows_the_parameters_and_a_chosen_one_stays():
         max_episode_steps = property(lambda self: 2 * self.longest)
 
     assert jaxenv.make_vec(Sized(), 1).with_params(longest=10).max_episode_steps == 20
+    assert (
+        jaxenv.make_vec(Sized(), 1, max_episode_steps=3).with_params(max_episode_steps=None).max_episode_steps
+        == 12
+    )
+    assert jaxenv.make_vec(Sized(), 1).with_params(max_episode_steps=-1).max_episode_steps is None
     assert jaxenv.make_vec(Sized(), 1, max_episode_steps=3).with_params(longest=10).max_episode_steps == 3
 
 
@@ -136,6 +141,11 @@ def test_an_array_parameter_can_be_indexed_by_a_traced_value():
 
     env = jaxenv.make_vec(Table(), 3)
     assert env.step(key(), env.reset(key())[0], jnp.arange(3))[1].reward.tolist() == [5, 6, 7]
+
+
+def test_ints_given_for_an_array_of_floats_become_floats():
+    lake = jaxenv.make("FrozenLake-v1", reward_schedule=[10, -5, 0]).unwrapped
+    assert_array_equal(lake.reward_schedule, np.float32([10, -5, 0]), strict=True)
 
 
 def test_a_space_may_follow_a_traced_parameter():

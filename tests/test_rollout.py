@@ -183,6 +183,19 @@ def test_a_policy_that_was_changed_in_place_is_never_stale(monkeypatch):
     assert [actions_of(policy) for policy in policies] == [{2}] * 4
 
 
+def test_a_global_that_an_environment_reads_is_never_stale(monkeypatch):
+    class Paying(Clock):
+        def transition(self, key, state, action):
+            return state, jaxenv.Outcome(CHOICE, False)
+
+    assert rollout(Paying(), None, key(), 1).timestep.reward == 0
+    with compilations() as seen:
+        rollout(Paying(), None, key(), 1)
+    assert not seen
+    monkeypatch.setitem(globals(), "CHOICE", 2)
+    assert rollout(Paying(), None, key(), 1).timestep.reward == 2
+
+
 def test_rollout_nests_in_jit_vmap_and_grad():
     def total(pay, key):
         steps = rollout(ENV.with_params(pay=pay), lambda key, obs: constant(pay > 1, key, obs), key, 6)

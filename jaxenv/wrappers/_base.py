@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 from jax import Array
 
+from jaxenv._guards import refuse_overrides
 from jaxenv.env import Env, require_env, wrong_state
 from jaxenv.spaces import Space
 from jaxenv.timestep import Outcome, TimeStep
@@ -64,9 +65,9 @@ class Wrapper(Env):
 class EpisodeWrapper(Wrapper):
     """A wrapper of one episode. It sits inside `AutoReset`, so its state restarts with each episode.
 
-    Override any of `initial`, `transition`, `observe` and `info`; each passes through by default. A wrapper
-    with state of its own returns from `initial` a NamedTuple that holds `self.env.initial(key)` in `inner`.
-    Restarts and `reset_to` are derived from that.
+    Override any of `initial`, `transition`, `observe` and `info`; each passes through by default. The state
+    always holds the wrapped one in `inner`. For more fields, return from `initial` a NamedTuple with
+    `self.env.initial(key)` in `inner`. Restarts and `reset_to` are derived from that.
     """
 
     def initial(self, key: Array) -> Any:
@@ -127,7 +128,12 @@ class EpisodeWrapper(Wrapper):
         return self.action_space._clip(action) if clips else action
 
     def _task_reward(self, outcome: Outcome) -> Any:
-        return outcome.reward if outcome.task_reward is None else outcome.task_reward
+        if outcome.task_reward is None:
+            raise TypeError(
+                f"{type(self).__name__}.transition must return the wrapped outcome, changed with "
+                "outcome._replace(...). A new Outcome would drop the time limit, info and the task's reward."
+            )
+        return outcome.task_reward
 
     def _check_state(self, state: Any, usage: str) -> None:
         if not hasattr(state, "inner"):
@@ -138,11 +144,23 @@ class EpisodeWrapper(Wrapper):
 class StreamWrapper(Wrapper):
     """A wrapper of the stream of steps, across episodes and lanes.
 
-    Override any of `reset`, `step`, `reset_where` and `reset_to`; each passes through by default. A wrapper
-    with state of its own overrides all four, and keeps the wrapped state in a NamedTuple's `inner`.
+    Each of `reset`, `step`, `reset_where` and `reset_to` passes through by default. A wrapper that changes
+    observations or has state overrides all four, and keeps the wrapped state in a NamedTuple's `inner`.
     """
 
     _is_stream: ClassVar[bool] = True
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        advice = "a StreamWrapper works on reset and step. For one episode, subclass EpisodeWrapper."
+        refuse_overrides(cls, StreamWrapper, ("initial", "transition", "observe", "info", "restart"), advice)
+        if cls.reset is not StreamWrapper.reset:
+            for name in ("reset_where", "reset_to"):
+                if getattr(cls, name) is getattr(StreamWrapper, name):
+                    raise TypeError(
+                        f"{cls.__name__} defines reset, so it must define {name} too: that also starts "
+                        "episodes and reports observations"
+                    )
 
     def reset(self, key: Array) -> tuple[Any, TimeStep]:
         return self.env.reset(key)

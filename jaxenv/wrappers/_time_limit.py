@@ -41,7 +41,7 @@ class TimeLimit(EpisodeWrapper):
 
     def _with_known_params(self, params: dict[str, Any]) -> Self:
         changed = super()._with_known_params(params)
-        if "max_episode_steps" in params or self.max_episode_steps != self.env.max_episode_steps:
-            return changed
-        # The limit was the environment's default, which may depend on the parameters that changed.
-        return changed._copy(max_episode_steps=changed.env.max_episode_steps)
+        was_default = self.max_episode_steps == self.env.max_episode_steps
+        # None asks for the default, as in `make`. A default may depend on the parameters that changed.
+        is_default = params["max_episode_steps"] is None if "max_episode_steps" in params else was_default
+        return changed._copy(max_episode_steps=changed.env.max_episode_steps) if is_default else changed
