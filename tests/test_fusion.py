@@ -21,4 +21,4 @@ def test_the_value_is_computed_in_one_place():
 
         return jax.jit(two_users).lower(jnp.ones(64)).compile().as_text().count(" floor(")
 
-    assert copies(computed_once) == 1
+    assert (copies(lambda value: value), copies(computed_once)) == (2, 1)
