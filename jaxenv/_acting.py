@@ -122,7 +122,7 @@ def run(
 
     def identify() -> Hashable | None:
         captured = fingerprint((rest.value, jax.tree.structure(env)))
-        return None if captured is None else (program, is_checked, *options.items(), captured)
+        return None if captured is None else (program, *options.items(), captured)
 
     with _programs_lock:
         compiled = _programs.pop(identify(), None) or _compile(program, is_checked, options)

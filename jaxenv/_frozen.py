@@ -152,7 +152,7 @@ def _declare_fields(cls: type[Frozen]) -> None:
 def _signature(fields: Iterable[dataclasses.Field[Any]]) -> inspect.Signature:
     parameters, after_default, by_keyword = [], False, False
     for field in sorted(fields, key=lambda field: bool(field.kw_only)):
-        default = field.default_factory() if callable(field.default_factory) else field.default
+        default = _params.default_of(field)
         required = default is dataclasses.MISSING
         by_keyword |= bool(field.kw_only) or (required and after_default)
         after_default |= not required

@@ -66,6 +66,10 @@ def rule_of(field: dataclasses.Field[Any]) -> Rule:
     return field.metadata.get(_RULE, Rule())
 
 
+def default_of(field: dataclasses.Field[Any]) -> Any:
+    return field.default_factory() if callable(field.default_factory) else field.default
+
+
 def admit(name: str, field: dataclasses.Field[Any], value: Any, is_env: Callable[[Any], bool]) -> Any:
     """`value` as it is stored. Traced values are cast, but cannot be validated."""
     rule, (kind, optional) = rule_of(field), _kind(field.type)
@@ -117,8 +121,7 @@ def _kind(annotation: Any) -> tuple[str, bool]:
 
 
 def _has_float_default(field: dataclasses.Field[Any]) -> bool:
-    default = field.default_factory() if callable(field.default_factory) else field.default
-    dtypes = (getattr(leaf, "dtype", type(leaf)) for leaf in jax.tree.leaves(default))
+    dtypes = (getattr(leaf, "dtype", type(leaf)) for leaf in jax.tree.leaves(default_of(field)))
     return any(dtype in (float, np.float32) for dtype in dtypes)
 
 

@@ -121,7 +121,6 @@ def _check_types(env: Env, key: Array) -> None:
 def _check_layout(env: Env, key: Array, state: Any, timestep: TimeStep) -> None:
     own_state = jax.eval_shape(lambda: env.unwrapped.initial(key))
     _require(hasattr(own_state, "_fields"), f"state must be a NamedTuple, got {describe(own_state)}")
-    _require("inner" not in own_state._fields, "state.inner is reserved for wrappers; rename the field")
     _require(isinstance(timestep, TimeStep), f"reset must give a TimeStep, got {describe(timestep)}")
     _require(type(timestep.info) is dict, f"timestep.info must be a dict, got {describe(timestep.info)}")
     _check_containers(state, "state")

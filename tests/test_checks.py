@@ -10,7 +10,7 @@ import pytest
 
 import jaxenv
 from jaxenv import spaces
-from jaxenv.wrappers import StreamWrapper
+from jaxenv.wrappers import StreamWrapper, TimeLimit
 from tests.support import Clock
 
 
@@ -94,6 +94,15 @@ class Listed(jaxenv.Env):
         return 0
 
 
+class ReservedState(NamedTuple):
+    inner: int
+
+
+class Reserved(Listed):
+    def initial(self, key):
+        return ReservedState(0)
+
+
 @pytest.mark.parametrize(
     ("env", "message"),
     [
@@ -108,6 +117,8 @@ class Listed(jaxenv.Env):
         (Leaking(), "Leaked trace"),
         (Widening(), r"x64 on: timestep.obs is float64\[4\]"),
         (Listed(), "state.parts is a list"),
+        (Reserved(), "cannot have a field named inner"),
+        (TimeLimit(Reserved(), 5), "cannot have a field named inner"),
         (Borrowed(), "action_space must be from jaxenv.spaces, got a gymnasium"),
         (HalfDone(Clock()), "Clock in HalfDone fails.*final_obs is not obs, though the episode goes on"),
         (StepsOnly(Clock()), "timestep.obs differs in reset_where with a mask of False"),

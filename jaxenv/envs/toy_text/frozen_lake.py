@@ -68,7 +68,7 @@ class FrozenLake(Env):
         stuck = self._tile(state.position) != _ICE
         position = jnp.where(stuck, state.position, self._move(state.position, direction))
         tile = self._tile(position)
-        reward = jnp.where(stuck, 0, jnp.asarray(self.reward_schedule, jnp.float32)[tile])
+        reward = jnp.where(stuck, 0, jnp.asarray(self.reward_schedule)[tile])
         return FrozenLakeState(position), Outcome(
             reward, tile != _ICE, info={"prob": jnp.where(stuck, 1, prob)}
         )

@@ -80,9 +80,13 @@ def draw_states_and_actions(id):
     return states, np.float32(rng.uniform(2 * space.low, 2 * space.high, (SAMPLES, 1)))  # half out of range
 
 
+def state_type_of(env):
+    return type(jax.eval_shape(env.unwrapped.initial, key()))
+
+
 def our_steps(id, params, states, actions):
     env = jaxenv.make_vec(id, len(states), **params)
-    state_type = type(jax.eval_shape(env.unwrapped.initial, key()))
+    state_type = state_type_of(env)
 
     @jax.jit
     def step(env, states, actions):
@@ -101,10 +105,8 @@ def their_steps(id, params, states, actions):
 
 
 def assert_steps_match(id, params, states, actions, tolerance=None):
-    (obs, reward, ended), ours = (
-        their_steps(id, params, states, actions),
-        our_steps(id, params, states, actions),
-    )
+    obs, reward, ended = their_steps(id, params, states, actions)
+    ours = our_steps(id, params, states, actions)
     tolerance, size = tolerance or TASKS[id].tolerance, np.abs(obs).max(0)
     assert_allclose(ours[0] / size, obs / size, rtol=0, atol=tolerance)
     assert_allclose(ours[1], reward, rtol=tolerance, atol=tolerance)
@@ -180,7 +182,7 @@ def test_a_free_run_stays_with_gymnasiums(id):
     theirs, ours = gymnasium.make(id), jaxenv.make(id)
     theirs.reset(seed=0)
     theirs.action_space.seed(0)
-    state_type = type(jax.eval_shape(ours.unwrapped.initial, key()))
+    state_type = state_type_of(ours)
     state, _ = ours.reset_to(key(), state_type(*np.float32(theirs.unwrapped.state)))
     step = jax.jit(ours.step)
     for _ in range(50):
@@ -226,7 +228,7 @@ def test_acrobots_torque_noise_matches_in_distribution():
 def test_every_parameter_changes_something(id):
     env = jaxenv.make_vec(id, SAMPLES)
     states, actions = draw_states_and_actions(id)
-    state_type = type(jax.eval_shape(env.unwrapped.initial, key()))
+    state_type = state_type_of(env)
 
     @jax.jit
     def behaviour(env):
@@ -242,10 +244,10 @@ def test_every_parameter_changes_something(id):
 @every_task
 def test_gradients_match_gymnasiums_finite_differences(id):
     env, action = jaxenv.make(id).unwrapped, draw_states_and_actions(id)[1][0] * 0 + 1
-    state_type = type(jax.eval_shape(env.initial, key()))
+    state_type = state_type_of(env)
     constant = {"CartPole-v1": "masspole", "Pendulum-v1": "l", "Acrobot-v1": "link_mass_2"}.get(id)
     constant = constant or ("power" if action.shape else "gravity")
-    state = 0.4 * np.array(TASKS[id].high[: len(state_type._fields)]) * 0.7
+    state = 0.4 * np.array(TASKS[id].high) * 0.7
     point = np.array([*state, getattr(env, constant), *([0.3] if action.shape else [])])
 
     def parts(point):
