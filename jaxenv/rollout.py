@@ -39,6 +39,13 @@ class Trajectory(NamedTuple):
         self._require("discount", "reward", "terminated")
         return discount(self.reward, self.terminated)
 
+    @property
+    def states(self) -> Any:
+        """The states acted in, as `obs` shows them. `keep_states` records them in `info["states"]`."""
+        if "states" not in (self.info or {}):
+            raise ValueError("trajectory.states needs rollout(..., keep_states=True)")
+        return self.info["states"]
+
     def _require(self, wanted: str, *fields: str) -> None:
         if any(getattr(self, field) is None for field in fields):
             raise ValueError(f"trajectory.{wanted} needs {fields} among the fields that rollout keeps")
@@ -62,6 +69,7 @@ def rollout(
     initial_carry: Any = None,
     has_aux: bool = False,
     keep: str | Iterable[str] | None = None,
+    keep_states: bool = False,
 ) -> Rollout:
     """Runs `policy` for `num_steps` steps, across episodes, in one compiled scan.
 
@@ -80,6 +88,7 @@ def rollout(
         has_aux: The policy returns one more value, last, which is stacked in `trajectory.extras`.
         keep: The names of the trajectory's fields to record; all by default. With none, memory does not
             grow with `num_steps`.
+        keep_states: Also records the states, as `trajectory.states`, for pictures or replays.
 
     Raises:
         MemoryError: Before any step, if the result cannot fit in memory.
@@ -102,6 +111,7 @@ def rollout(
         "num_steps": as_count("num_steps", num_steps),
         "has_aux": bool(has_aux),
         "keep": _as_fields(keep),
+        "keep_states": bool(keep_states),
     }
     return _acting.run(_rollout, env, policy, key, state, carry, initial_carry, **options)
 
@@ -117,6 +127,7 @@ def _rollout(
     num_steps: int,
     has_aux: bool,
     keep: frozenset[str],
+    keep_states: bool,
 ) -> Rollout:
     actor = _acting.Actor(env, policy, key, initial_carry, has_aux)
 
@@ -124,6 +135,8 @@ def _rollout(
         after, action, extras = actor.step(before)
         fields = after.timestep._asdict() | {"obs": before.timestep.obs, "action": action, "extras": extras}
         record = Trajectory(**{name: value if name in keep else None for name, value in fields.items()})
+        if keep_states:
+            record = record._replace(info=_with_states(record.info or {}, before.state))
         _memory.require(
             num_steps * _trees.size_in_bytes(record) + _trees.size_in_bytes(after),
             f"A rollout of {num_steps:,} steps with batch shape {env.batch_shape}",
@@ -133,6 +146,12 @@ def _rollout(
 
     last, trajectory = jax.lax.scan(step, actor.start(state, carry), length=num_steps)
     return Rollout(trajectory, last.state, last.timestep, last.carry)
+
+
+def _with_states(info: dict[str, Any], state: Any) -> dict[str, Any]:
+    if "states" in info:
+        raise ValueError('keep_states records info["states"], but the environment has that key already')
+    return info | {"states": state}
 
 
 def _resetting(env: Env) -> Env:
