@@ -2,6 +2,9 @@ import jax
 import pytest
 from hypothesis import settings
 
+# For the tests of sharding. Everything else runs on the first.
+jax.config.update("jax_num_cpu_devices", 8)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
 
