@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxenv import Env, fastmath, param, random, spaces
 from jaxenv._params import require_ascending
+from jaxenv.envs.classic_control import _drawing
 
 
 class MountainCarState(NamedTuple):
@@ -26,6 +27,8 @@ class Valley(Env):
     start_low: float = param(-0.6)  # the car starts at rest between these two positions
     start_high: float = param(-0.4)
 
+    render_fps = 30
+
     def __post_init__(self) -> None:
         require_ascending(self, "min_position", "start_low", "start_high", "max_position")
 
@@ -39,6 +42,9 @@ class Valley(Env):
 
     def observe(self, state: MountainCarState) -> Array:
         return jnp.stack(state)
+
+    def render(self, state: MountainCarState) -> Array:
+        return _drawing.valley(state.position, self.min_position, self.max_position, self.goal_position)
 
     def _drive(self, state: MountainCarState, thrust: Array) -> MountainCarState:
         acceleration = thrust - self.gravity * fastmath.cos(3 * state.position)

@@ -15,6 +15,7 @@ from jax import Array
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
 from jaxenv._fusion import computed_once
 from jaxenv._params import is_concrete
+from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 
 
@@ -46,6 +47,7 @@ class Acrobot(Env):
     book_or_nips: str = static("book", choices=("book", "nips"))  # "nips" leaves out a centrifugal term
 
     max_episode_steps = 500
+    render_fps = 15
     action_space = spaces.Discrete(3)
 
     @property
@@ -65,6 +67,9 @@ class Acrobot(Env):
     def observe(self, state: AcrobotState) -> Array:
         (sin1, cos1), (sin2, cos2) = fastmath.sincos(state.theta1), fastmath.sincos(state.theta2)
         return jnp.stack([cos1, sin1, cos2, sin2, state.theta1_dot, state.theta2_dot])
+
+    def render(self, state: AcrobotState) -> Array:
+        return _drawing.acrobot(state.theta1, state.theta2, self.link_length_1, self.goal_height)
 
     def _torque(self, key: Array, action: Array) -> Array:
         torque = jnp.float32(action - 1) * self.torque_mag

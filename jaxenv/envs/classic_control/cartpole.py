@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces, static
+from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 
 
@@ -39,6 +40,7 @@ class CartPole(Env):
     sutton_barto_reward: bool = static(False)  # earn 0 per step, and -1 on failing
 
     max_episode_steps = 500
+    render_fps = 50
     action_space = spaces.Discrete(2)
 
     @property
@@ -57,6 +59,9 @@ class CartPole(Env):
 
     def observe(self, state: CartPoleState) -> Array:
         return jnp.stack(state)
+
+    def render(self, state: CartPoleState) -> Array:
+        return _drawing.cart_and_pole(state.x, state.theta, 2 * self.length, self.x_threshold)
 
     def _accelerations(self, state: CartPoleState, force: Array) -> tuple[Array, Array]:
         sin, cos = fastmath.sincos(state.theta)

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces
+from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 
 
@@ -34,6 +35,7 @@ class Pendulum(Env):
     y_init: float = param(1.0, at_least=0)  # theta_dot starts within this of zero
 
     max_episode_steps = 200
+    render_fps = 20
 
     @property
     def observation_space(self) -> spaces.Box:
@@ -57,3 +59,6 @@ class Pendulum(Env):
     def observe(self, state: PendulumState) -> Array:
         sin, cos = fastmath.sincos(state.theta)
         return jnp.stack([cos, sin, state.theta_dot])
+
+    def render(self, state: PendulumState) -> Array:
+        return _drawing.pendulum(state.theta, self.l)

@@ -16,6 +16,7 @@ from jax.typing import ArrayLike
 from jaxenv import Env, Outcome, param, random, spaces, static
 from jaxenv._fusion import computed_once
 from jaxenv.envs._text_map import read_map
+from jaxenv.envs.toy_text import _drawing
 
 _MAPS = {
     "4x4": ("SFFF", "FHFH", "FFFH", "HFFG"),
@@ -40,6 +41,7 @@ class FrozenLake(Env):
     reward_schedule: ArrayLike | Sequence[float] = param((1.0, 0.0, 0.0))  # for the goal, a hole, ice
 
     max_episode_steps = 100
+    render_fps = 4
     action_space = spaces.Discrete(4)
 
     def __post_init__(self) -> None:
@@ -75,6 +77,10 @@ class FrozenLake(Env):
 
     def observe(self, state: FrozenLakeState) -> Array:
         return state.position
+
+    def render(self, state: FrozenLakeState) -> Array:
+        columns = len(self._rows[0])
+        return _drawing.lake(self._letters.reshape(-1, columns), *jnp.divmod(state.position, columns))
 
     @property
     def _rows(self) -> Sequence[str]:
