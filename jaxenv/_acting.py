@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 from jax.experimental import checkify
 
-from jaxenv import _trees, random
+from jaxenv import _axes, _sharding, _trees, random
 from jaxenv._captured import fingerprint
 from jaxenv._messages import describe
 from jaxenv.env import Env
@@ -21,6 +21,7 @@ from jaxenv.spaces import Discrete, MultiDiscrete
 from jaxenv.spaces._base import is_real
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers import Checked
+from jaxenv.wrappers._batch import batch_of
 
 Policy = Callable[..., Any]
 
@@ -57,18 +58,29 @@ class Actor:
         else:
             state, timestep = self.env.reset_where(key, state, jnp.zeros(self.env.batch_shape, bool))
         steps = jnp.uint32(0)
-        return Loop(state, timestep, self.initial_carry if carry is None else carry, steps, self._keys(steps))
+        carry = self._like_lanes(self.initial_carry if carry is None else carry, timestep.done)
+        return Loop(state, timestep, carry, steps, self._keys(steps))
 
     def step(self, loop: Loop) -> tuple[Loop, Any, Any]:
         """The loop one step on, the action taken, and the policy's extras."""
         policy_key, step_key = loop.keys
         action, carry, extras = self._act(policy_key, loop.timestep.obs, loop.carry)
         state, timestep = self.env.step(step_key, loop.state, action)
-        carry = _trees.select(timestep.done, self.initial_carry, carry)
+        carry = _trees.select(timestep.done, *self._like_lanes((self.initial_carry, carry), timestep.done))
         return Loop(state, timestep, carry, loop.steps + 1, self._keys(loop.steps + 1)), action, extras
 
     def _keys(self, steps: Array) -> tuple[Array, Array]:
-        return random.fold_in(self.key, 2 * steps + 1), random.fold_in(self.key, 2 * steps + 2)
+        policy_key, step_key = (random.fold_in(self.key, 2 * steps + number) for number in (1, 2))
+        axis_name = getattr(batch_of(self.env), "axis_name", None)
+        if self.policy is not None and (_axes.size(axis_name) or 1) > 1:
+            # With one key, the policy would draw the same noise for the lanes of every device.
+            policy_key = random.fold_in(policy_key, _axes.index(axis_name))
+        return policy_key, step_key
+
+    def _like_lanes(self, carry: Any, done: Array) -> Any:
+        """`carry` typed as spread over devices as the lanes are, which it will be after a step."""
+        sharding = _sharding.typed(done, done.ndim)
+        return _axes.vary(carry if sharding is None else _sharding.place(carry, sharding, done.ndim), done)
 
     def _act(self, key: Array, obs: Any, carry: Any) -> tuple[Any, Any, Any]:
         if self.policy is None:

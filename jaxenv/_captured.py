@@ -64,6 +64,8 @@ def _take_apart(value: Any) -> tuple[Any, Iterable[Any]]:
     kind = type(value)
     if isinstance(value, (np.ndarray, np.generic)) and value.dtype != object:
         return (value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest()), ()
+    if isinstance(value, (jax.sharding.Sharding, jax.sharding.Mesh)):
+        return value, ()
     if isinstance(value, (jax.Array, types.ModuleType)):
         return _Identity(value), ()
     if isinstance(value, dict):

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _guards, _trees
+from jaxenv import _axes, _guards, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
@@ -99,8 +99,8 @@ class Env(Frozen):
         """Takes one action."""
         key = as_key(key, STEP)
         self._check_state(state, STEP)
-        state, outcome = self.transition(key, state, self._as_action(action))
-        return self._report(state, outcome)
+        after, outcome = self.transition(key, state, self._as_action(action))
+        return _axes.vary(self._report(after, outcome), self, key, state, action)
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
         """Restarts the lanes where `mask` is true. The others keep their state and report its observation."""
@@ -218,7 +218,8 @@ class Env(Frozen):
         """The report of a state that no step led to: an outcome of zeros, shaped as a step's is."""
         state = _trees.strengthen(state, "state")
         shapes = jax.eval_shape(lambda: self.transition(key, state, self.action_space.zeros())[1])
-        return self._report(state, jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes))
+        outcome = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        return _axes.vary(self._report(state, outcome), self, key)
 
     def _report(self, state: Any, outcome: Outcome) -> tuple[Any, TimeStep]:
         state = _trees.strengthen(state, "state")

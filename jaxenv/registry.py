@@ -3,8 +3,10 @@
 import importlib
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
+
+from jax.sharding import NamedSharding
 
 from jaxenv._messages import describe, suggestion
 from jaxenv.env import Env, require_env
@@ -64,12 +66,15 @@ def make_vec(
     num_envs: int | Sequence[int],
     *,
     max_episode_steps: int | None = None,
+    sharding: NamedSharding | None = None,
+    axis_name: Hashable = None,
     **params: Any,
 ) -> Env:
     """`Batch(AutoReset(EpisodeStats(env)), num_envs)` around an environment with its time limit.
 
-    `id_or_env` is an id, or an environment in any episode wrappers. `num_envs` is an int or a shape. The
-    other arguments are those of `make`.
+    `id_or_env` is an id, or an environment in any episode wrappers. `num_envs` is an int or a shape.
+    `sharding` spreads that many lanes over devices. `axis_name`, inside `pmap` or `shard_map`, gives that
+    many to each device. The other arguments are those of `make`.
     """
     if isinstance(id_or_env, str):
         env = make(id_or_env, max_episode_steps, **params)
@@ -81,7 +86,8 @@ def make_vec(
                 f"{ORDER}"
             )
         env = with_time_limit(env.with_params(**params), max_episode_steps)
-    return Batch(AutoReset(EpisodeStats(env)), num_envs)  # type: ignore[arg-type]
+    env = AutoReset(EpisodeStats(env))
+    return Batch(env, num_envs, sharding=sharding, axis_name=axis_name)  # type: ignore[arg-type]
 
 
 def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:

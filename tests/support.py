@@ -61,6 +61,14 @@ def key(seed=0):
     return jax.random.key(seed)
 
 
+def mesh_of(devices, kind=jax.sharding.AxisType.Auto):
+    return jax.sharding.Mesh(jax.devices()[:devices], ("lanes",), (kind,))
+
+
+def sharding_of(devices):
+    return jax.NamedSharding(mesh_of(devices), jax.P("lanes"))
+
+
 def play(env, seed, num_steps):
     """The first timestep, then the actions, states and timesteps of a random scan, in NumPy."""
 

@@ -1,8 +1,9 @@
 """What every space offers, and the part that spaces of one array share."""
 
 import abc
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import jax
@@ -11,6 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxenv import _axes
 from jaxenv._messages import describe
 
 
@@ -67,6 +69,10 @@ class Space(abc.ABC):
         """The nearest value in range to a conforming `x`."""
         return x
 
+    def _along(self, axis_name: Hashable) -> Self:
+        """This space as one device's part of a batch, so that its samples are that part of the batch's."""
+        return self
+
     def _as_vector(self, vector: ArrayLike) -> Array:
         vector = jnp.asarray(vector)
         if vector.shape[-1:] != (self.flat_size,):
@@ -76,6 +82,8 @@ class Space(abc.ABC):
 
 class ArraySpace(Space):
     """A space whose values are single arrays between two bounds, both included."""
+
+    _axis_name: Hashable = None
 
     def __init__(self, low: Any, high: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         # The bounds stay as small as they were given, so a batch's bounds are no large constant.
@@ -137,6 +145,17 @@ class ArraySpace(Space):
     def _clip(self, x: Array) -> Array:
         # Not jnp.clip, which halves the gradient of a value that lies on a bound.
         return jnp.where(x < self._low, self._low, jnp.where(x > self._high, self._high, x))
+
+    def _along(self, axis_name: Hashable) -> Self:
+        part = copy.copy(self)
+        part._axis_name = axis_name
+        return part
+
+    def _draw(self, draw: Callable[[tuple[int, ...]], Array]) -> Array:
+        """`draw(shape)`, or this device's part of a draw for all devices; XLA computes only that part."""
+        if (devices := _axes.size(self._axis_name)) is None:
+            return draw(self.shape)
+        return draw((devices, *self.shape))[_axes.index(self._axis_name)]
 
     def _as_array(self, x: Any, name: str) -> Any:
         array: Any = None

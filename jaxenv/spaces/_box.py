@@ -55,8 +55,9 @@ class Box(ArraySpace):
         """Uniform between finite bounds, exponential beyond a single bound, and normal with none."""
         key = as_key(key, "sample(key)")
         if jnp.issubdtype(self.dtype, jnp.floating):
-            return computed_once(self._clip(self._sample_floats(key).astype(self.dtype)))
-        return self._sample_integers(key)
+            floats = self._draw(lambda shape: self._sample_floats(key, shape))
+            return computed_once(self._clip(floats.astype(self.dtype)))
+        return self._draw(lambda shape: self._sample_integers(key, shape))
 
     def expand(self, batch_shape: int | Sequence[int]) -> Self:
         expanded = copy.copy(self)
@@ -69,10 +70,10 @@ class Box(ArraySpace):
     def _broadcast(self, bound: Any) -> Any:
         return (jnp if _holds_tracers(bound) else np).broadcast_to(bound, self.shape)
 
-    def _sample_floats(self, key: Array) -> Array:
+    def _sample_floats(self, key: Array, shape: tuple[int, ...]) -> Array:
         has_low, has_high = jnp.isfinite(self._low), jnp.isfinite(self._high)
         low, high = jnp.where(has_low, self._low, 0), jnp.where(has_high, self._high, 0)
-        unit = random.uniform(key, self.shape, jnp.promote_types(self.dtype, jnp.float32))
+        unit = random.uniform(key, shape, jnp.promote_types(self.dtype, jnp.float32))
         # Weighting the ends cannot overflow, as high - low can.
         between = (1 - unit) * low + unit * high
         if not _holds_tracers((self._low, self._high)) and np.isfinite([self.low, self.high]).all():
@@ -81,19 +82,19 @@ class Box(ArraySpace):
         return jnp.select(
             [has_low & has_high, has_low, has_high],
             [between, low + excess, high - excess],
-            random.normal(key, self.shape, unit.dtype),
+            random.normal(key, shape, unit.dtype),
         )
 
-    def _sample_integers(self, key: Array) -> Array:
+    def _sample_integers(self, key: Array, shape: tuple[int, ...]) -> Array:
         if self.dtype.itemsize < 4:
             low, high = self._low.astype(np.int32), self._high.astype(np.int32)
-            return random.randint(key, self.shape, low, high + 1).astype(self.dtype)
+            return random.randint(key, shape, low, high + 1).astype(self.dtype)
         # high + 1 may not fit the dtype, so count in unsigned words, where the full range wraps to 0.
         word = np.dtype(f"uint{8 * self.dtype.itemsize}")
         low, high = jnp.asarray(self._low).astype(word), jnp.asarray(self._high).astype(word)
         span = high - low + 1
-        within_span = jax.random.randint(key, self.shape, word.type(0), span, word)
-        offset = jnp.where(span == 0, jax.random.bits(key, self.shape, word), within_span)
+        within_span = jax.random.randint(key, shape, word.type(0), span, word)
+        offset = jnp.where(span == 0, jax.random.bits(key, shape, word), within_span)
         return (low + offset).astype(self.dtype)
 
 

@@ -1,7 +1,17 @@
 """Spaces made of other spaces."""
 
 import abc
-from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import (
+    Callable,
+    Hashable,
+    ItemsView,
+    Iterable,
+    Iterator,
+    KeysView,
+    Mapping,
+    Sequence,
+    ValuesView,
+)
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -103,6 +113,9 @@ class _Container(Space):
 
     def _clip(self, x: Any) -> Any:
         return self._map(lambda index, part: part._clip(x[index]))
+
+    def _along(self, axis_name: Hashable) -> Self:
+        return self if axis_name is None else type(self)(self._map(lambda _, part: part._along(axis_name)))
 
 
 class Dict(_Container):

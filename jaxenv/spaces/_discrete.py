@@ -39,8 +39,8 @@ class Discrete(ArraySpace):
         """
         key = as_key(key, "sample(key)")
         if mask is None:
-            return _sample_below(key, self.shape, self._high + 1)
-        return _sample_allowed(key, _as_mask(mask, (*self.shape, self.n), self))
+            return _sample_below(self, key, self._high + 1)
+        return _sample_allowed(self, key, _as_mask(mask, (*self.shape, self.n), self))
 
     def expand(self, batch_shape: int | Sequence[int]) -> Self:
         return type(self)(self.n, shape=as_shape("batch_shape", batch_shape) + self.shape)
@@ -88,12 +88,12 @@ class MultiDiscrete(ArraySpace):
         """
         key = as_key(key, "sample(key)")
         if mask is None:
-            return _sample_below(key, self.shape, self._high + 1)
+            return _sample_below(self, key, self._high + 1)
         width = int(self._high.max()) + 1
         if isinstance(mask, (tuple, list)):
             mask = self._pad_masks(mask, width)
         in_range = np.arange(width) <= self._high[..., None]
-        return _sample_allowed(key, _as_mask(mask, (*self.shape, width), self) & in_range)
+        return _sample_allowed(self, key, _as_mask(mask, (*self.shape, width), self) & in_range)
 
     def expand(self, batch_shape: int | Sequence[int]) -> Self:
         return type(self)(self._high + 1, shape=as_shape("batch_shape", batch_shape) + self.shape)
@@ -139,7 +139,8 @@ class MultiBinary(ArraySpace):
         super().__init__(np.int8(0), np.int8(1), as_shape("n", n), np.dtype(np.int8))
 
     def sample(self, key: Array) -> Array:
-        return random.bernoulli(as_key(key, "sample(key)"), 0.5, self.shape).astype(self.dtype)
+        key = as_key(key, "sample(key)")
+        return self._draw(lambda shape: random.bernoulli(key, 0.5, shape)).astype(self.dtype)
 
     def expand(self, batch_shape: int | Sequence[int]) -> Self:
         return type(self)(as_shape("batch_shape", batch_shape) + self.shape)
@@ -158,14 +159,14 @@ def _as_mask(mask: Any, shape: tuple[int, ...], space: ArraySpace) -> Array:
     return mask.astype(bool)
 
 
-def _sample_below(key: Array, shape: tuple[int, ...], counts: Any) -> Array:
-    choice = random.randint(key, shape, 0, counts)
+def _sample_below(space: ArraySpace, key: Array, counts: Any) -> Array:
+    choice = space._draw(lambda shape: random.randint(key, shape, 0, counts))
     # Every field of a state depends on the action, and would draw it again.
     fits_a_float = counts.max() <= 2**24
     return computed_once(choice.astype(jnp.float32)).astype(jnp.int32) if fits_a_float else choice
 
 
-def _sample_allowed(key: Array, mask: Array) -> Array:
+def _sample_allowed(space: ArraySpace, key: Array, mask: Array) -> Array:
     allowed_so_far = jnp.cumsum(mask, axis=-1, dtype=jnp.int32)
-    rank = random.randint(key, mask.shape[:-1], 0, allowed_so_far[..., -1])
+    rank = space._draw(lambda shape: random.randint(key, shape, 0, allowed_so_far[..., -1]))
     return jnp.argmax(allowed_so_far > rank[..., None], axis=-1).astype(jnp.int32)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import _trees
+from jaxenv import _axes, _trees
 from jaxenv._threefry import as_key, reset_key
 from jaxenv.env import STEP
 from jaxenv.timestep import TimeStep
@@ -28,7 +28,7 @@ class AutoReset(StreamWrapper):
         state, timestep = self.env.step(key, state, action)
         # Selecting the state and observing once is cheaper than selecting between two observations.
         state = self.env._restart_where(reset_key(key), state, timestep.done)
-        obs = _trees.strengthen(self.env.observe(state), "obs")
+        obs = _axes.vary(_trees.strengthen(self.env.observe(state), "obs"), state)
 
         def successor(before_reset: Array, after: Array) -> Array:
             # Two computations of the same floats may round differently, so they share one where they can.

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
+import jax
 from jax import Array
 
 from jaxenv._guards import refuse_overrides
+from jaxenv._trees import same_structure
 from jaxenv.env import Env, require_env, wrong_state
 from jaxenv.spaces import Space
 from jaxenv.timestep import Outcome, TimeStep
@@ -175,7 +177,7 @@ class StreamWrapper(Wrapper):
         return self.env.reset_to(key, state)
 
     def render(self, state: Any) -> Array:
-        return self.env.render(state)
+        return self.env.render(self._wrapped_state(state))
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
@@ -192,6 +194,16 @@ class StreamWrapper(Wrapper):
     @property
     def _resets_itself(self) -> bool:
         return self.env._resets_itself
+
+    def _wrapped_state(self, state: Any) -> Any:
+        """The wrapped environment's state: `state.inner` if this layer adds one of its own."""
+        if type(self).reset is StreamWrapper.reset:
+            return state
+        key = jax.eval_shape(jax.random.key, 0)
+        own, wrapped = (
+            jax.eval_shape(lambda key, env=env: env.reset(key)[0], key) for env in (self, self.env)
+        )
+        return state if same_structure(own, wrapped) else state.inner
 
     def _refuse_episode_call(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(

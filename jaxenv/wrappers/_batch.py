@@ -1,18 +1,21 @@
 """Many lanes of one environment."""
 
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import KW_ONLY
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.sharding import NamedSharding
 
-from jaxenv import _memory, _trees
+from jaxenv import _axes, _memory, _sharding, _trees
 from jaxenv._messages import as_count, as_shape
 from jaxenv._params import static
 from jaxenv._threefry import as_key, lane_key
-from jaxenv.env import RESET, RESET_TO, RESET_WHERE, STEP
+from jaxenv.env import RESET, RESET_TO, RESET_WHERE, STEP, Env
 from jaxenv.spaces import Space
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import StreamWrapper
@@ -23,17 +26,30 @@ class Batch(StreamWrapper):
 
     A lane's randomness depends on that key and its row-major index alone, so lane `i` is the same in a
     batch of any size. States are those of the wrapped environment, with the batch axes in front.
+
+    With `sharding`, `num_envs` counts all lanes, which are spread over its devices. With `axis_name`, inside
+    `pmap` or `shard_map`, it counts this device's, which follow those of the devices before it.
     """
 
     num_envs: int | tuple[int, ...] = static()
+    _: KW_ONLY
+    sharding: NamedSharding | None = static(None)
+    axis_name: Hashable = static(None)
 
     def __post_init__(self) -> None:
-        if any(isinstance(layer, Batch) for layer in self.env._layers()):
+        if batch_of(self.env) is not None:
             raise TypeError(
                 "this environment is a batch already. For several batch axes, give the unbatched "
                 "environment a shape such as num_envs=(2, 3)."
             )
         as_count("the number of lanes", math.prod(as_shape("num_envs", self.num_envs, least=1)))
+        if self.sharding is not None and self.axis_name is not None:
+            raise ValueError(
+                "give sharding or axis_name, not both: sharding is for code that handles all lanes, and "
+                "axis_name for code inside pmap or shard_map"
+            )
+        if self.sharding is not None:
+            _sharding.check(self.sharding, self.batch_shape)
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
@@ -41,15 +57,15 @@ class Batch(StreamWrapper):
 
     @property
     def observation_space(self) -> Space:
-        return self.env.observation_space.expand(self.batch_shape)
+        return self._expanded(self.env.observation_space)
 
     @property
     def action_space(self) -> Space:
-        return self.env.action_space.expand(self.batch_shape)
+        return self._expanded(self.env.action_space)
 
     @property
     def reward_space(self) -> Space:
-        return self.env.reward_space.expand(self.batch_shape)
+        return self._expanded(self.env.reward_space)
 
     @property
     def single_observation_space(self) -> Space:
@@ -63,24 +79,24 @@ class Batch(StreamWrapper):
         key, lanes = as_key(key, RESET), math.prod(self.batch_shape)
         size = lanes * _trees.size_in_bytes(jax.eval_shape(lambda: self.env.reset(key)))
         _memory.require(size, f"A batch of {lanes:,} lanes", "Use fewer lanes.")
-        return self._in_lanes(self.env.reset, key)
+        return self._in_lanes("reset", key)
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
         key = as_key(key, STEP)
         self._check_state(state, STEP)
-        return self._in_lanes(self.env.step, key, state, self._as_action(action))
+        return self._in_lanes("step", key, state, self._as_action(action))
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
         key = as_key(key, RESET_WHERE)
         self._check_state(state, RESET_WHERE)
-        return self._in_lanes(self.env.reset_where, key, state, self._as_mask(mask))
+        return self._in_lanes("reset_where", key, state, self._as_mask(mask))
 
     def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
         key = as_key(key, RESET_TO)
-        return self._in_lanes(self.env.reset_to, key, self._as_innermost(key, state))
+        return self._in_lanes("reset_to", key, self._as_innermost(key, state))
 
     def render(self, state: Any) -> Array:
-        return self._over_batch_axes(self.env.render)(state)
+        return _over_axes(self.env.render, len(self.batch_shape))(state)
 
     def _check_state(self, state: Any, usage: str) -> None:
         advice = (
@@ -89,14 +105,46 @@ class Batch(StreamWrapper):
         _trees.check_leading_axes(state, self.batch_shape, "state", advice)
         self.env._check_state(state, usage)
 
-    def _in_lanes(self, call: Callable[..., Any], key: Array, *arguments: Any) -> Any:
+    def _expanded(self, space: Space) -> Space:
+        return space.expand(self.batch_shape)._along(self.axis_name)
+
+    def _in_lanes(self, method: str, key: Array, *arguments: Any) -> Any:
+        shared, by_lane = (self.env, key), (self._lane_indices(), *arguments)
+        run, batch_axes = _runner(method), len(self.batch_shape)
+        sharding = self.sharding or _sharding.typed(arguments, batch_axes)
+        if sharding is None:
+            return run(shared, by_lane)
+        return _sharding.on_each_device(run, sharding, batch_axes, shared, by_lane)
+
+    def _lane_indices(self) -> Array:
+        count = math.prod(self.batch_shape)
+        lanes = jnp.arange(count, dtype=jnp.uint32).reshape(self.batch_shape)
+        if self.axis_name is None:
+            return lanes
+        first = _axes.index(self.axis_name).astype(jnp.uint32) * count
+        as_count("the number of lanes on all devices", count * (_axes.size(self.axis_name) or 1))
+        return first + lanes
+
+
+def batch_of(env: Env) -> Batch | None:
+    """The `Batch` among the layers of `env`."""
+    return next((layer for layer in env._layers() if isinstance(layer, Batch)), None)
+
+
+@functools.cache  # one function for each method, so that `jit` knows it again
+def _runner(method: str) -> Callable[..., Any]:
+    def run(shared: tuple[Env, Array], by_lane: tuple[Any, ...]) -> Any:
+        env, key = shared
+
         def in_lane(lane: Array, *arguments: Any) -> Any:
-            return call(lane_key(key, lane), *arguments)
+            return getattr(env, method)(lane_key(key, lane), *arguments)
 
-        lanes = jnp.arange(math.prod(self.batch_shape), dtype=jnp.uint32).reshape(self.batch_shape)
-        return self._over_batch_axes(in_lane)(lanes, *arguments)
+        return _over_axes(in_lane, by_lane[0].ndim)(*by_lane)
 
-    def _over_batch_axes(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        for _ in self.batch_shape:
-            function = jax.vmap(function)
-        return function
+    return run
+
+
+def _over_axes(function: Callable[..., Any], count: int) -> Callable[..., Any]:
+    for _ in range(count):
+        function = jax.vmap(function)
+    return function
