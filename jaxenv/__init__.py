@@ -2,9 +2,11 @@
 
 from jaxenv import fastmath, random, spaces, wrappers
 from jaxenv._params import param, static
+from jaxenv.checkpoint import load, load_metadata, save
 from jaxenv.checks import check_env
 from jaxenv.env import Env, innermost_state
 from jaxenv.evaluation import Evaluation, evaluate
+from jaxenv.progress import ProgressBar
 from jaxenv.registry import list_envs, make, make_vec, register
 from jaxenv.rollout import Rollout, Trajectory, rollout
 from jaxenv.timestep import Outcome, TimeStep
@@ -15,6 +17,7 @@ __all__ = [
     "Env",
     "Evaluation",
     "Outcome",
+    "ProgressBar",
     "Rollout",
     "TimeStep",
     "Trajectory",
@@ -23,12 +26,15 @@ __all__ = [
     "fastmath",
     "innermost_state",
     "list_envs",
+    "load",
+    "load_metadata",
     "make",
     "make_vec",
     "param",
     "random",
     "register",
     "rollout",
+    "save",
     "spaces",
     "static",
     "wrappers",
