@@ -47,7 +47,8 @@ def evaluate(
     if require_env(env, _USAGE)._is_stream:
         raise TypeError(
             f"evaluate takes an unbatched environment without stream wrappers, got {type(env).__name__}. "
-            "Pass what make(id) gives, in any episode wrappers; evaluate runs one lane for each episode."
+            "Pass what make(id) gives, in any episode wrappers; evaluate runs one lane for each episode. "
+            "For a running normaliser, pass env.frozen(state)."
         )
     _acting.check_policy(policy, carry, has_aux, _USAGE)
     key = as_key(key, _USAGE)

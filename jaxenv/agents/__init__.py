@@ -1,0 +1,7 @@
+"""Reference learners on flax and optax. They use only jaxenv's public API, so this folder can be copied."""
+
+from ._learner import TrainState
+from ._ppo import PPO
+from ._pqn import PQN
+
+__all__ = ["PPO", "PQN", "TrainState"]

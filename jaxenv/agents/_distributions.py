@@ -1,0 +1,88 @@
+"""Distributions over actions. The last axes are those of one action; the rest are batch axes."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import random, spaces
+
+_NEVER = -1e30  # a logit with no probability, which unlike -inf gives no NaN when multiplied by it
+
+
+class Categorical(NamedTuple):
+    log_probs: Array  # (..., entries of the action, choices)
+    space: spaces.Space
+
+    @classmethod
+    def of(cls, logits: Array, space: spaces.Space, obs: Any) -> "Categorical":
+        counts = choices(space)
+        logits = logits.reshape(*logits.shape[:-1], counts.size, counts.max())
+        logits = jnp.where(np.arange(counts.max()) < counts[:, None], logits, _NEVER)
+        return cls(jax.nn.log_softmax(legal_only(logits, obs)), space)
+
+    def sample(self, key: Array) -> Array:
+        gumbel = -jnp.log(-jnp.log(random.uniform(key, self.log_probs.shape, minval=1e-30)))
+        return (self.log_probs + gumbel).argmax(-1)
+
+    def mode(self) -> Array:
+        return self.log_probs.argmax(-1)
+
+    def log_prob(self, sample: Array) -> Array:
+        return pick(self.log_probs, sample).sum(-1)
+
+    def entropy(self) -> Array:
+        return -(jnp.exp(self.log_probs) * self.log_probs).sum((-2, -1))
+
+    def as_action(self, sample: Array) -> Array:
+        return sample.reshape(sample.shape[:-1] + self.space.shape)
+
+
+class Gaussian(NamedTuple):
+    """In units in which finite bounds lie at -1 and 1."""
+
+    mean: Array  # (..., entries of the action)
+    log_std: Array  # likewise
+    space: spaces.Box
+
+    def sample(self, key: Array) -> Array:
+        return self.mean + jnp.exp(self.log_std) * random.normal(key, self.mean.shape)
+
+    def mode(self) -> Array:
+        return self.mean
+
+    def log_prob(self, sample: Array) -> Array:
+        deviations = (sample - self.mean) * jnp.exp(-self.log_std)
+        return -(deviations**2 / 2 + self.log_std + math.log(2 * math.pi) / 2).sum(-1)
+
+    def entropy(self) -> Array:
+        return (self.log_std + math.log(2 * math.pi * math.e) / 2).sum(-1)
+
+    def as_action(self, sample: Array) -> Array:
+        low, high = self.space.low, self.space.high
+        bounded = jnp.isfinite(low) & jnp.isfinite(high)
+        start, end = jnp.where(bounded, low, -1), jnp.where(bounded, high, 1)
+        sample = sample.reshape(sample.shape[:-1] + self.space.shape)
+        return jnp.clip((start + end) / 2 + (end - start) / 2 * sample, low, high)
+
+
+def choices(space: spaces.Space) -> np.ndarray:
+    """How many values each entry of a discrete action can take."""
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.nvec.ravel()
+    return np.full(math.prod(space.shape), space.n if isinstance(space, spaces.Discrete) else 2)
+
+
+def legal_only(scores: Array, obs: Any) -> Array:
+    """`scores`, made hopeless for the actions that the observation's `action_mask` rules out."""
+    if not isinstance(obs, dict) or "action_mask" not in obs:
+        return scores
+    return jnp.where(obs["action_mask"].reshape(scores.shape), scores, _NEVER)
+
+
+def pick(scores: Array, index: Array) -> Array:
+    # Not a gather, whose gradient is a slow scatter.
+    return jnp.where(index[..., None] == jnp.arange(scores.shape[-1]), scores, 0).sum(-1)

@@ -1,0 +1,264 @@
+"""The loop that PPO and PQN share: roll out, compute targets, and take gradient steps on minibatches."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from jax import Array
+from jax.sharding import AxisType, NamedSharding
+from jax.tree_util import Partial
+
+import jaxenv
+from jaxenv import random, spaces, wrappers
+
+from . import _settings
+from ._networks import is_picture, parts
+
+Metrics = dict[str, Array]
+
+
+def static(default: Any) -> Any:
+    """A setting that decides the compiled program. The others are traced, so they can be vmapped."""
+    return struct.field(pytree_node=False, default=default)
+
+
+class TrainState(NamedTuple):
+    """All that training goes on from."""
+
+    params: Any
+    optimizer: Any
+    env_state: Any
+    memory: Array | None  # float32 (num_envs, hidden size): the GRU's
+    key: Array
+    updates: Array  # int32 (): updates so far
+
+
+class Learner(struct.PyTreeNode):
+    env: jaxenv.Env
+    total_steps: int = static(200_000)  # over all lanes; rounded down to whole updates
+    num_envs: int = static(32)
+    num_steps: int = static(32)  # of each lane, for each update
+    num_epochs: int = static(4)
+    num_minibatches: int = static(4)
+    hidden_sizes: Sequence[int] = static((64, 64))
+    recurrent: bool = static(False)
+    normalize_observations: bool = static(True)
+    normalize_rewards: bool = static(False)
+    anneal_learning_rate: bool = static(True)
+    sharding: NamedSharding | None = static(None)
+    learning_rate: float = 1e-3
+    gamma: float = 0.99
+    max_grad_norm: float = 0.5
+
+    _tuned: ClassVar[dict[str, dict[str, Any]]]
+
+    # What an algorithm defines.
+
+    def _network(self) -> nn.Module:
+        """A module from `(obs, memory)` to `(outputs, memory)`."""
+        raise NotImplementedError
+
+    def _choose(self, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
+        """An exploring action, and what `_loss` needs to know of it. `done_share` is training's progress."""
+        raise NotImplementedError
+
+    def _best(self, outputs: Any, obs: Any) -> Array:
+        raise NotImplementedError
+
+    def _targets(self, steps: jaxenv.Trajectory, outputs: Any, successors: Any) -> Any:
+        """What `_loss` needs for each step, from the network's outputs for `obs` and for `final_obs`."""
+        raise NotImplementedError
+
+    def _loss(self, outputs: Any, obs: Any, targets: Any) -> tuple[Array, Metrics]:
+        raise NotImplementedError
+
+    # What a user calls.
+
+    def __post_init__(self) -> None:
+        _settings.check(self)
+
+    @classmethod
+    def tuned(cls, id: str, env_params: dict[str, Any] | None = None, **settings: Any) -> Self:
+        """A learner of `jaxenv.make(id, **env_params)`, with the settings tuned for that task, if any."""
+        env = jaxenv.make(id, **env_params or {})
+        _settings.refuse_unknown(cls, settings)
+        return cls(env, **cls._tuned.get(type(env.unwrapped).__name__, {}) | settings)
+
+    @property
+    def num_updates(self) -> int:
+        return self.total_steps // (self.num_envs * self.num_steps)
+
+    @functools.partial(jax.jit, static_argnames="progress")
+    def train(self, key: Array, progress: bool = False) -> tuple[TrainState, Metrics]:
+        """The whole run as one compiled function: the last state, and the metrics of every update."""
+        bar = jaxenv.ProgressBar(self.num_updates, type(self).__name__) if progress else None
+
+        def step(state: TrainState, index: Array) -> tuple[TrainState, Metrics]:
+            state, metrics = self.update(state)
+            if bar:
+                bar.update(index, episode_return=metrics["episode_return"])
+            return state, metrics
+
+        return jax.lax.scan(step, self.init(key), jnp.arange(self.num_updates))
+
+    @jax.jit
+    def init(self, key: Array) -> TrainState:
+        key, env_key, network_key = random.split(key, 3)
+        env_state, timestep = self._lanes().reset(env_key)
+        memory = self.initial_carry(self.num_envs)
+        params = self._network().init(network_key, timestep.obs, memory)
+        return self._placed(TrainState(params, self._optimizer().init(params), env_state, memory, key, 0))
+
+    @jax.jit
+    def update(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        """One rollout of `num_steps` steps in every lane, and the gradient steps on it."""
+        key, rollout_key, order_key = random.split(state.key, 3)
+        network, done_share = self._network(), jnp.minimum(jnp.float32(state.updates) / self.num_updates, 1)
+
+        def explore(key: Array, obs: Any, memory: Any = None) -> Any:
+            outputs, after = network.apply(state.params, obs, memory)
+            action, choice = self._choose(outputs, obs, key, done_share)
+            extras = {"choice": choice, "memory": memory}
+            return (action, after, extras) if self.recurrent else (action, extras)
+
+        steps, env_state, _, memory = jaxenv.rollout(
+            self._lanes(),
+            explore,
+            rollout_key,
+            self.num_steps,
+            state=state.env_state,
+            carry=state.memory,
+            initial_carry=self.initial_carry(self.num_envs),
+            has_aux=True,
+        )
+        # Values come from `final_obs`, the true successor, so a time limit is bootstrapped through.
+        outputs, after = network.apply(state.params, steps.obs, steps.extras["memory"])
+        targets = self._targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
+        rate = self.learning_rate * (1 - done_share if self.anneal_learning_rate else 1)
+        (params, optimizer), losses = self._descend(state, steps, targets, rate, order_key)
+        state = self._placed(TrainState(params, optimizer, env_state, memory, key, state.updates + 1))
+        return state, self._episode_metrics(state, steps) | jax.tree.map(jnp.mean, losses)
+
+    def policy(self, state: TrainState, greedy: bool = True) -> Partial:
+        """A policy for `rollout` and `evaluate`, on `env`'s own observations."""
+        statistics = state.env_state.statistics if self._normalizes_observations() else None
+        return Partial(_act_greedily if greedy else _act_as_in_training, self, state.params, statistics)
+
+    def initial_carry(self, batch_shape: int | Sequence[int]) -> Array | None:
+        """The `carry` that the policy starts from: a blank memory if `recurrent`, else None."""
+        shape = (batch_shape,) if isinstance(batch_shape, int) else batch_shape
+        return jnp.zeros((*shape, self.hidden_sizes[0]), jnp.float32) if self.recurrent else None
+
+    def evaluate(
+        self, state: TrainState, key: Array, num_episodes: int, *, greedy: bool = True, **options: Any
+    ) -> jaxenv.Evaluation:
+        """`jaxenv.evaluate` of the policy in `env`."""
+        policy, carry = self.policy(state, greedy), self.initial_carry(num_episodes)
+        return jaxenv.evaluate(self.env, policy, key, num_episodes, carry=carry, **options)
+
+    # The parts of an update.
+
+    def _descend(self, state: TrainState, steps: jaxenv.Trajectory, targets: Any, rate: Any, key: Array) -> Any:
+        # A minibatch is some moments of every lane. So no device needs another's lanes, and the minibatches
+        # are the same on any number of devices. For a GRU the moments are consecutive.
+        length = self.num_steps // self.num_minibatches
+        if self.recurrent:
+            starts = random.bits(key, (self.num_epochs, self.num_minibatches)).argsort() * length
+            moments = starts[..., None] + jnp.arange(length)
+        else:
+            moments = random.bits(key, (self.num_epochs, self.num_steps)).argsort()
+        batch = (steps.obs, steps.extras["memory"], steps.done, targets)
+
+        def loss(params: Any, obs: Any, memory: Any, done: Array, targets: Any) -> tuple[Array, Metrics]:
+            return self._loss(unroll(self._network(), params, obs, memory, done), obs, targets)
+
+        def step(learned: Any, moments: Array) -> tuple[Any, Metrics]:
+            params, optimizer = learned
+            gradients, losses = jax.grad(loss, has_aux=True)(params, *jax.tree.map(lambda x: x[moments], batch))
+            direction, optimizer = self._optimizer().update(gradients, optimizer)
+            return (optax.apply_updates(params, jax.tree.map(lambda x: -rate * x, direction)), optimizer), losses
+
+        return jax.lax.scan(step, (state.params, state.optimizer), moments.reshape(-1, length))
+
+    def _optimizer(self) -> optax.GradientTransformation:
+        # On one flat vector, Adam is a few loops to compile and run, and not a few for each array.
+        clip = optax.clip_by_global_norm(jnp.float32(self.max_grad_norm))
+        return optax.flatten(optax.chain(clip, optax.scale_by_adam(eps=1e-5)))
+
+    def _episode_metrics(self, state: TrainState, steps: jaxenv.Trajectory) -> Metrics:
+        episodes = steps.done.sum(dtype=jnp.int32)
+        totals = {name: jnp.float32(steps.info[name]) for name in ("episode_return", "episode_length")}
+        means = {name: jnp.where(steps.done, total, 0).sum() / episodes for name, total in totals.items()}
+        return {"steps": jnp.float32(state.updates) * (self.num_envs * self.num_steps), "episodes": episodes} | means
+
+    def _lanes(self) -> jaxenv.Env:
+        _settings.check_env(self)
+        env = jaxenv.make_vec(self.env, self.num_envs, sharding=self._sharding())
+        if self.normalize_rewards:
+            env = wrappers.NormalizeReward(env, self.gamma)
+        return wrappers.NormalizeObservation(env) if self._normalizes_observations() else env
+
+    def _normalizes_observations(self) -> bool:
+        space = self.env.observation_space
+        boxes = [part for part, _ in parts(space, space.shape) if isinstance(part, spaces.Box)]
+        has_floats = any(jnp.issubdtype(box.dtype, jnp.floating) for box in boxes)
+        return self.normalize_observations and has_floats and not any(map(is_picture, boxes))
+
+    def _sharding(self) -> NamedSharding | None:
+        """`sharding` on a mesh whose compiler places the arrays, and sums the gradients, by itself."""
+        if not isinstance(self.sharding, NamedSharding):
+            return self.sharding
+        mesh = self.sharding.mesh
+        return self.sharding.update(mesh=mesh.update(axis_types=(AxisType.Auto,) * len(mesh.axis_names)))
+
+    def _placed(self, state: TrainState) -> TrainState:
+        """`state` with the same types and places after every update, so that one program serves them all."""
+        state = state._replace(updates=jnp.int32(state.updates))
+        if (lanes := self._sharding()) is None:
+            return state
+        place, everywhere = jax.lax.with_sharding_constraint, lanes.update(spec=jax.P())
+        shared = place(state._replace(env_state=None, memory=None), everywhere)
+        return shared._replace(env_state=state.env_state, memory=place(state.memory, lanes))
+
+
+def lambda_returns(steps: jaxenv.Trajectory, next_values: Array, gamma: Any, trace_decay: Any) -> Array:
+    """Returns that lean on `next_values`, those of `final_obs`, and never reach into the next episode."""
+
+    def earlier(later: Array, step: Any) -> tuple[Array, Array]:
+        reward, discount, done, next_value = step
+        ahead = jnp.where(done, next_value, next_value + trace_decay * (later - next_value))
+        return (jnp.float32(reward + gamma * discount * ahead),) * 2
+
+    inputs = steps.reward, steps.discount, steps.done, next_values
+    return jax.lax.scan(earlier, next_values[-1], inputs, reverse=True)[1]
+
+
+def unroll(network: nn.Module, params: Any, obs: Any, memory: Array | None, done: Array) -> Any:
+    """The outputs for time-major `obs`. A GRU starts from `memory[0]`, and forgets where an episode ends."""
+    if memory is None:
+        return network.apply(params, obs, None)[0]
+
+    def step(memory: Array, inputs: Any) -> tuple[Array, Any]:
+        outputs, memory = network.apply(params, inputs[0], memory)
+        return jnp.where(inputs[1][..., None], 0, memory), outputs
+
+    return jax.lax.scan(step, memory[0], (obs, done))[1]
+
+
+def _act(
+    greedy: bool, learner: Learner, params: Any, statistics: Any, key: Array, obs: Any, memory: Any = None
+) -> Any:
+    if learner.recurrent and memory is None:
+        raise TypeError("a recurrent policy needs its memory: pass carry=agent.initial_carry(batch_shape)")
+    obs = obs if statistics is None else statistics.normalize(obs)
+    outputs, memory = learner._network().apply(params, obs, memory)
+    action = learner._best(outputs, obs) if greedy else learner._choose(outputs, obs, key, 1)[0]
+    return (action, memory) if learner.recurrent else action
+
+
+_act_greedily, _act_as_in_training = functools.partial(_act, True), functools.partial(_act, False)

@@ -1,0 +1,91 @@
+"""Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+import jaxenv
+from jaxenv import spaces
+
+from . import _tuned
+from ._distributions import Categorical, Gaussian, choices
+from ._learner import Learner, Metrics, lambda_returns, static
+from ._networks import MLP, Encoder
+
+
+class ActorCritic(nn.Module):
+    observation_space: spaces.Space
+    action_space: spaces.Space
+    hidden_sizes: Sequence[int]
+
+    @nn.compact
+    def __call__(self, obs: Any, memory: Array | None) -> tuple[dict[str, Array], Array | None]:
+        features, memory = Encoder(self.observation_space, name="encoder")(obs, memory)
+        outputs = {"value": MLP(self.hidden_sizes, 1, name="critic")(features)[..., 0]}
+        size = math.prod(self.action_space.shape)
+        if isinstance(self.action_space, spaces.Box):
+            log_std = self.param("log_std", nn.initializers.zeros, (size,), jnp.float32)
+            outputs["log_std"] = jnp.broadcast_to(log_std, (*features.shape[:-1], size))
+        else:
+            size *= int(choices(self.action_space).max())
+        return outputs | {"actor": MLP(self.hidden_sizes, size, 0.01, name="actor")(features)}, memory
+
+
+class PPO(Learner):
+    """PPO for one agent whose actions are choices, with or without a mask, or a `Box` of floats."""
+
+    normalize_rewards: bool = static(True)
+    gae_lambda: float = 0.95
+    clip_range: float = 0.2
+    value_weight: float = 0.5
+    entropy_weight: float = 0.0
+
+    _tuned: ClassVar[dict[str, dict[str, Any]]] = _tuned.PPO
+
+    def _network(self) -> nn.Module:
+        space = self.env.action_space
+        is_floats = isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating)
+        if not is_floats and not isinstance(space, (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)):
+            raise TypeError(
+                f"PPO takes Discrete, MultiDiscrete or MultiBinary actions, or a Box of floats, got {space}"
+            )
+        return ActorCritic(self.env.observation_space, space, self.hidden_sizes)
+
+    def _distribution(self, outputs: Any, obs: Any) -> Categorical | Gaussian:
+        space = self.env.action_space
+        if isinstance(space, spaces.Box):
+            return Gaussian(outputs["actor"], outputs["log_std"], space)
+        return Categorical.of(outputs["actor"], space, obs)
+
+    def _choose(self, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
+        distribution = self._distribution(outputs, obs)
+        sample = distribution.sample(key)
+        return distribution.as_action(sample), sample
+
+    def _best(self, outputs: Any, obs: Any) -> Array:
+        distribution = self._distribution(outputs, obs)
+        return distribution.as_action(distribution.mode())
+
+    def _targets(self, steps: jaxenv.Trajectory, outputs: Any, successors: Any) -> Any:
+        sample = steps.extras["choice"]
+        returns = lambda_returns(steps, successors["value"], self.gamma, self.gae_lambda)
+        advantages = returns - outputs["value"]
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        return sample, self._distribution(outputs, steps.obs).log_prob(sample), advantages, returns
+
+    def _loss(self, outputs: Any, obs: Any, targets: Any) -> tuple[Array, Metrics]:
+        sample, old_log_prob, advantages, returns = targets
+        distribution = self._distribution(outputs, obs)
+        log_ratio = distribution.log_prob(sample) - old_log_prob
+        ratio = jnp.exp(log_ratio)
+        clipped = jnp.clip(ratio, 1 - self.clip_range, 1 + self.clip_range)
+        policy_loss = -jnp.minimum(ratio * advantages, clipped * advantages).mean()
+        value_loss = ((outputs["value"] - returns) ** 2).mean() / 2
+        entropy = distribution.entropy().mean()
+        loss = policy_loss + self.value_weight * value_loss - self.entropy_weight * entropy
+        kl = (ratio - 1 - log_ratio).mean()
+        return loss, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy, "kl": kl}
