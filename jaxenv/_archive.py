@@ -59,6 +59,8 @@ class Archive:
             self._zip = zipfile.ZipFile(file)
         if _MANIFEST not in self._zip.namelist():
             raise self._foreign(f"it holds no {_MANIFEST}")
+        if min(member.header_offset for member in self._zip.infolist()) != 0:
+            raise self.damaged("its table of contents is another archive's")
         with self._reading(_MANIFEST):
             manifest = json.loads(self._zip.read(_MANIFEST))
         if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
@@ -122,7 +124,7 @@ class Archive:
         except Exception as error:  # zipfile, json and NumPy raise a dozen kinds on bad bytes
             if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                 raise OSError(error.errno, error.strerror, self.path) from None
-            raise self.damaged(f"{part} cannot be read ({error or type(error).__name__})") from None
+            raise self.damaged(f"{part} cannot be read ({str(error) or type(error).__name__})") from None
 
 
 def _member(name: str) -> zipfile.ZipInfo:

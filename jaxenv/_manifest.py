@@ -1,6 +1,7 @@
 """A tree's structure as JSON nodes, which docs/saving.md specifies, and how a tree can differ from them."""
 
 import enum
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from jaxenv._messages import describe
 
 Node = dict[str, Any]
 
+_MAX_DEPTH = 100  # well within the recursion limit of Python
 _SEQUENCES = ("tuple", "list")
 _KEYED = ("dict", "namedtuple", "object")
 _ARRAY_FIELDS = {"entry": int, "dtype": str, "shape": list}
@@ -47,7 +49,9 @@ class Container(NamedTuple):
 def as_container(value: Any) -> Container | None:
     if type(value) is dict:  # JAX would sort the keys, and so refuse a mix of strings and ints
         return Container("dict", value, lambda children: dict(zip(value, children, strict=True)))
-    pairs, structure = jax.tree.flatten_with_path(value, is_leaf=lambda child: child is not value)
+    structure: Any
+    visits = itertools.count()  # the first is to `value` itself
+    pairs, structure = jax.tree.flatten_with_path(value, is_leaf=lambda _: next(visits) > 0)
     if value is None or structure.node_data() is None:
         return None
     keys = [_plain_key(path[0]) for path, _ in pairs]
@@ -61,8 +65,9 @@ def as_container(value: Any) -> Container | None:
     return Container(kind, dict(zip(keys, (child for _, child in pairs), strict=True)), structure.unflatten)
 
 
-def encode(value: Any, where: str, arrays: list[Any]) -> Node:
+def encode(value: Any, where: str, arrays: list[Any], depth: int = 0) -> Node:
     """The node of `value`. Its arrays are appended to `arrays`, where they stay on their devices."""
+    check_depth(depth, "the tree")
     container = as_container(value)
     if container is None:
         return _encode_leaf(value, where, arrays)
@@ -75,10 +80,15 @@ def encode(value: Any, where: str, arrays: list[Any]) -> Node:
             if type(key) not in (str, int):
                 raise TypeError(f"the keys of {where} must be strings or ints, got {key!r}")
     node["children"] = [
-        encode(child, step_into(where, container.kind, key), arrays)
+        encode(child, step_into(where, container.kind, key), arrays, depth + 1)
         for key, child in container.children.items()
     ]
     return node
+
+
+def check_depth(depth: int, what: str) -> None:
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"{what} is more than {_MAX_DEPTH} levels deep, or contains itself")
 
 
 def children(node: Node) -> dict[Any, Node]:
@@ -90,13 +100,14 @@ def is_container(node: Node) -> bool:
     return node["kind"] in (*_SEQUENCES, *_KEYED)
 
 
-def array_nodes(node: Any) -> Iterator[Node]:
+def array_nodes(node: Any, depth: int = 0) -> Iterator[Node]:
     """The nodes that have an array. Raises a ValueError at a node that the format does not allow."""
+    check_depth(depth, "its tree")
     if not _is_well_formed(node):
         raise ValueError(f"its manifest has a malformed node, {str(node)[:80]}")
     if is_container(node):
         for child in node["children"]:
-            yield from array_nodes(child)
+            yield from array_nodes(child, depth + 1)
     elif node["kind"] != "value":
         yield node
 
@@ -137,7 +148,7 @@ def key_impl(keys: Any) -> Any:
 
 
 def _is_key(value: Any) -> bool:
-    return is_array(value) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+    return is_array(value) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key)
 
 
 def _plain_key(key: Any) -> str | int:
@@ -147,9 +158,7 @@ def _plain_key(key: Any) -> str | int:
 
 def _encode_leaf(value: Any, where: str, arrays: list[Any]) -> Node:
     if isinstance(value, jax.core.Tracer):
-        raise TracedError(
-            f"{where} is traced, so it has no value yet. Return it from jit, vmap or scan, and save it outside."
-        )
+        raise TracedError(f"{where} is traced, so it has no value yet. Save it outside jit, vmap and scan.")
     node: Node
     if isinstance(value, jax.Array):
         if value.is_deleted():
@@ -173,8 +182,8 @@ def _encode_leaf(value: Any, where: str, arrays: list[Any]) -> Node:
         return {"kind": "value", "value": value}
     else:
         raise TypeError(
-            f"{where} is of type {type(value).__name__}. Only arrays, numbers, strings and None can be saved, "
-            "in dicts, tuples, lists, NamedTuples and registered pytrees."
+            f"{where} is of type {type(value).__name__}. Only arrays, numbers, strings and None can be "
+            "saved, in dicts, tuples, lists, NamedTuples and registered pytrees."
         )
     arrays.append(value)
     return node | {"entry": len(arrays) - 1, "dtype": value.dtype.name, "shape": list(value.shape)}

@@ -21,7 +21,9 @@ from jaxenv.rollout import Rollout, Trajectory
 from jaxenv.timestep import TimeStep
 
 # Files know these by name and fields alone, so the classes are free to move.
-_OWN_TYPES = {(cls.__name__, cls._fields): cls for cls in (Evaluation, Rollout, TimeStep, Trajectory)}
+_OWN_TYPES: dict[Any, Any] = {
+    (cls.__name__, cls._fields): cls for cls in (Evaluation, Rollout, TimeStep, Trajectory)
+}
 
 
 def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any] | None = None) -> None:
@@ -43,8 +45,6 @@ def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any]
         raise TypeError(f"cannot save {path}: {error}") from None
     except (TypeError, ValueError) as error:
         failure = (TypeError if isinstance(error, TypeError) else ValueError)(f"cannot save {path}: {error}")
-    except RecursionError:
-        failure = ValueError(f"cannot save {path}: the tree or its metadata is too deep, or contains itself")
     with _placing.together():
         if failure is not None:
             raise failure
@@ -73,7 +73,7 @@ def load(path: str | os.PathLike[str], like: Any = None) -> Any:
     with _archive.read(path) as archive:
         try:
             nodes = list(_manifest.array_nodes(archive.tree))
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise archive.damaged(str(error)) from None
         archive.check_entries(node["entry"] for node in nodes)
         if like is not None and (fault := _manifest.difference(archive.tree, like, "tree")):
@@ -100,16 +100,17 @@ def _as_metadata(metadata: Any) -> dict[str, Any]:
     return _as_json(metadata or {}, "metadata")
 
 
-def _as_json(value: Any, where: str) -> Any:
+def _as_json(value: Any, where: str, depth: int = 0) -> Any:
+    _manifest.check_depth(depth, "metadata")
     if isinstance(value, jax.core.Tracer):
         raise _manifest.TracedError(f"{where} is traced, so it has no value yet. Save outside jit.")
     if isinstance(value, Mapping):
         for key in value:
             if not isinstance(key, str):  # JSON would turn it into a string in silence
                 raise TypeError(f"the keys of {where} must be strings, got {key!r}")
-        return {key: _as_json(child, f"{where}[{key!r}]") for key, child in value.items()}
+        return {key: _as_json(child, f"{where}[{key!r}]", depth + 1) for key, child in value.items()}
     if isinstance(value, (list, tuple)):
-        return [_as_json(child, f"{where}[{index}]") for index, child in enumerate(value)]
+        return [_as_json(child, f"{where}[{index}]", depth + 1) for index, child in enumerate(value)]
     plain = value
     if isinstance(value, (jax.Array, np.ndarray, np.generic)) and value.shape == ():
         with contextlib.suppress(TypeError):  # a typed key

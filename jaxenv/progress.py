@@ -159,5 +159,12 @@ def _pooled(reduce: Callable[[Array], Array]) -> Callable[[Array], Array]:
     return pool
 
 
+def _mean_of_known(lanes: Array) -> Array:
+    # nanmean would divide 0 by 0, which checkify reports.
+    is_known = lanes == lanes
+    total = jnp.where(is_known, lanes.astype(jnp.float32), 0).sum()
+    return jnp.where(is_known.any(), total / jnp.maximum(is_known.sum(dtype=jnp.float32), 1), jnp.nan)
+
+
 _furthest = _pooled(jnp.max)
-_mean = _pooled(lambda lanes: jnp.nanmean(lanes.astype(jnp.float32)))
+_mean = _pooled(_mean_of_known)
