@@ -1,10 +1,59 @@
 """Wrappers, in the order they go on: episode wrappers, then `AutoReset`, then `Batch`."""
 
+from jaxenv.wrappers._action_bounds import ClipAction, RescaleAction
 from jaxenv.wrappers._auto_reset import AutoReset
 from jaxenv.wrappers._base import EpisodeWrapper, StreamWrapper
 from jaxenv.wrappers._batch import Batch
 from jaxenv.wrappers._checked import Checked
+from jaxenv.wrappers._domain_randomization import DomainRandomization
 from jaxenv.wrappers._episode_stats import EpisodeStats
+from jaxenv.wrappers._flatten import FlattenObservation
+from jaxenv.wrappers._frame_stack import FrameStackObservation
+from jaxenv.wrappers._normalize import NormalizeObservation, NormalizeReward
+from jaxenv.wrappers._one_hot import OneHotObservation
+from jaxenv.wrappers._pixels import AddRenderObservation
+from jaxenv.wrappers._previous_action import PreviousActionObservation
+from jaxenv.wrappers._repeat_action import RepeatAction
+from jaxenv.wrappers._rewards import ClipReward, ScaleReward
+from jaxenv.wrappers._sticky_action import StickyAction
+from jaxenv.wrappers._time_aware import TimeAwareObservation
 from jaxenv.wrappers._time_limit import TimeLimit
+from jaxenv.wrappers._transforms import TransformAction, TransformObservation, TransformReward
 
-__all__ = ["AutoReset", "Batch", "Checked", "EpisodeStats", "EpisodeWrapper", "StreamWrapper", "TimeLimit"]
+# The classes have Gymnasium's names. These are the names in common use elsewhere.
+ActionRepeat = RepeatAction
+FrameStack = FrameStackObservation
+PixelObservation = AddRenderObservation
+StickyActions = StickyAction
+
+__all__ = [
+    "ActionRepeat",
+    "AddRenderObservation",
+    "AutoReset",
+    "Batch",
+    "Checked",
+    "ClipAction",
+    "ClipReward",
+    "DomainRandomization",
+    "EpisodeStats",
+    "EpisodeWrapper",
+    "FlattenObservation",
+    "FrameStack",
+    "FrameStackObservation",
+    "NormalizeObservation",
+    "NormalizeReward",
+    "OneHotObservation",
+    "PixelObservation",
+    "PreviousActionObservation",
+    "RepeatAction",
+    "RescaleAction",
+    "ScaleReward",
+    "StickyAction",
+    "StickyActions",
+    "StreamWrapper",
+    "TimeAwareObservation",
+    "TimeLimit",
+    "TransformAction",
+    "TransformObservation",
+    "TransformReward",
+]

@@ -1,0 +1,158 @@
+"""Other parameters for each episode."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+from jax import Array
+
+from jaxenv import _trees
+from jaxenv._frozen import refuse_unknown
+from jaxenv._messages import describe
+from jaxenv.env import Env
+from jaxenv.spaces import Box, Space
+from jaxenv.timestep import Outcome
+from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._bounds import map_parts, parts_of, widest
+from jaxenv.wrappers._functions import as_function
+from jaxenv.wrappers._keys import own_key
+
+
+class DomainRandomizationState(NamedTuple):
+    inner: Any
+    params: dict[str, Any]  # this episode's draw, cast as the parameters are
+
+
+class DomainRandomization(EpisodeWrapper):
+    """Runs each episode in `env.with_params(**fn(key))`, and reports the draw as `info["drawn_params"]`.
+
+    `fn` may name any traced parameter of the environment or of the wrappers inside this one. A space's
+    `low` or `high` that depends on a drawn parameter is infinite here, since any value might be drawn.
+    """
+
+    fn: Callable[[Array], Mapping[str, Any]]
+
+    # Each episode's environment clips to its own bounds.
+    clips_actions: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        self._drawn_shapes()
+
+    @property
+    def observation_space(self) -> Space:
+        return self._for_any_draw("observation_space")
+
+    @property
+    def action_space(self) -> Space:
+        return self._for_any_draw("action_space")
+
+    @property
+    def reward_space(self) -> Space:
+        return self._for_any_draw("reward_space")
+
+    def initial(self, key: Array) -> DomainRandomizationState:
+        return self._start(key, lambda env: env.initial(key))
+
+    def restart(self, key: Array, state: DomainRandomizationState) -> DomainRandomizationState:
+        return self._start(key, lambda env: env.restart(key, state.inner))
+
+    def transition(
+        self, key: Array, state: DomainRandomizationState, action: Any
+    ) -> tuple[DomainRandomizationState, Outcome]:
+        inner, outcome = self._env_of(state).transition(key, state.inner, action)
+        return state._replace(inner=inner), outcome
+
+    def observe(self, state: DomainRandomizationState) -> Any:
+        return self._env_of(state).observe(state.inner)
+
+    def info(self, state: DomainRandomizationState) -> dict[str, Any]:
+        info = self._env_of(state).info(state.inner)
+        return info | {"drawn_params": info.get("drawn_params", {}) | state.params}
+
+    def render(self, state: DomainRandomizationState) -> Array:
+        return self._env_of(state).render(state.inner)
+
+    def _start_from(self, key: Array, innermost: Any) -> DomainRandomizationState:
+        return self._start(key, lambda env: env._start_from(key, innermost))
+
+    def _start(self, key: Array, start: Callable[[Env], Any]) -> DomainRandomizationState:
+        params = self._draw(own_key(self, key))
+        return DomainRandomizationState(start(self.env.with_params(**params)), params)
+
+    def _env_of(self, state: DomainRandomizationState) -> Env:
+        return self.env.with_params(**state.params)
+
+    def _draw(self, key: Array) -> dict[str, Any]:
+        name, drawn = type(self).__name__, self.fn(key)
+        if not isinstance(drawn, Mapping) or not all(isinstance(param, str) for param in drawn):
+            raise TypeError(f"{name}.fn must return a dict of parameters by name, got {describe(drawn)}")
+        owners = _owners(self.env)
+        refuse_unknown(type(self.unwrapped).__name__, drawn, owners)
+        for param in drawn:
+            if param in owners[param]._static_names:
+                raise TypeError(
+                    f"{name} cannot draw {type(owners[param]).__name__}.{param}, which is static: all lanes "
+                    "and episodes share one compiled program. Set it with with_params."
+                )
+        owners = _owners(self.env.with_params(**drawn))
+        return _trees.strengthen({param: owners[param]._own_params()[param] for param in drawn}, "params")
+
+    def _drawn_shapes(self) -> dict[str, Any]:
+        return jax.eval_shape(_some_draw, self)
+
+    def _for_any_draw(self, name: str) -> Space:
+        is_drawn = iter(_depends_on_params(self._drawn_shapes(), self.env, name))
+
+        def widened(space: Space) -> Space:
+            if not isinstance(space, Box):
+                return space
+            low_is_drawn, high_is_drawn = next(is_drawn), next(is_drawn)
+            if not (low_is_drawn or high_is_drawn):
+                return space
+            low, high = widest(space.dtype)
+            return Box(
+                low if low_is_drawn else space.low,
+                high if high_is_drawn else space.high,
+                space.shape,
+                space.dtype,
+            )
+
+        return map_parts(widened, getattr(self.env, name))
+
+    def _with_known_params(self, params: dict[str, Any]) -> Self:
+        changed = super()._with_known_params(params)
+        if hidden := sorted(params.keys() & changed._drawn_shapes().keys()):
+            raise ValueError(
+                f"{type(self).__name__} draws {', '.join(hidden)} for each episode, so another value would "
+                "have no effect. Change its fn instead."
+            )
+        return changed
+
+    def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        super()._check_arguments(arguments)
+        arguments["fn"] = as_function(f"{type(self).__name__}.fn", arguments["fn"])
+
+
+def _owners(env: Env) -> dict[str, Env]:
+    """For each parameter's name, the outermost layer that has it."""
+    return {name: layer for layer in reversed(list(env._layers())) for name in layer._own_params()}
+
+
+def _some_draw(wrapper: DomainRandomization) -> dict[str, Any]:
+    return wrapper._draw(jax.random.key(0))
+
+
+def _bounds(params: dict[str, Any], env: Env, name: str) -> list[Any]:
+    parts = parts_of(getattr(env.with_params(**params), name))
+    return [bound for part in parts if isinstance(part, Box) for bound in (part.low, part.high)]
+
+
+def _depends_on_params(params: dict[str, Any], env: Env, name: str) -> list[bool]:
+    """For the `low` and `high` of each Box in a space, whether it is computed from `params`."""
+    # Being traced is no sign of that: under `jit`, the parameters that are not drawn are traced too.
+    program = jax.make_jaxpr(_bounds, static_argnums=2)(params, env, name).jaxpr
+    reached = set(map(id, program.invars[: len(jax.tree.leaves(params))]))
+    for equation in program.eqns:
+        if reached.intersection(map(id, equation.invars)):
+            reached.update(map(id, equation.outvars))
+    return [id(bound) in reached for bound in program.outvars]

@@ -1,0 +1,28 @@
+"""Keeping `action_mask` where policies look for it. Each function takes an observation or its space."""
+
+from typing import Any
+
+from jaxenv.spaces import Dict, Space
+
+# These say how to act now, so they are not stacked, encoded or replaced with the rest.
+_FOR_ACTING = ("action_mask", "current_player")
+
+
+def split_mask(obs: Any) -> tuple[Any, dict[str, Any]]:
+    """What a wrapper may change, and the entries it must keep: none unless there is an `action_mask`."""
+    if not isinstance(obs, (dict, Dict)) or "action_mask" not in obs:
+        return obs, {}
+    rest = {name: part for name, part in obs.items() if name not in _FOR_ACTING}
+    return dict_like(obs, rest), {name: obs[name] for name in _FOR_ACTING if name in obs}
+
+
+def join_mask(changed: Any, kept: dict[str, Any]) -> Any:
+    """The inverse of `split_mask`. What is no longer a dict goes under `observation`."""
+    if not kept:
+        return changed
+    parts = dict(changed.items()) if isinstance(changed, (dict, Dict)) else {"observation": changed}
+    return dict_like(changed, parts | kept)
+
+
+def dict_like(example: Any, parts: dict[str, Any]) -> Any:
+    return Dict(parts) if isinstance(example, Space) else parts

@@ -1,0 +1,51 @@
+"""The last action in the observation."""
+
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv._params import static
+from jaxenv.spaces import Box
+from jaxenv.timestep import Outcome
+from jaxenv.wrappers._appending import Appending
+from jaxenv.wrappers._bounds import flat_box, numpy_for
+
+
+class PreviousActionState(NamedTuple):
+    inner: Any
+    previous_action: Array  # float32 (action_space.flat_size,): zeros before the first action
+
+
+class PreviousActionObservation(Appending):
+    """Adds the last action to the observation, as a float32 vector with choices one-hot.
+
+    The vector is all zeros at an episode's start. An out-of-range action shows as the nearest valid one.
+    """
+
+    flatten: bool = static(True)
+    _: KW_ONLY
+    dict_action_key: str = static("previous_action")
+
+    _name: ClassVar[str] = "previous_action"
+    _key_param: ClassVar[str] = "dict_action_key"
+
+    def initial(self, key: Array) -> PreviousActionState:
+        return PreviousActionState(self.env.initial(key), jnp.zeros(self.action_space.flat_size, jnp.float32))
+
+    def transition(
+        self, key: Array, state: PreviousActionState, action: Any
+    ) -> tuple[PreviousActionState, Outcome]:
+        inner, outcome = self.env.transition(key, state.inner, action)
+        space = self.action_space
+        return PreviousActionState(inner, space.flatten(space._clip(action))), outcome
+
+    @property
+    def _added_space(self) -> Box:
+        box = flat_box(self.action_space)
+        xp = numpy_for(box.low, box.high)
+        return Box(xp.minimum(box.low, 0), xp.maximum(box.high, 0))
+
+    def _added(self, state: PreviousActionState) -> Array:
+        return state.previous_action

@@ -1,0 +1,81 @@
+"""Several steps for one action."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import _axes, _trees, random
+from jaxenv._params import is_concrete, static
+from jaxenv.spaces import Box, Space
+from jaxenv.timestep import Outcome
+from jaxenv.wrappers._base import EpisodeWrapper, WrapperState
+from jaxenv.wrappers._bounds import map_parts, numpy_for
+
+
+class _Step(NamedTuple):
+    number: Array  # uint32 (): which repeat this is
+    before: Any
+    after: Any
+    outcome: Outcome  # with the rewards summed over the repeats so far
+
+
+class RepeatAction(EpisodeWrapper):
+    """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards.
+
+    The observation, the flags and `info` are those of the last step taken.
+    """
+
+    num_repeats: int = static(at_least=1)
+
+    def __post_init__(self) -> None:
+        if not self.env.pure:
+            raise TypeError(f"{type(self).__name__} needs a pure environment. Repeat actions on the host.")
+
+    @property
+    def reward_space(self) -> Space:
+        def total(bound: Any) -> Any:
+            # One by one, as the rewards are added: a product could round to less than their sum.
+            with np.errstate(over="ignore"):
+                return sum([bound] * (self.num_repeats - 1), bound)
+
+        def summed(box: Box) -> Box:
+            xp = numpy_for(box.low, box.high)
+            return Box(xp.minimum(box.low, total(box.low)), xp.maximum(box.high, total(box.high)))
+
+        return map_parts(summed, self.env.reward_space)
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """The wrapped limit, counted in this wrapper's steps."""
+        limit = self.env.max_episode_steps
+        return None if limit is None else -(-limit // self.num_repeats)
+
+    def transition(self, key: Array, state: WrapperState, action: Any) -> tuple[WrapperState, Outcome]:
+        def repeat(last: _Step, number: Array) -> tuple[_Step, None]:
+            # A lane that has ended takes its last step again, so no rule ever runs on a finished episode.
+            ended = last.outcome.terminated | last.outcome.truncated
+            number, before = _trees.select(ended, (last.number, last.before), (number, last.after))
+            after, outcome = self.env.transition(random.fold_in(key, number), before, action)
+            reward, task_reward = jax.tree.map(
+                lambda total, more: jnp.where(ended, total, total + more),
+                (last.outcome.reward, last.outcome.task_reward),
+                (outcome.reward, outcome.task_reward),
+            )
+            outcome = outcome._replace(reward=reward, task_reward=task_reward)
+            return _axes.vary(_Step(number, before, _trees.strengthen(after, "state"), outcome)), None
+
+        inner = _trees.strengthen(state.inner, "state")
+        shapes = jax.eval_shape(lambda: self.env.transition(key, inner, action)[1])
+        nothing = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        last = _axes.vary(_Step(jnp.uint32(0), inner, inner, nothing), self, key, action)
+        numbers = jax.lax.iota(jnp.uint32, self.num_repeats)
+        if is_concrete(numbers):
+            # Outside `jit`, a scan would compile on every step, and `Checked` could not raise from it.
+            for number in numbers:
+                last, _ = repeat(last, number)
+        else:
+            last, _ = jax.lax.scan(repeat, last, numbers)
+        return state._replace(inner=last.after), last.outcome

@@ -1,0 +1,69 @@
+"""Actions that sometimes outlast their step."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv import _trees, random
+from jaxenv._messages import as_count
+from jaxenv._params import is_concrete, param, static
+from jaxenv.timestep import Outcome
+from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._keys import own_key
+
+
+class StickyActionState(NamedTuple):
+    inner: Any
+    last_action: Any  # like an action: the one that the wrapped environment last got
+    has_acted: Array  # bool (): there is a last action in this episode
+    repeats_left: Array  # int32 (): steps for which it is sure to be taken again
+
+
+class StickyAction(EpisodeWrapper):
+    """With `repeat_action_probability`, takes the last action again in place of the given one.
+
+    It then sticks for `repeat_action_duration` steps: an int, or a pair `(shortest, longest)` to draw
+    from, ends included. An episode's first action is always the given one.
+    """
+
+    repeat_action_probability: float = param(at_least=0)
+    repeat_action_duration: int | tuple[int, int] = static(1)
+
+    def __post_init__(self) -> None:
+        name, probability = type(self).__name__, self.repeat_action_probability
+        if is_concrete(probability) and probability >= 1:
+            raise ValueError(f"{name}.repeat_action_probability must be below 1, got {probability!s}")
+        durations = [as_count(f"{name}.repeat_action_duration", steps) for steps in self._durations]
+        if len(durations) != 2 or durations[0] > durations[1]:
+            raise ValueError(
+                f"{name}.repeat_action_duration must be an int or a pair (shortest, longest), "
+                f"got {self.repeat_action_duration}"
+            )
+
+    def initial(self, key: Array) -> StickyActionState:
+        inner = self.env.initial(key)
+        return StickyActionState(inner, self.action_space.zeros(), jnp.bool_(False), jnp.int32(0))
+
+    def transition(
+        self, key: Array, state: StickyActionState, action: Any
+    ) -> tuple[StickyActionState, Outcome]:
+        drawn = jnp.where(state.has_acted, self._draw_repeats(own_key(self, key)), 0)
+        repeats = jnp.where(state.repeats_left > 0, state.repeats_left, drawn)
+        action = _trees.select(repeats > 0, state.last_action, self.action_space._conform(action, "action"))
+        inner, outcome = self.env.transition(key, state.inner, action)
+        return StickyActionState(inner, action, jnp.bool_(True), jnp.maximum(repeats - 1, 0)), outcome
+
+    @property
+    def _durations(self) -> tuple[int, int]:
+        duration = self.repeat_action_duration
+        return duration if isinstance(duration, tuple) else (duration, duration)
+
+    def _draw_repeats(self, key: Array) -> Array:
+        """How long the last action sticks, if it is free to: 0 where it does not."""
+        shortest, longest = self._durations
+        duration = jnp.int32(shortest)
+        if longest > shortest:
+            key, duration_key = random.split(key)
+            duration += random.randint(duration_key, (), 0, longest - shortest + 1)
+        return jnp.where(random.bernoulli(key, self.repeat_action_probability), duration, 0)

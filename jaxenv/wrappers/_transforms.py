@@ -1,0 +1,95 @@
+"""A user's function on each observation, action or reward."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxenv import _trees
+from jaxenv._guards import require_space
+from jaxenv._params import static
+from jaxenv.spaces import Box, Space
+from jaxenv.timestep import Outcome
+from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._bounds import packed
+from jaxenv.wrappers._functions import as_function
+
+
+class _Transform(EpisodeWrapper):
+    func: Callable[[Any], Any]
+
+    def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        super()._check_arguments(arguments)
+        arguments["func"] = as_function(f"{type(self).__name__}.func", arguments["func"])
+        for name in ("observation_space", "action_space"):
+            if arguments.get(name) is not None:
+                require_space(arguments[name], f"{type(self).__name__}.{name}")
+
+    def _apply(self, x: Any, space: Space, advice: str) -> Any:
+        result = self.func(x)
+        try:
+            return space._conform(result, "the result of func")
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{type(self).__name__}: {error}. {advice}") from None
+
+
+class TransformObservation(_Transform):
+    """Observes `func(obs)`, cast to `observation_space`. None stands for the wrapped environment's space."""
+
+    observation_space: Space = static(None)
+
+    def observe(self, state: Any) -> Any:
+        obs = _trees.strengthen(self.env.observe(state.inner), "obs")
+        return self._apply(obs, self.observation_space, "Pass the space of its results as observation_space.")
+
+
+class TransformAction(_Transform):
+    """Takes actions from `action_space` and passes on `func(action)`. None stands for the wrapped space."""
+
+    action_space: Space = static(None)
+
+    def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
+        action = self._apply(
+            action, self.env.action_space, "It must be an action of the wrapped environment."
+        )
+        return super().transition(key, state, action)
+
+
+class TransformReward(_Transform):
+    """Rewards `func(reward)`, which may have another shape. `episode_return` stays the task's own."""
+
+    @property
+    def reward_space(self) -> Space:
+        shapes = jax.eval_shape(lambda: self.func(self.env.reward_space.zeros()))
+        return packed(jax.tree.map(lambda leaf: Box(-np.inf, np.inf, leaf.shape), shapes))
+
+    def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
+        state, outcome = super().transition(key, state, action)
+        reward = self.func(outcome.reward)
+        if reward is None:
+            raise TypeError(f"{type(self).__name__}.func must return the new reward, got None")
+        return state, outcome._replace(reward=reward)
+
+
+class _GivenOrWrapped:
+    """Reads a space parameter, with None as the wrapped space: looked up each time, so it is never stale."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, wrapper: Any, owner: type) -> Any:
+        if wrapper is None:
+            return self
+        given = vars(wrapper)[self._name]
+        return getattr(wrapper.env, self._name) if given is None else given
+
+    def __set__(self, wrapper: Any, value: Any) -> None:
+        # Without this method, the instance's own entry would be read instead.
+        raise AttributeError(self._name)
+
+
+# In the class body these would be taken for the parameters' defaults.
+TransformObservation.observation_space = _GivenOrWrapped("observation_space")  # type: ignore[assignment]
+TransformAction.action_space = _GivenOrWrapped("action_space")  # type: ignore[assignment]
