@@ -153,9 +153,7 @@ def _pooled(reduce: Callable[[Array], Array]) -> Callable[[Array], Array]:
     With a value for each lane, `cond` would take its branch on every step, and call back once for each lane.
     """
     pool = jax.custom_batching.custom_vmap(lambda value: value)
-    pool.def_vmap(
-        lambda size, _, lanes: (pool(reduce(lanes) if size else jnp.full((), -1, lanes.dtype)), False)
-    )
+    pool.def_vmap(lambda _size, _batched, lanes: (pool(reduce(lanes)), False))
     return pool
 
 
@@ -166,5 +164,5 @@ def _mean_of_known(lanes: Array) -> Array:
     return jnp.where(is_known.any(), total / jnp.maximum(is_known.sum(dtype=jnp.float32), 1), jnp.nan)
 
 
-_furthest = _pooled(jnp.max)
+_furthest = _pooled(lambda lanes: lanes.max(initial=-1))
 _mean = _pooled(_mean_of_known)
