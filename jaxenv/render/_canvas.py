@@ -16,7 +16,7 @@ from jaxenv._messages import as_count, describe
 from jaxenv.render import _distances
 from jaxenv.render._colors import PALETTE, Color, as_packed, blend, library_for, unpack
 
-MAX_SIDE = 4096
+_MAX_SIDE = 4096
 
 Pair = Sequence[ArrayLike] | ArrayLike
 
@@ -192,8 +192,8 @@ class Canvas:
 
 def _as_size(height: int, width: int) -> tuple[int, int]:
     size = as_count("height", height), as_count("width", width)
-    if max(size) > MAX_SIDE:
-        raise ValueError(f"a canvas has at most {MAX_SIDE:,} pixels a side, got {width:,} by {height:,}")
+    if max(size) > _MAX_SIDE:
+        raise ValueError(f"a canvas has at most {_MAX_SIDE:,} pixels a side, got {width:,} by {height:,}")
     return size
 
 

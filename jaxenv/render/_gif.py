@@ -12,13 +12,13 @@ import numpy as np
 from jaxenv._files import write_atomically
 from jaxenv._messages import as_count, describe
 from jaxenv.env import Env, require_env
-from jaxenv.render._canvas import MAX_SIDE
 from jaxenv.render._encoding import CLEAR, encode
 from jaxenv.render._paths import PathLike, as_destination
 from jaxenv.render._replay import Replay, replay
 
 _DEFAULT_FPS = 25
 _MIN_FPS, _MAX_FPS = 0.01, 50  # browsers slow down any frame shorter than 2 hundredths of a second
+_MAX_SIDE = 8192
 _MAX_FRAMES = 100_000
 _MAX_PIXELS = 1_000_000_000  # of all frames together
 _GAP = 4  # pixels between lanes
@@ -62,7 +62,7 @@ def gif(
         columns: Lanes in a row of the grid. By default the grid is about square.
 
     Raises:
-        ValueError: Before any drawing, if the GIF would have more than 4,096 pixels a side, 100,000 frames,
+        ValueError: Before any drawing, if the GIF would have more than 8,192 pixels a side, 100,000 frames,
             or a billion pixels in all.
     """
     env = require_env(env, "gif(env, states)")
@@ -101,9 +101,9 @@ def _as_fps(fps: Any) -> float:
 
 
 def _check_size(frames: int, height: int, width: int) -> None:
-    if max(height, width) > MAX_SIDE:
+    if max(height, width) > _MAX_SIDE:
         raise ValueError(
-            f"this GIF would be {width:,} by {height:,} pixels; the limit is {MAX_SIDE:,} a side. Lower "
+            f"this GIF would be {width:,} by {height:,} pixels; the limit is {_MAX_SIDE:,} a side. Lower "
             "max_lanes, or change columns."
         )
     if frames > (most := min(_MAX_FRAMES, _MAX_PIXELS // (height * width))):

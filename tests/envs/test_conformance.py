@@ -1,5 +1,7 @@
 """What every registered environment must do."""
 
+import functools
+
 import jax
 import numpy as np
 import pytest
@@ -9,6 +11,12 @@ import jaxenv
 from tests.support import play
 
 every_id = pytest.mark.parametrize("id", jaxenv.list_envs())
+
+
+@functools.cache
+def played(id):
+    # An odd batch leaves the compiler a remainder, for which it writes other code.
+    return play(jaxenv.make_vec(id, 37), 0, 200)
 
 
 @every_id
@@ -24,7 +32,21 @@ def test_it_passes_check_env_in_a_batch(id):
 
 @every_id
 def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
-    # An odd batch leaves the compiler a remainder, for which it writes other code.
-    steps = play(jaxenv.make_vec(id, 37), 0, 200)[3]
+    steps = played(id)[3]
     going_on = ~np.asarray(steps.done)
     jax.tree.map(lambda a, b: assert_array_equal(a[going_on], b[going_on]), steps.obs, steps.final_obs)
+
+
+@every_id
+def test_it_has_a_picture_that_follows_the_state_alike_under_jit_and_vmap(id):
+    env, draw = jaxenv.make(id).unwrapped, lambda env, state: env.render(state)
+    states = jax.tree.map(
+        lambda leaf: leaf[range(0, 180, 20), range(9)], jaxenv.innermost_state(played(id)[2])
+    )
+    together = np.asarray(jax.jit(jax.vmap(draw, (None, 0)))(env, states))
+    apart = [jax.jit(draw)(env, jax.tree.map(lambda leaf, i=i: leaf[i], states)) for i in range(9)]
+    assert (together.dtype, together.ndim, together.shape[-1]) == (np.uint8, 4, 3)
+    assert_array_equal(together, apart, strict=True)
+    assert (together != together[0]).any()
+    with jax.enable_x64(True):
+        assert jax.eval_shape(jax.vmap(draw, (None, 0)), env, states).dtype == np.uint8

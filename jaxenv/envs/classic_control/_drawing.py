@@ -1,98 +1,96 @@
-"""Pictures of the control tasks. The view widens or narrows to keep the whole task in sight."""
+"""Pictures of the control tasks. Each view zooms out as far as it must to keep the whole task in sight."""
 
 import functools
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from jaxenv import fastmath
 from jaxenv.render import Canvas
 
+Number = Array | float
+Point = tuple[Number, Number]
+
 _WIDTH, _HEIGHT, _SQUARE = 240, 160, 192
 
 
-def cart_and_pole(x: Array, theta: Array, pole_length: ArrayLike, track_limit: ArrayLike) -> Array:
+def cart_and_pole(x: Array, theta: Array, pole_length: Number, track_limit: Number) -> Array:
     """Positive x is to the right, and a positive angle leans to the right."""
+    pole_length = 1.5 * pole_length  # longer than life, so that a small lean shows
     pixel = jnp.maximum(track_limit / 96, pole_length / 100)
-    canvas = _plain().view((0, 40 * pixel), _WIDTH * pixel)  # the track is at y = 0
-    for end in (-track_limit, track_limit):
-        canvas = canvas.line((end, -9 * pixel), (end, -17 * pixel), 3 * pixel, "yellow")
+    canvas = _plain().view((0, 46 * pixel), _WIDTH * pixel)  # the ground is at y = 0
+    canvas = canvas.line((-track_limit, -8 * pixel), (track_limit, -8 * pixel), 4 * pixel, "yellow")
     sin, cos = fastmath.sincos(theta)
-    hinge = (x, 15 * pixel)
+    hinge = (x, 16 * pixel)
     tip = (x + pole_length * sin, hinge[1] + pole_length * cos)
-    canvas = canvas.rectangle((x, 11 * pixel), (34 * pixel, 13 * pixel), "ink", radius=4 * pixel)
-    for side in (-10, 10):
-        canvas = _wheel(canvas, (x + side * pixel, 4.5 * pixel), 4.5 * pixel)
-    return canvas.line(hinge, tip, 6 * pixel, "red").circle(hinge, 1.7 * pixel, "white").image()
+    canvas = canvas.rectangle((x, 13 * pixel), (40 * pixel, 14 * pixel), "blue", radius=5 * pixel)
+    for side in (-12, 12):
+        canvas = _hub(canvas, (x + side * pixel, 5.5 * pixel), 5.5 * pixel)
+    return canvas.line(hinge, tip, 7 * pixel, "red").circle(hinge, 2 * pixel, "white").image()
 
 
-def pendulum(theta: Array, length: ArrayLike) -> Array:
+def pendulum(theta: Array, length: Number) -> Array:
     """Zero is upright, and a positive angle is anticlockwise."""
-    pixel = jnp.maximum(length, 1) / 68
+    pixel = jnp.maximum(length, 1) / 60
     sin, cos = fastmath.sincos(theta)
-    tip = (-length * sin, length * cos)
+    tip, width = (-length * sin, length * cos), jnp.maximum(0.14, 2 * pixel)
     canvas = _dial().view((0, 0), _SQUARE * pixel)
-    canvas = canvas.line((0, 0), tip, 13 * pixel, "red")
-    return _joint(canvas, (0, 0), 9 * pixel).image()
+    canvas = canvas.line((0, 0), tip, width, "blue").circle(tip, 1.6 * width, "red")
+    return _hub(canvas, (0, 0), width).image()
 
 
-def acrobot(theta1: Array, theta2: Array, length: ArrayLike, goal_height: ArrayLike) -> Array:
+def acrobot(theta1: Array, theta2: Array, length: Number, goal_height: Number) -> Array:
     """Zero hangs down, and a positive angle is anticlockwise. The second link is 1 long."""
-    pixel = jnp.maximum(length + 1, goal_height) / 84
+    pixel = jnp.maximum(length + 1, goal_height) / 80
     (sin1, cos1), (sin2, cos2) = fastmath.sincos(theta1), fastmath.sincos(theta1 + theta2)
     elbow = (length * sin1, -length * cos1)
     tip = (elbow[0] + sin2, elbow[1] - cos2)
     canvas = _disc().view((0, 0), _SQUARE * pixel)
-    canvas = canvas.rectangle((0, goal_height + 96 * pixel), (200 * pixel, 192 * pixel), "yellow", alpha=0.25)
-    canvas = canvas.area(goal_height, "yellow", outline=2.5 * pixel)
-    canvas = canvas.line((0, 0), elbow, 11 * pixel, "teal").line(elbow, tip, 11 * pixel, "red")
-    return _joint(_joint(canvas, (0, 0), 7.5 * pixel), elbow, 6.5 * pixel).image()
+    half_chord = jnp.sqrt(jnp.maximum((86 * pixel) ** 2 - goal_height**2, 0))
+    canvas = canvas.line((-half_chord, goal_height), (half_chord, goal_height), 4 * pixel, "yellow")
+    canvas = canvas.line((0, 0), elbow, 12 * pixel, "blue").line(elbow, tip, 12 * pixel, "red")
+    return _hub(_hub(canvas, (0, 0), 8.5 * pixel), elbow, 7 * pixel).image()
 
 
-def valley(position: Array, left: ArrayLike, right: ArrayLike, goal: ArrayLike) -> Array:
-    """The road from `left` to `right` is 208 pixels wide, and its height is sin(3 * position) to scale."""
-    canvas = _mountains().view((0, 0), _WIDTH)  # in pixels, since the two axes differ in scale
-    scale = 208 / jnp.maximum(right - left, 1e-6)
+def valley(position: Array, left: Number, right: Number, goal: Number) -> Array:
+    """The road from `left` to `right` fills the middle 208 pixels. Its height follows sin(3 * position)."""
+    canvas = _mountains()  # in pixels, since the two axes differ in scale
+    middle, scale = (left + right) / 2, 208 / jnp.maximum(right - left, 1e-6)
     rise = jnp.minimum(46, 0.4 * scale)
 
-    def on_road(place: ArrayLike) -> tuple[Any, Any]:
-        return (place - (left + right) / 2) * scale, rise * fastmath.sin(3 * place) - 12
+    def on_road(place: Number) -> tuple[Array, Array]:
+        return scale * (place - middle), rise * fastmath.sin(3 * place) - 14
 
     def road(x: Array) -> Array:
-        return on_road(x / scale + (left + right) / 2)[1]
+        return on_road(x / scale + middle)[1]
 
     x, y = on_road(goal)
-    canvas = canvas.polygon([(x, y + 30), (x + 16, y + 24), (x, y + 18)], "yellow")
-    canvas = canvas.line((x, y), (x, y + 30), 2, "ink")
-    canvas = canvas.area(road, "teal").area(road, "ink", outline=2)
-
-    x, y = on_road(position)
+    canvas = canvas.polygon([(x, y + 38), (x + 18, y + 31), (x, y + 24)], "yellow")
+    canvas = canvas.line((x, y), (x, y + 38), 2, "ink").area(road, "teal").area(road, "ink", outline=2)
     slope = 3 * rise / scale * fastmath.cos(3 * position)
-    angle = jnp.arctan(slope)
+    return _car(canvas, on_road(position), jnp.arctan(slope)).image()
+
+
+def _car(canvas: Canvas, foot: Point, angle: Array) -> Canvas:
     sin, cos = fastmath.sincos(angle)
 
-    def on_car(along: float, up: float) -> tuple[Any, Any]:
-        return x + along * cos - up * sin, y + along * sin + up * cos
+    def at(along: float, up: float) -> Point:
+        return foot[0] + along * cos - up * sin, foot[1] + along * sin + up * cos
 
-    canvas = canvas.rectangle(on_car(-1.5, 14), (16, 12), "red", angle=angle, radius=4.5)
-    canvas = canvas.line(on_car(-4.5, 15.5), on_car(1.8, 15.5), 4.5, "white")
-    canvas = canvas.line(on_car(-10, 9), on_car(10, 9), 8, "red")
-    return _wheel(_wheel(canvas, on_car(-7.5, 5), 4), on_car(7.5, 5), 4).image()
+    canvas = canvas.circle(at(-1.5, 14), 8.5, "red").circle(at(-1.5, 14), 6.4, "white")
+    canvas = canvas.line(at(-1.5, 14), at(-1.5, 21), 1.8, "red").line(at(-11, 10), at(11, 10), 9, "red")
+    return _hub(_hub(canvas, at(-8, 5.5), 4.5), at(8, 5.5), 4.5)
 
 
-def _wheel(canvas: Canvas, center: tuple[Any, Any], radius: Any) -> Canvas:
+def _hub(canvas: Canvas, center: Point, radius: Number) -> Canvas:
+    """A wheel or a joint."""
     return canvas.circle(center, radius, "ink").circle(center, 0.42 * radius, "white")
-
-
-_joint = _wheel
 
 
 def _sky() -> Canvas:
     canvas = Canvas(_WIDTH, _HEIGHT, "sky").view((0, 0), _WIDTH)
-    for x, y, size in ((-52, 56, 1.0), (38, 40, 0.7)):
+    for x, y, size in ((-66, 54, 1.0), (44, 46, 0.7)):
         canvas = canvas.line((x - 16 * size, y), (x + 16 * size, y), 10 * size, "white")
         canvas = canvas.circle((x - 5 * size, y + 5 * size), 9 * size, "white")
         canvas = canvas.circle((x + 7 * size, y + 3.5 * size), 6.5 * size, "white")
@@ -101,9 +99,9 @@ def _sky() -> Canvas:
 
 @functools.cache
 def _plain() -> Canvas:
-    canvas = _sky().area(lambda x: -14 + 9 * np.sin(x / 31 + 3.4) + 4 * np.sin(x / 13), "ice", alpha=0.55)
-    canvas = canvas.area(lambda x: -29 + 6 * np.sin(x / 24 + 0.6), "ice")
-    return canvas.area(-41, "teal").area(-41, "ink", outline=2)
+    canvas = _sky().area(lambda x: -12 + 9 * np.sin(x / 31 + 3.4) + 4 * np.sin(x / 13), "ice", alpha=0.55)
+    canvas = canvas.area(lambda x: -31 + 6 * np.sin(x / 24 + 0.6), "ice")
+    return canvas.area(-47, "teal").area(-47, "ink", outline=2)
 
 
 @functools.cache
@@ -115,7 +113,8 @@ def _mountains() -> Canvas:
 
 @functools.cache
 def _disc() -> Canvas:
-    return Canvas(_SQUARE, _SQUARE, "sky").view((0, 0), _SQUARE).circle((0, 0), 90, "white", alpha=0.6)
+    canvas = Canvas(_SQUARE, _SQUARE, "ice").view((0, 0), _SQUARE)
+    return canvas.circle((0, 0), 92, "white").circle((0, 0), 89, "sky")
 
 
 @functools.cache
@@ -123,5 +122,5 @@ def _dial() -> Canvas:
     canvas = _disc()
     for hour in range(1, 12):
         direction = np.array([np.sin(hour * np.pi / 6), np.cos(hour * np.pi / 6)])
-        canvas = canvas.line(79 * direction, 84 * direction, 3, "ice")
-    return canvas.polygon([(0, 77), (-7, 88), (7, 88)], "yellow")
+        canvas = canvas.line(78 * direction, 83 * direction, 3, "gray", alpha=0.6)
+    return canvas.polygon([(0, 76), (-8, 87), (8, 87)], "yellow")

@@ -1,0 +1,99 @@
+"""Makes the pictures in this folder: `python docs/pictures/make.py`."""
+
+import math
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import jaxenv
+from jaxenv import render
+
+HERE = Path(__file__).parent
+
+
+def patrol(obs, step):
+    """Balances CartPole while following a point that sweeps along the track."""
+    x, x_dot, theta, theta_dot = obs
+    target = min(step / 150, 1) * 1.2 * math.sin(2 * math.pi * step / 300)
+    return jnp.int32(0.9 * (x - target) + 0.9 * x_dot + 9 * theta + 1.6 * theta_dot > 0)
+
+
+def swing_up(obs, step):
+    """Pumps in the energy of the upright position, and catches the pendulum there."""
+    cos, sin, speed = obs
+    lacking = 15 * (1 - cos) - speed**2 / 2
+    torque = jnp.where(cos > 0.85, -12 * jnp.arctan2(sin, cos) - 2.5 * speed, lacking * jnp.sign(speed))
+    return torque[None]
+
+
+def pump(obs, step):
+    return jnp.where(obs[5] > 0, 2, 0)
+
+
+def rock(obs, step):
+    return jnp.where(obs[1] > 0, 2, 0)
+
+
+def follow(moves):
+    actions = jnp.array(["LDRU".index(move) for move in moves])
+    return lambda obs, step: actions[step]
+
+
+def episode(env, policy, seed, steps, pause):
+    """The states of one episode, with the last one held for `pause` more frames."""
+    key, step = jax.random.key(seed), jax.jit(env.step)
+    state, timestep = env.reset(key)
+    states = [state]
+    while len(states) <= steps and not timestep.done:
+        state, timestep = step(
+            jax.random.fold_in(key, len(states)), state, policy(timestep.obs, len(states) - 1)
+        )
+        states.append(state)
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *states, *[state] * pause)
+
+
+def returns_by_cross_entropy(key, rounds, population):
+    """The mean return in each round of a search for a linear CartPole policy."""
+    env = jaxenv.make("CartPole-v1")
+
+    def score(weights, key):
+        return jaxenv.evaluate(env, lambda key, obs: jnp.int32(obs @ weights > 0), key, 1).returns[0]
+
+    def improve(belief, key):
+        tried = belief[0] + belief[1] * jax.random.normal(key, (population, 4))
+        scores = jax.vmap(score)(tried, jax.random.split(key, population))
+        best = tried[jnp.argsort(scores)[population // 2 :]]
+        return (best.mean(0), best.std(0) + 0.02), scores.mean()
+
+    return jax.lax.scan(improve, (jnp.zeros(4), jnp.ones(4)), jax.random.split(key, rounds))[1]
+
+
+def main():
+    lake = jaxenv.make("FrozenLake-v1", is_slippery=False)
+    for name, env, policy, seed, steps, pause in [
+        ("cartpole", jaxenv.make("CartPole-v1"), patrol, 0, 500, 0),
+        ("pendulum", jaxenv.make("Pendulum-v1"), swing_up, 3, 90, 0),
+        ("acrobot", jaxenv.make("Acrobot-v1"), pump, 0, 500, 12),
+        ("mountain-car", jaxenv.make("MountainCar-v0"), rock, 0, 200, 20),
+        ("frozen-lake", lake, follow("DDRDRR"), 0, 6, 3),
+    ]:
+        states = episode(env, policy, seed, steps, pause)
+        if name == "cartpole":  # one sweep, once the swing has settled, so that the loop closes
+            states = jax.tree.map(lambda leaf: leaf[200:500], states)
+        print(name, render.gif(env, states, HERE / f"{name}.gif"))
+
+    batch = jaxenv.make_vec("Pendulum-v1", 8)
+    policy = lambda key, obs: jax.vmap(swing_up, (0, None))(obs, 0)  # noqa: E731
+    states = jaxenv.rollout(batch, policy, jax.random.key(1), 90, keep_states=True).trajectory.states
+    print("batch", render.gif(batch, states, HERE / "batch.gif", columns=4))
+
+    keys, search = jax.random.split(jax.random.key(0), 8), jax.vmap(returns_by_cross_entropy, (0, None, None))
+    returns = {f"{size} policies a round": search(keys, 20, size) for size in (64, 8)}
+    title = "CartPole-v1 by the cross-entropy method"
+    print("curve", render.curve(np.arange(20), returns, HERE / "curve.svg", title=title, xlabel="Rounds"))
+
+
+if __name__ == "__main__":
+    main()
