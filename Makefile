@@ -9,6 +9,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 
 demo: $(VENV)/.has-core
 	$(BIN)/jaxenv run CartPole-v1
+	$(BIN)/jaxenv train CartPole-v1 --out runs/demo --overwrite
 
 test: $(VENV)/.has-test
 	$(PYTEST) -m "not slow" $(ARGS)

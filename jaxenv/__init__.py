@@ -1,6 +1,9 @@
 """Fast, faithful reinforcement-learning environments in pure JAX."""
 
-from jaxenv import fastmath, random, spaces, wrappers
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from jaxenv import fastmath, random, render, spaces, wrappers
 from jaxenv._params import param, static
 from jaxenv.checkpoint import load, load_metadata, save
 from jaxenv.checks import check_env
@@ -10,6 +13,9 @@ from jaxenv.progress import ProgressBar
 from jaxenv.registry import list_envs, make, make_vec, register
 from jaxenv.rollout import Rollout, Trajectory, rollout
 from jaxenv.timestep import Outcome, TimeStep
+
+if TYPE_CHECKING:
+    from jaxenv import agents as agents
 
 __version__ = "0.1.0"
 
@@ -33,9 +39,17 @@ __all__ = [
     "param",
     "random",
     "register",
+    "render",
     "rollout",
     "save",
     "spaces",
     "static",
     "wrappers",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # The learners need flax, which is slow to import.
+    if name == "agents":
+        return importlib.import_module("jaxenv.agents")
+    raise AttributeError(f"module 'jaxenv' has no attribute {name!r}")

@@ -10,6 +10,7 @@ from jaxenv import _acting, _memory, _trees
 from jaxenv._messages import as_count, suggestion
 from jaxenv._threefry import as_key
 from jaxenv.env import Env, require_env
+from jaxenv.progress import ProgressBar
 from jaxenv.timestep import TimeStep, discount
 from jaxenv.wrappers import AutoReset
 
@@ -70,6 +71,7 @@ def rollout(
     has_aux: bool = False,
     keep: str | Iterable[str] | None = None,
     keep_states: bool = False,
+    progress: bool = False,
 ) -> Rollout:
     """Runs `policy` for `num_steps` steps, across episodes, in one compiled scan.
 
@@ -89,6 +91,7 @@ def rollout(
         keep: The names of the trajectory's fields to record; all by default. With none, memory does not
             grow with `num_steps`.
         keep_states: Also records the states, as `trajectory.states`, for pictures or replays.
+        progress: Shows a progress bar.
 
     Raises:
         MemoryError: Before any step, if the result cannot fit in memory.
@@ -112,6 +115,7 @@ def rollout(
         "has_aux": bool(has_aux),
         "keep": _as_fields(keep),
         "keep_states": bool(keep_states),
+        "progress": bool(progress),
     }
     return _acting.run(_rollout, env, policy, key, state, carry, initial_carry, **options)
 
@@ -128,8 +132,10 @@ def _rollout(
     has_aux: bool,
     keep: frozenset[str],
     keep_states: bool,
+    progress: bool,
 ) -> Rollout:
     actor = _acting.Actor(env, policy, key, initial_carry, has_aux)
+    bar = ProgressBar(num_steps, "rollout") if progress else None
 
     def step(before: _acting.Loop, _: None) -> tuple[_acting.Loop, Trajectory]:
         after, action, extras = actor.step(before)
@@ -142,6 +148,8 @@ def _rollout(
             f"A rollout of {num_steps:,} steps with batch shape {env.batch_shape}",
             "Record fewer fields with keep=, or run shorter rollouts and go on with state=.",
         )
+        if bar is not None:
+            bar.update(before.steps)
         return after, record
 
     last, trajectory = jax.lax.scan(step, actor.start(state, carry), length=num_steps)

@@ -3,5 +3,6 @@
 from ._learner import TrainState
 from ._ppo import PPO
 from ._pqn import PQN
+from ._runs import Run, load_run
 
-__all__ = ["PPO", "PQN", "TrainState"]
+__all__ = ["PPO", "PQN", "Run", "TrainState", "load_run"]

@@ -163,7 +163,9 @@ class Learner(struct.PyTreeNode):
 
     # The parts of an update.
 
-    def _descend(self, state: TrainState, steps: jaxenv.Trajectory, targets: Any, rate: Any, key: Array) -> Any:
+    def _descend(
+        self, state: TrainState, steps: jaxenv.Trajectory, targets: Any, rate: Any, key: Array
+    ) -> Any:
         # A minibatch is some moments of every lane. So no device needs another's lanes, and the minibatches
         # are the same on any number of devices. For a GRU the moments are consecutive.
         length = self.num_steps // self.num_minibatches
@@ -179,9 +181,14 @@ class Learner(struct.PyTreeNode):
 
         def step(learned: Any, moments: Array) -> tuple[Any, Metrics]:
             params, optimizer = learned
-            gradients, losses = jax.grad(loss, has_aux=True)(params, *jax.tree.map(lambda x: x[moments], batch))
+            gradients, losses = jax.grad(loss, has_aux=True)(
+                params, *jax.tree.map(lambda x: x[moments], batch)
+            )
             direction, optimizer = self._optimizer().update(gradients, optimizer)
-            return (optax.apply_updates(params, jax.tree.map(lambda x: -rate * x, direction)), optimizer), losses
+            return (
+                optax.apply_updates(params, jax.tree.map(lambda x: -rate * x, direction)),
+                optimizer,
+            ), losses
 
         return jax.lax.scan(step, (state.params, state.optimizer), moments.reshape(-1, length))
 
@@ -194,10 +201,13 @@ class Learner(struct.PyTreeNode):
         episodes = steps.done.sum(dtype=jnp.int32)
         totals = {name: jnp.float32(steps.info[name]) for name in ("episode_return", "episode_length")}
         means = {name: jnp.where(steps.done, total, 0).sum() / episodes for name, total in totals.items()}
-        return {"steps": jnp.float32(state.updates) * (self.num_envs * self.num_steps), "episodes": episodes} | means
+        return {
+            "steps": jnp.float32(state.updates) * (self.num_envs * self.num_steps),
+            "episodes": episodes,
+        } | means
 
     def _lanes(self) -> jaxenv.Env:
-        _settings.check_env(self)
+        _settings.check_for_training(self)
         env = jaxenv.make_vec(self.env, self.num_envs, sharding=self._sharding())
         if self.normalize_rewards:
             env = wrappers.NormalizeReward(env, self.gamma)

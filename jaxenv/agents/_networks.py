@@ -64,11 +64,15 @@ class Encoder(nn.Module):
 
     @nn.compact
     def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None]:
-        vectors = [CNN(part)(x) if is_picture(part) else part.flatten(x) for part, x in parts(self.space, obs)]
+        vectors = [
+            CNN(part)(x) if is_picture(part) else part.flatten(x) for part, x in parts(self.space, obs)
+        ]
         features = jnp.concatenate(vectors, axis=-1)
         if memory is None:
             return features, None
-        gru = nn.GRUCell(memory.shape[-1], kernel_init=scaled_uniform(1), recurrent_kernel_init=scaled_uniform(1))
+        gru = nn.GRUCell(
+            memory.shape[-1], kernel_init=scaled_uniform(1), recurrent_kernel_init=scaled_uniform(1)
+        )
         memory = gru(memory, features)[0]
         return jnp.concatenate([features, memory], axis=-1), memory
 

@@ -49,7 +49,9 @@ class PPO(Learner):
     def _network(self) -> nn.Module:
         space = self.env.action_space
         is_floats = isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating)
-        if not is_floats and not isinstance(space, (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)):
+        if not is_floats and not isinstance(
+            space, (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+        ):
             raise TypeError(
                 f"PPO takes Discrete, MultiDiscrete or MultiBinary actions, or a Box of floats, got {space}"
             )

@@ -63,8 +63,12 @@ class _Normalizer(StreamWrapper):
     def _with_known_params(self, params: dict[str, Any]) -> Self:
         changed = super()._with_known_params(params)
         # Whoever stops one normaliser for an evaluation means all of them.
-        if "update_running_mean" in params and any(isinstance(env, _Normalizer) for env in self.env._layers()):
-            return changed._copy(env=changed.env.with_params(update_running_mean=params["update_running_mean"]))
+        if "update_running_mean" in params and any(
+            isinstance(env, _Normalizer) for env in self.env._layers()
+        ):
+            return changed._copy(
+                env=changed.env.with_params(update_running_mean=params["update_running_mean"])
+            )
         return changed
 
     def _check_state(self, state: Any, usage: str) -> None:
@@ -169,7 +173,9 @@ class NormalizeReward(_Normalizer):
     def step(self, key: Array, state: Any, action: Any) -> tuple[NormalizeRewardState, TimeStep]:
         self._check_state(state, STEP)
         inner, timestep = self.env.step(key, state.inner, action)
-        returns = jax.tree.map(lambda sum, new: self.gamma * sum + new, state.discounted_return, timestep.reward)
+        returns = jax.tree.map(
+            lambda sum, new: self.gamma * sum + new, state.discounted_return, timestep.reward
+        )
         statistics = self._updated(state.statistics, returns)
         state = NormalizeRewardState(inner, statistics, _zero_where(timestep.done, returns))
         return state, timestep._replace(reward=_scaled(timestep.reward, statistics, self.epsilon))

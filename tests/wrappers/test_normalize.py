@@ -91,7 +91,10 @@ def test_one_switch_stops_both_normalisers():
 
 def test_a_frozen_environment_applies_the_statistics_and_evaluates_without_recompiling():
     env, state = both(jaxenv.make_vec(Clock(), LANES)), last_state()
-    (*_, raw), (*_, steps) = raw_and_normalized()[0], play(jaxenv.make_vec(env.frozen(state), LANES), 0, STEPS)
+    (*_, raw), (*_, steps) = (
+        raw_and_normalized()[0],
+        play(jaxenv.make_vec(env.frozen(state), LANES), 0, STEPS),
+    )
     mean, var, _ = state.statistics
     assert_allclose(steps.final_obs, (raw.final_obs - mean) / np.sqrt(var + 1e-8), rtol=1e-5, atol=1e-6)
     assert_allclose(steps.reward, raw.reward / np.sqrt(state.inner.statistics.var + 1e-8), rtol=1e-5)

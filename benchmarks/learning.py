@@ -1,0 +1,44 @@
+"""What the learners reach with their tuned settings: `python -m benchmarks.learning`."""
+
+import argparse
+import time
+
+import jax
+import numpy as np
+
+import jaxenv
+from benchmarks.timing import machine
+from jaxenv.agents import PPO, PQN
+
+
+def measure(agent: PPO | PQN, seeds: int, episodes: int) -> str:
+    keys = [jax.random.key(seed) for seed in range(seeds)]
+    train = jax.jit(agent.train).lower(keys[0]).compile()
+    returns, seconds = [], []
+    for key in keys:
+        began = time.perf_counter()
+        state, _ = jax.block_until_ready(train(key))
+        seconds.append(time.perf_counter() - began)
+        returns.append(agent.evaluate(state, jax.random.fold_in(key, 1000), episodes).returns.mean())
+    figures = " | ".join(f"{summary(returns):.3g}" for summary in (np.median, np.min, np.max))
+    return f"{agent.total_steps:,} | {figures} | {np.median(seconds):.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", default=jaxenv.list_envs())
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--episodes", type=int, default=1000)
+    arguments = parser.parse_args()
+    print(f"{machine()}\n")
+    print("| Task | Learner | Steps | Median | Worst seed | Best seed | Seconds a seed |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for task in arguments.tasks:
+        is_discrete = isinstance(jaxenv.make(task).action_space, jaxenv.spaces.Discrete)
+        for kind in (PPO, PQN) if is_discrete else (PPO,):
+            row = measure(kind.tuned(task), arguments.seeds, arguments.episodes)
+            print(f"| {task} | {kind.__name__} | {row} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

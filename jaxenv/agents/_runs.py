@@ -1,0 +1,74 @@
+"""The checkpoint of `jaxenv train`: a learner, its state and its metrics."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.sharding import NamedSharding
+
+import jaxenv
+
+from . import _settings
+from ._learner import Learner, TrainState
+from ._ppo import PPO
+from ._pqn import PQN
+
+CHECKPOINT = "checkpoint.npz"
+LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "pqn": PQN}
+_KIND, _VERSION = "jaxenv training run", 1
+
+
+class Run(NamedTuple):
+    agent: Learner
+    state: TrainState
+    metrics: dict[str, np.ndarray]  # one entry for each update so far
+
+
+def load_run(path: str | os.PathLike[str], sharding: NamedSharding | None = None) -> Run:
+    """What `jaxenv train` saved, from its folder or its checkpoint, on the devices of `sharding` if given."""
+    path = checkpoint_in(path)
+    recipe = read_recipe(path)
+    env = jaxenv.make(recipe["id"], **recipe["params"])
+    agent = LEARNERS[recipe["agent"]](env, **recipe["settings"], sharding=sharding)
+    key = jax.random.key(0)
+    state = jax.eval_shape(agent.init, key) if sharding is None else agent.init(key)
+    like = {"state": state, "metrics": blank_metrics(agent, state, recipe["updates"])}
+    return Run(agent, **jaxenv.load(path, like))
+
+
+def save_run(path: Path, run: Run, recipe: dict[str, Any]) -> None:
+    """`recipe` names the environment and the agent. All settings are stored, since defaults may change."""
+    facts = {"kind": _KIND, "version": _VERSION, "updates": int(run.state.updates)}
+    metadata = recipe | facts | {"settings": settings_of(run.agent)}
+    jaxenv.save(path, {"state": run.state, "metrics": run.metrics}, metadata=metadata)
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    recipe = jaxenv.load_metadata(path)
+    if recipe.get("kind") != _KIND:
+        raise ValueError(f"{path} is no checkpoint of `jaxenv train`. jaxenv.load reads other saved files.")
+    if recipe.get("version") != _VERSION:
+        raise ValueError(
+            f"{path} is a training run of version {recipe.get('version')}, and this jaxenv reads version "
+            f"{_VERSION}. Upgrade jaxenv."
+        )
+    return recipe
+
+
+def checkpoint_in(path: str | os.PathLike[str]) -> Path:
+    path = Path(path, CHECKPOINT) if Path(path).is_dir() else Path(path)
+    if not path.exists():
+        raise FileNotFoundError(f"there is no checkpoint at {path}. `jaxenv train ID` writes one in runs/.")
+    return path
+
+
+def settings_of(agent: Learner) -> dict[str, Any]:
+    values = {name: getattr(agent, name) for name in _settings.names(agent) if name != "sharding"}
+    return values | {"hidden_sizes": list(agent.hidden_sizes)}
+
+
+def blank_metrics(agent: Learner, state: TrainState, updates: int) -> dict[str, np.ndarray]:
+    shapes = jax.eval_shape(agent.update, state)[1]
+    return {name: np.zeros(updates, shape.dtype) for name, shape in shapes.items()}

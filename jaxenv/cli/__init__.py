@@ -1,0 +1,30 @@
+"""The command line: `jaxenv list`, `info`, `run`, `train`, `eval` and `render`."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from jaxenv.cli._arguments import parser as _parser
+from jaxenv.cli._output import plain as _plain
+
+__all__ = ["main"]
+
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command and returns the exit status."""
+    arguments = _parser().parse_args(argv)
+    try:
+        facts, text = arguments.command(arguments)
+        print(json.dumps(_plain(facts), indent=2) if arguments.json else text, flush=True)
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (TypeError, ValueError, MemoryError, OSError, NotImplementedError) as error:
+        print(f"jaxenv: error: {error}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0

@@ -1,0 +1,94 @@
+"""The commands' options, and how their values are read."""
+
+import argparse
+import ast
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jaxenv
+from jaxenv._messages import INT32_MAX
+from jaxenv.cli import _inspect, _playing, _training
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser("jaxenv", description=jaxenv.__doc__, allow_abbrev=False)
+    top.add_argument("--version", action="version", version=f"jaxenv {jaxenv.__version__}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, command: Callable[..., Any]) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        sub.add_argument("--json", action="store_true", help="print JSON")
+        sub.set_defaults(command=command)
+        return sub
+
+    add("list", _inspect.list_ids)
+    info, run, train = add("info", _inspect.info), add("run", _inspect.run), add("train", _training.train)
+    evaluate, render = add("eval", _playing.evaluate), add("render", _playing.render)
+    for sub in (info, run, train):
+        sub.add_argument("id", metavar="ID", help="such as CartPole-v1; `jaxenv list` shows them all")
+        _add_pairs(sub, "--param", "a parameter, such as gravity=3.7 or max_episode_steps=50")
+    for sub in (evaluate, render):
+        sub.add_argument(
+            "run", type=Path, metavar="RUN", help="the folder that train wrote, or its checkpoint"
+        )
+        sub.add_argument("--stochastic", action="store_true", help="sample actions as in training")
+    for sub in (run, train, evaluate, render):
+        _add_count(sub, "--seed", 0, "the random seed", least=0)
+
+    _add_count(run, "--num-envs", 4096, "lanes")
+    _add_count(run, "--num-steps", 1000, "steps of each lane")
+
+    train.add_argument("--agent", type=str.lower, choices=("ppo", "pqn"), default="ppo", help="default ppo")
+    train.add_argument("--out", type=Path, metavar="FOLDER", help="default runs/ID-AGENT-SEED")
+    _add_count(train, "--total-steps", None, "steps over all lanes; tuned by default", most=2**62)
+    _add_count(train, "--num-envs", None, "lanes; tuned by default")
+    _add_pairs(train, "--set", "a setting of the agent, such as learning_rate=3e-4")
+    _add_count(train, "--devices", 1, "devices to spread the lanes over")
+    _add_count(train, "--checkpoint-every", 30, "seconds between checkpoints", least=0)
+    train.add_argument("--overwrite", action="store_true", help="start anew, in place of what FOLDER holds")
+    train.add_argument("--quiet", action="store_true", help="show no progress bar")
+
+    _add_count(evaluate, "--num-episodes", _playing.EPISODES, "whole episodes")
+    _add_count(evaluate, "--max-steps", None, "where to give up on an episode; the time limit by default")
+
+    render.add_argument("--out", type=Path, metavar="FILE", help="default rollout.gif in the run's folder")
+    _add_count(render, "--num-envs", _playing.LANES, "lanes, shown as a grid")
+    _add_count(render, "--num-steps", _playing.FRAMES, "frames")
+    return top
+
+
+def _add_pairs(sub: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    text = f"{meaning}; may be repeated"
+    sub.add_argument(flag, action="append", default=[], type=_name_and_value, metavar="NAME=VALUE", help=text)
+
+
+def _add_count(
+    sub: argparse.ArgumentParser,
+    flag: str,
+    default: int | None,
+    meaning: str,
+    least: int = 1,
+    most: int = INT32_MAX,
+) -> None:
+    def integer(text: str) -> int:
+        value = float(text) if "e" in text.lower() else int(text)  # 1e6 is how people write a million
+        if not least <= value <= most or value != int(value):
+            raise argparse.ArgumentTypeError(f"must be from {least} to {most:,} and whole, got {text}")
+        return int(value)
+
+    meaning += "" if default is None else f" (default {default})"
+    sub.add_argument(flag, type=integer, default=default, metavar="N", help=meaning)
+
+
+def _name_and_value(text: str) -> tuple[str, Any]:
+    """A Python literal, true, false or none in any case, or else the text itself."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not name:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return name, _WORDS.get(value.lower(), value)

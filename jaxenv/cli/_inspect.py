@@ -1,0 +1,88 @@
+"""The commands that look at environments: `list`, `info` and `run`."""
+
+import argparse
+import inspect
+import time
+from typing import Any
+
+import jax
+import numpy as np
+
+import jaxenv
+from jaxenv.cli._output import plain, table
+from jaxenv.registry import resolve
+
+
+def list_ids(arguments: argparse.Namespace) -> tuple[Any, str]:
+    """List the ids of the environments."""
+    ids = jaxenv.list_envs()
+    return ids, "\n".join(ids)
+
+
+def info(arguments: argparse.Namespace) -> tuple[Any, str]:
+    """Show an environment's spaces, time limit and parameters."""
+    id, env = _make(arguments)
+    task = type(env.unwrapped)
+    docs = (inspect.getmodule(task).__doc__, task.__doc__)
+    description = "\n\n".join(inspect.cleandoc(doc) for doc in docs if doc)
+    spaces = {name: repr(getattr(env, name)) for name in ("observation_space", "action_space")}
+    facts = spaces | {"max_episode_steps": env.max_episode_steps}
+    params = plain(env.unwrapped._own_params())
+    text = f"{id}\n\n{description}\n\n{table(facts)}\n\nParameters\n{table(params, indent=2)}"
+    return {"id": id, "description": description, **facts, "params": params}, text
+
+
+def run(arguments: argparse.Namespace) -> tuple[Any, str]:
+    """Time a fused rollout of random actions, and measure their mean return."""
+    id, env = _make(arguments)
+    lanes, steps = arguments.num_envs, arguments.num_steps
+    batch = jaxenv.make_vec(env, lanes)
+    rollout_key, evaluation_key = jax.random.split(jax.random.key(arguments.seed))
+
+    began = time.perf_counter()
+    program = jax.jit(lambda key: jaxenv.rollout(batch, None, key, steps, keep=()))
+    compiled = program.lower(rollout_key).compile()
+    compile_seconds = time.perf_counter() - began
+    began = time.perf_counter()
+    jax.block_until_ready(compiled(rollout_key))
+    run_seconds = time.perf_counter() - began
+
+    # The episodes that end within a rollout are more often the short ones, so play a whole one in each lane.
+    episodes = jaxenv.evaluate(env, None, evaluation_key, lanes, max_steps=env.max_episode_steps or steps)
+    mean_return = jax.tree.map(lambda returns: np.mean(np.asarray(returns, float), 0), episodes.returns)
+    unfinished = int(np.sum(~episodes.finished))
+    facts = {
+        "id": id,
+        "num_envs": lanes,
+        "num_steps": steps,
+        "seed": arguments.seed,
+        "device": jax.devices()[0].device_kind,
+        "compile_seconds": compile_seconds,
+        "run_seconds": run_seconds,
+        "steps_per_second": lanes * steps / run_seconds,
+        "episodes": lanes,
+        "unfinished_episodes": unfinished,
+        "mean_return": None if unfinished else mean_return,
+        "mean_length": None if unfinished else np.mean(np.asarray(episodes.lengths)),
+    }
+    return facts, _run_summary(facts)
+
+
+def _run_summary(facts: dict[str, Any]) -> str:
+    episodes, unfinished = facts["episodes"], facts["unfinished_episodes"]
+    if unfinished:
+        returns = f"unknown: {unfinished:,} of {episodes:,} episodes had not ended; raise --num-steps"
+    else:
+        mean = jax.tree.map(lambda value: np.round(value, 3).tolist(), facts["mean_return"])
+        returns = f"{mean} over {episodes:,} whole episodes, of mean length {facts['mean_length']:.1f}"
+    rows = {
+        "steps per second": f"{facts['steps_per_second']:,.0f}",
+        "mean return": returns,
+        "time": f"{facts['run_seconds']:.3f} s, after {facts['compile_seconds']:.2f} s of compiling",
+    }
+    heading = "{id}: {num_envs:,} lanes, {num_steps:,} random steps each, on {device}".format(**facts)
+    return f"{heading}\n{table(rows, indent=2)}"
+
+
+def _make(arguments: argparse.Namespace) -> tuple[str, jaxenv.Env]:
+    return resolve(arguments.id), jaxenv.make(arguments.id, **dict(arguments.param))

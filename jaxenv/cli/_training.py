@@ -1,0 +1,189 @@
+"""The `train` command: training that can be killed at any moment, and resumed."""
+
+import argparse
+import contextlib
+import csv
+import io
+import math
+import re
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+import jaxenv
+from jaxenv._files import write_atomically
+from jaxenv.cli import _playing
+from jaxenv.cli._output import table
+from jaxenv.registry import resolve
+
+if TYPE_CHECKING:  # the other commands start without flax
+    from jaxenv.agents._learner import Learner
+    from jaxenv.agents._runs import Run
+
+_METRICS, _CURVE = "metrics.csv", "curve.svg"
+_FIRST_COLUMNS = ("steps", "episodes", "episode_return", "episode_length")
+
+
+def train(arguments: argparse.Namespace) -> tuple[Any, str]:
+    """Train an agent, and write its metrics, learning curve, checkpoint and GIF. A rerun resumes."""
+    from jaxenv.agents import _runs
+
+    began = time.perf_counter()
+    recipe = _recipe(arguments)
+    kind = _runs.LEARNERS[arguments.agent]
+    agent = kind.tuned(
+        recipe["id"], recipe["params"], **recipe["given"], sharding=_sharding(arguments.devices)
+    )
+    name = re.sub(r"[^\w.-]", "-", recipe["id"])
+    folder = arguments.out or Path("runs", f"{name}-{arguments.agent}-{arguments.seed}")
+    run = _begin(folder, agent, recipe, arguments.overwrite)
+    resumed_from = _steps(run)
+    if resumed_from:
+        print(f"Resuming {folder} from step {resumed_from:,}", file=sys.stderr)
+    run = _go_on(folder, run, recipe, arguments.checkpoint_every, arguments.quiet)
+
+    files = {"checkpoint": _runs.CHECKPOINT, "metrics": _METRICS, "curve": _CURVE, "gif": _playing.GIF}
+    scores = _playing.score(run, jax.random.key(arguments.seed))
+    try:
+        _playing.draw(run, jax.random.key(arguments.seed), folder / _playing.GIF)
+    except NotImplementedError:  # the environment has no picture
+        del files["gif"]
+    paths = {what: str(folder / file) for what, file in files.items()}
+    facts = {name: recipe[name] for name in ("id", "agent", "seed")}
+    facts |= {"steps": _steps(run), "resumed_from": resumed_from, "seconds": time.perf_counter() - began}
+    heading = "{id}: {steps:,} steps of {name}, in {seconds:.1f} s".format(**facts, name=kind.__name__)
+    rows = {"mean return": _playing.summary(scores)} | paths
+    return facts | scores | {"files": paths}, f"{heading}\n{table(rows, indent=2)}"
+
+
+def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
+    shortcuts = {name: vars(arguments)[name] for name in ("total_steps", "num_envs")}
+    given = dict(arguments.set) | {name: value for name, value in shortcuts.items() if value is not None}
+    if reserved := given.keys() & {"sharding", "id", "env_params"}:
+        raise ValueError(f"--set cannot give {reserved.pop()}. See --devices and --param.")
+    return {
+        "id": resolve(arguments.id),
+        "agent": arguments.agent,
+        "seed": arguments.seed,
+        "params": _as_stored(dict(arguments.param)),
+        "given": _as_stored(given),
+    }
+
+
+def _as_stored(value: Any) -> Any:
+    """`value` as it comes back from a checkpoint's JSON."""
+    if isinstance(value, dict):
+        return {name: _as_stored(part) for name, part in value.items()}
+    return list(map(_as_stored, value)) if isinstance(value, (list, tuple)) else value
+
+
+def _sharding(count: int) -> jax.NamedSharding | None:
+    if count > jax.device_count():
+        raise ValueError(
+            f"--devices is {count}, but JAX sees {jax.device_count()}. To split a CPU into devices, set the "
+            f"environment variable JAX_NUM_CPU_DEVICES={count}."
+        )
+    mesh = jax.sharding.Mesh(jax.devices()[:count], "lanes")
+    return None if count == 1 else jax.NamedSharding(mesh, jax.P("lanes"))
+
+
+def _begin(folder: Path, agent: "Learner", recipe: dict[str, Any], overwrite: bool) -> "Run":
+    """The run in `folder` if it is this one, else a new one, saved there."""
+    from jaxenv.agents import _runs
+
+    checkpoint, outputs = (
+        folder / _runs.CHECKPOINT,
+        [folder / name for name in (_METRICS, _CURVE, _playing.GIF)],
+    )
+    advice = "Choose another folder with --out, or start anew with --overwrite."
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"--out takes a folder, but {folder} is a file")
+    if checkpoint.exists() and not overwrite:
+        if fault := _difference(_runs.read_recipe(checkpoint), recipe, _runs.settings_of(agent)):
+            raise ValueError(f"{folder} holds another run: {fault}. {advice}")
+        return _runs.load_run(checkpoint, agent.sharding)
+    if not overwrite and (taken := [path for path in outputs if path.exists()]):
+        raise FileExistsError(f"{taken[0]} exists, with no checkpoint beside it to resume from. {advice}")
+    state = agent.init(jax.random.key(recipe["seed"]))
+    run = _runs.Run(agent, state, _runs.blank_metrics(agent, state, 0))
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in outputs:
+        path.unlink(missing_ok=True)
+    _runs.save_run(checkpoint, run, recipe)
+    return run
+
+
+def _difference(stored: dict[str, Any], recipe: dict[str, Any], settings: dict[str, Any]) -> str | None:
+    pairs = [(name, stored[name], recipe[name]) for name in ("id", "agent", "seed", "params")]
+    if stored["given"] != recipe["given"]:  # the same command resumes even if the defaults have changed since
+        pairs += [(name, stored["settings"].get(name), value) for name, value in settings.items()]
+    return next((f"its {name} is {old!r}, not {new!r}" for name, old, new in pairs if old != new), None)
+
+
+def _go_on(
+    folder: Path, run: "Run", recipe: dict[str, Any], seconds_between_saves: int, quiet: bool
+) -> "Run":
+    """Trains to the end. Every update is one call of one program, so any checkpoint resumes bit for bit."""
+    agent, state, rows = run.agent, run.state, []
+    bar = jaxenv.ProgressBar(agent.num_updates * _steps_per_update(run), recipe["id"])
+    saved_at = time.monotonic()
+    try:
+        for update in range(int(state.updates), agent.num_updates):
+            after, metrics = agent.update(state)
+            metrics, step = jax.device_get(metrics), (update + 1) * _steps_per_update(run)
+            if not math.isfinite(metrics["value_loss"]):
+                raise ValueError(f"training diverged at step {step:,}. Try a lower --set learning_rate=...")
+            rows.append(metrics)
+            state = after
+            if not quiet:
+                bar.update(step - 1, episode_return=metrics["episode_return"])
+            if time.monotonic() - saved_at >= seconds_between_saves:
+                run, rows, saved_at = _save(folder, run, state, rows, recipe), [], time.monotonic()
+    except KeyboardInterrupt:
+        with contextlib.suppress(KeyboardInterrupt):
+            _save(folder, run, state, rows, recipe)
+        raise
+    finally:
+        bar.close()
+    return _save(folder, run, state, rows, recipe)
+
+
+def _save(folder: Path, run: "Run", state: Any, rows: list[dict[str, Any]], recipe: dict[str, Any]) -> "Run":
+    """Writes the checkpoint, then the files that follow from it. `rows` are the metrics since `run`."""
+    from jaxenv.agents import _runs
+
+    rows = rows[: int(state.updates) - int(run.state.updates)]  # an interrupt can come between the two
+    metrics = {
+        name: np.concatenate([old, np.array([row[name] for row in rows], old.dtype)])
+        for name, old in run.metrics.items()
+    }
+    run = run._replace(state=state, metrics=metrics)
+    _runs.save_run(folder / _runs.CHECKPOINT, run, recipe)
+    if int(state.updates):
+        steps = np.arange(1, int(state.updates) + 1) * _steps_per_update(run)
+        _write_csv(folder / _METRICS, dict.fromkeys(_FIRST_COLUMNS) | metrics | {"steps": steps})
+        title = f"{type(run.agent).__name__} on {recipe['id']}"
+        jaxenv.render.curve(steps, metrics["episode_return"], folder / _CURVE, title=title)
+    return run
+
+
+def _write_csv(path: Path, columns: dict[str, Any]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    rows = zip(*columns.values(), strict=True)
+    writer.writerows(["" if np.isnan(value) else str(value) for value in row] for row in rows)
+    with write_atomically(path) as file:
+        file.write(text.getvalue().encode())
+
+
+def _steps_per_update(run: "Run") -> int:
+    return run.agent.num_envs * run.agent.num_steps
+
+
+def _steps(run: "Run") -> int:
+    return int(run.state.updates) * _steps_per_update(run)

@@ -1,0 +1,109 @@
+"""The learners find known best policies and values."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import jaxenv
+from jaxenv.agents import PPO, PQN
+from tests.agents import tasks
+from tests.agents.tasks import small
+from tests.support import compilations, key, sharding_of
+
+both = pytest.mark.parametrize("kind", [PPO, PQN])
+slow = pytest.mark.slow
+
+
+def returns_after_training(agent):
+    state, metrics = agent.train(key())
+    return agent.evaluate(state, key(1), 64).returns, metrics
+
+
+def test_ppo_balances_cartpole_with_its_default_settings():
+    returns, metrics = returns_after_training(PPO.tuned("CartPole-v1"))
+    assert returns.mean() >= 475
+    assert metrics["steps"][-1] <= 200_000
+    assert metrics["episode_return"][0] < 30
+
+
+@slow
+@pytest.mark.parametrize(
+    ("kind", "id", "target"),
+    [(PPO, "Acrobot-v1", -100), (PPO, "Pendulum-v1", -200), (PPO, "FrozenLake-v1", 0.65), (PQN, "CartPole-v1", 475)],
+)
+def test_the_tuned_settings_reach_their_targets(kind, id, target):
+    agent = kind.tuned(id)
+    assert agent.evaluate(agent.train(key())[0], key(1), 1000).returns.mean() >= target
+
+
+@both
+def test_values_bootstrap_through_a_time_limit_from_the_final_observation(kind):
+    # Taking the limit for an end would give 0.5 and 1; leaning on the next episode's start, 2/3 and 4/3.
+    agent = small(kind, tasks.Spring(), gamma=0.5, normalize_rewards=False)
+    outputs = agent._network().apply(agent.train(key())[0].params, jnp.arange(2), None)[0]
+    assert_allclose(outputs["value"] if kind is PPO else outputs.max(-1), [1, 2], atol=0.02)
+
+
+@both
+def test_a_masked_action_is_never_taken(kind):
+    returns, metrics = returns_after_training(small(kind, tasks.MaskedQuiz()))
+    assert_array_equal(returns, 1)
+    assert 0.3 < metrics["episode_return"][0] < 0.7
+    assert metrics["episode_return"].max() <= 1
+
+
+@pytest.mark.parametrize("kind", [PPO, pytest.param(PQN, marks=slow)])
+def test_a_gru_remembers_what_it_was_shown(kind):
+    returns, _ = returns_after_training(small(kind, tasks.DelayedQuiz(), recurrent=True, total_steps=16384))
+    assert_array_equal(returns, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "task"),
+    [(PPO, tasks.TwoPartQuiz()), pytest.param(PPO, tasks.PictureQuiz(), marks=slow), (PQN, tasks.PictureQuiz())],
+)
+def test_other_spaces_are_learned(kind, task):
+    assert_array_equal(returns_after_training(small(kind, task))[0], 1)
+
+
+def test_continuous_actions_are_learned_within_any_bounds():
+    assert returns_after_training(small(PPO, tasks.DialQuiz(), total_steps=32768))[0].min() > 0.8
+
+
+def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
+    agent = small(PPO, tasks.Quiz())
+
+    def last_return(key, rate):
+        return agent.replace(learning_rate=rate).train(key)[1]["episode_return"][-8:].mean()
+
+    sweep = jax.jit(jax.vmap(jax.vmap(last_return, (0, None)), (None, 0)))
+    frozen, learning = sweep(jax.random.split(key(), 3), jnp.array([0, 1e-2]))
+    assert_allclose(frozen, 1 / 3, atol=0.06)
+    assert len(set(frozen.tolist())) > 1
+    assert learning.min() > 0.95
+
+    first, second = key(0), key(1)
+    state = agent.init(first)
+    with compilations() as seen:
+        other = agent.replace(learning_rate=0.5, gamma=0.1).init(second)
+    assert not seen
+    assert jax.tree.structure(other) == jax.tree.structure(state)
+
+
+@pytest.mark.parametrize("recurrent", [False, pytest.param(True, marks=slow)])
+def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_devices(recurrent):
+    agent = small(PPO, jaxenv.make("CartPole-v1"), total_steps=1024, normalize_observations=True, recurrent=recurrent)
+    state, metrics = agent.train(key())
+    lanes = jax.NamedSharding(jax.make_mesh((8,), ("lanes",)), jax.P("lanes")) if recurrent else sharding_of(8)
+    compiled = jax.jit(agent.replace(sharding=lanes).train).lower(key()).compile()
+    spread_state, spread_metrics = compiled(key())
+
+    assert_array_equal(spread_metrics["episodes"], metrics["episodes"])
+    assert metrics["episodes"].sum() > 16
+    jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-4), spread_state.params, state.params)
+    assert np.shape(jaxenv.innermost_state(spread_state.env_state).x.addressable_shards[0].data) == (2,)
+    text = compiled.as_text()
+    assert "all-reduce" in text
+    assert [word for word in ("all-gather", "all-to-all", "collective-permute") if word in text] == []

@@ -1,0 +1,136 @@
+"""The learners' formulas, networks and refusals."""
+
+import ast
+import importlib
+import shutil
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import jaxenv
+from jaxenv import spaces
+from jaxenv.agents import PPO, PQN
+from jaxenv.agents._distributions import Categorical, Gaussian
+from jaxenv.agents._learner import lambda_returns
+from tests.agents import tasks
+from tests.agents.tasks import small
+from tests.support import ROOT, Duet, key
+
+
+def test_lambda_returns_stop_at_an_end_and_bootstrap_at_a_limit():
+    reward, next_values = np.float32([1, 2, 3, 4, 5]), np.float32([10, 20, 30, 40, 50])
+    terminated, truncated = np.arange(5) == 1, np.arange(5) == 3
+    steps = jaxenv.Trajectory(None, None, reward, terminated, truncated, None, None, None)
+    expected = [1 + 0.5 * (0.75 * 10 + 0.25 * 2), 2, 3 + 0.5 * (0.75 * 30 + 0.25 * 24), 4 + 0.5 * 40, 5 + 0.5 * 50]
+    assert_allclose(lambda_returns(steps, next_values, 0.5, 0.25), expected)
+
+
+def test_choices_follow_the_softmax_of_the_legal_logits():
+    logits, mask, count = np.float32([0.5, 9, -1, 0]), np.array([True, False, True, True]), 20_000
+    chances = special.softmax(logits[mask].astype(float))
+    obs = {"action_mask": np.tile(mask, (count, 1))}
+    distribution = Categorical.of(jnp.tile(logits, (count, 1)), spaces.Discrete(4), obs)
+    sample = distribution.sample(key())
+    seen = np.bincount(sample[:, 0], minlength=4)
+    assert seen[1] == 0
+    assert stats.chisquare(seen[mask], count * chances).pvalue > 1e-3
+    assert_allclose(distribution.log_prob(sample), np.log(np.insert(chances, 1, 1))[sample[:, 0]], rtol=1e-5)
+    assert_allclose(distribution.entropy(), stats.entropy(chances), rtol=1e-5)
+
+
+def test_a_gaussian_has_scipys_density_and_entropy():
+    mean, std, count = np.float32([1, -2]), np.float32([0.5, 3]), 5000
+    distribution = Gaussian(jnp.tile(mean, (count, 1)), jnp.log(std), spaces.Box(-1, 1, (2,)))
+    sample = distribution.sample(key())
+    assert stats.kstest(((sample - mean) / std).ravel(), "norm").pvalue > 1e-3
+    assert_allclose(distribution.log_prob(sample), stats.norm.logpdf(sample, mean, std).sum(-1), rtol=1e-5)
+    assert_allclose(distribution.entropy(), stats.norm.entropy(mean, std).sum(), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "channels"),
+    [((7, 7, 3), 3), ((84, 84, 3), 3), ((84, 84), 1), ((4, 84, 84), 4), ((4, 84, 84, 3), 12), ((4, 6), None)],
+)
+def test_pictures_get_a_cnn_with_their_colours_and_frames_as_channels(shape, channels):
+    params = jax.eval_shape(small(PPO, tasks.PictureQuiz(shape=shape)).init, key()).params["params"]
+    first = params.get("encoder", {}).get("CNN_0", {}).get("Conv_0")
+    assert (first and first["kernel"].shape[2]) == channels
+    assert params["actor"]["Dense_0"]["kernel"].shape[0] <= 12 * 12 * 16
+
+
+@pytest.mark.parametrize(("kind", "id"), [(PPO, "Pendulum-v1"), (PQN, "CartPole-v1")])
+def test_training_keeps_its_types_with_x64_on_and_takes_a_raw_key(kind, id):
+    agent = kind.tuned(id, recurrent=True)
+    expected = jax.eval_shape(agent.train, jax.random.PRNGKey(0))
+    with jax.enable_x64():
+        agent = agent.replace(learning_rate=jnp.float64(1e-3), gamma=jnp.float64(0.9))
+        assert jax.eval_shape(agent.train, jax.random.PRNGKey(0))[0] == expected[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"learningrate": 1}, "no setting 'learningrate'. Did you mean 'learning_rate'"),
+        ({"learning_rate": -1}, "learning_rate must be at least 0"),
+        ({"learning_rate": float("nan")}, "learning_rate must be at least 0"),
+        ({"learning_rate": None}, "learning_rate must be one number"),
+        ({"learning_rate": [1, 2]}, "must be one number.*jax.vmap"),
+        ({"learning_rate": jnp.ones(2)}, "must be one number.*jax.vmap"),
+        ({"gamma": 99}, "gamma must be from 0 to 1"),
+        ({"num_envs": 0}, "num_envs must be a positive int"),
+        ({"total_steps": 1.5}, "total_steps must be a positive int"),
+        ({"total_steps": 10}, r"total_steps \(10\) must be at least num_envs \* num_steps"),
+        ({"num_steps": 30}, "must be a multiple of num_minibatches"),
+        ({"hidden_sizes": 64}, "one or more positive ints"),
+        ({"recurrent": "no"}, "must be True or False"),
+        ({"num_envs": 12, "sharding": jax.NamedSharding(jax.make_mesh((8,), ("i",)), jax.P("i"))}, "do not divide"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        PPO.tuned("CartPole-v1", **settings).train(key())
+
+
+def test_a_whole_float_is_a_count():
+    assert PPO.tuned("CartPole-v1", total_steps=1e6) == PPO.tuned("CartPole-v1", total_steps=1_000_000)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: PPO("CartPole-v1"), r"use PPO.tuned\('CartPole-v1'\)"),
+        (lambda: PPO(jaxenv.make_vec("CartPole-v1", 4)), "takes an unbatched environment"),
+        (lambda: PPO(Duet()), "one reward a step"),
+        (lambda: PQN.tuned("Pendulum-v1"), "PQN takes one Discrete action"),
+    ],
+)
+def test_an_environment_that_does_not_fit_is_refused(build, message):
+    with pytest.raises(TypeError, match=message):
+        build().train(key())
+
+
+def test_a_recurrent_policy_asks_for_its_carry():
+    agent = small(PPO, tasks.Quiz(), recurrent=True)
+    state = jax.eval_shape(agent.init, key())
+    with pytest.raises(TypeError, match="initial_carry"):
+        jax.eval_shape(lambda state: jaxenv.evaluate(agent.env, agent.policy(state), key(), 2), state)
+
+
+def test_the_folder_can_be_copied_because_it_uses_only_the_public_api(tmp_path, monkeypatch):
+    folder = shutil.copytree(ROOT / "jaxenv/agents", tmp_path / "my_agents")
+    public = {"jaxenv": jaxenv.__all__} | {n: getattr(jaxenv, n).__all__ for n in ("random", "spaces", "wrappers")}
+    for path in folder.glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("jaxenv"):
+                assert node.module == "jaxenv"
+                assert {name.name for name in node.names} <= set(public["jaxenv"])
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in public:
+                assert node.attr in public[node.value.id]
+    monkeypatch.syspath_prepend(tmp_path)
+    copied = importlib.import_module("my_agents").PPO
+    assert copied is not PPO
+    assert jax.eval_shape(small(copied, tasks.Quiz()).train, key())[1]["steps"].shape == (64,)
