@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import _trees, random
+from jaxenv._fusion import computed_once
 from jaxenv._messages import as_count
 from jaxenv._params import is_concrete, param, static
 from jaxenv.timestep import Outcome
@@ -66,4 +67,5 @@ class StickyAction(EpisodeWrapper):
         if longest > shortest:
             key, duration_key = random.split(key)
             duration += random.randint(duration_key, (), 0, longest - shortest + 1)
-        return jnp.where(random.bernoulli(key, self.repeat_action_probability), duration, 0)
+        # Every field of the state depends on this draw, and would make it again.
+        return jnp.where(computed_once(random.bernoulli(key, self.repeat_action_probability)), duration, 0)

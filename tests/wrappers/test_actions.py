@@ -20,7 +20,7 @@ from jaxenv.wrappers import (
     TimeLimit,
 )
 from tests.support import Clock, ClockState, Duet, assert_same, key, mesh_of
-from tests.wrappers.twins import Steered, assert_like_gymnasium, in_gymnasium, record
+from tests.wrappers.twins import Steered, assert_like_gymnasium, in_gymnasium, quick_jit, record
 
 
 class Coin(Clock):
@@ -97,12 +97,12 @@ def test_each_repeat_draws_afresh():
 
 def test_repeats_run_in_shard_map_from_a_state_that_is_the_same_on_all_devices():
     env = RepeatAction(Clock(longest=10**9), 3)
-    state = jax.jit(env.initial)(key())
+    state = quick_jit(env.initial)(key())
 
     def reward(action):
         return env.step(key(), state, action[0])[1].reward[None]
 
-    run = jax.jit(jax.shard_map(reward, mesh=mesh_of(2), in_specs=P("lanes"), out_specs=P("lanes")))
+    run = quick_jit(jax.shard_map(reward, mesh=mesh_of(2), in_specs=P("lanes"), out_specs=P("lanes")))
     assert run(jnp.array([0, 2])).tolist() == [3, 9]
 
 
@@ -113,7 +113,7 @@ def test_gradients_pass_through_repeats_and_rescaling_up_to_the_episodes_end():
     def reward(action):
         return env.step(key(), env.reset_to(key(), start)[0], action)[1].reward
 
-    assert jax.jit(jax.grad(reward))(jnp.array([0.5, 1.0])).tolist() == [3 * 2, 3 * 2]
+    assert quick_jit(jax.grad(reward))(jnp.array([0.5, 1.0])).tolist() == [3 * 2, 3 * 2]
 
 
 def count_up(env, lanes, length, episodes=3):
@@ -124,7 +124,7 @@ def count_up(env, lanes, length, episodes=3):
         state, timestep = env.step(jaxenv.random.fold_in(key(1), step), state, jnp.full(lanes, step))
         return state, timestep.info | {"age": step - timestep.info["action"]}
 
-    info = jax.jit(lambda: jax.lax.scan(body, env.reset(key())[0], jnp.arange(episodes * length))[1])()
+    info = quick_jit(lambda: jax.lax.scan(body, env.reset(key())[0], jnp.arange(episodes * length))[1])()
     return {
         name: np.reshape(leaf, (episodes, length, lanes, -1))
         .swapaxes(1, 2)
@@ -172,7 +172,7 @@ def test_sticking_shares_no_draws_and_leaves_the_environments_as_they_were():
 def test_a_partial_reset_frees_only_its_lanes_from_a_sticky_action():
     env = jaxenv.make_vec(StickyAction(Steered(longest=10**9), 0.999999, 3), 2)
 
-    @jax.jit
+    @quick_jit
     def run():
         state = env.step(key(1), env.reset(key(0))[0], jnp.ones((2, 2)))[0]
         state = env.step(key(2), state, jnp.full((2, 2), 1.5))[0]
@@ -183,7 +183,7 @@ def test_a_partial_reset_frees_only_its_lanes_from_a_sticky_action():
 
 
 def taken(env, action):
-    return jax.jit(lambda env: env.step(key(), env.reset(key())[0], action)[1].info["action"])(env).tolist()
+    return quick_jit(lambda env: env.step(key(), env.reset(key())[0], action)[1].info["action"])(env).tolist()
 
 
 def test_actions_are_clipped_for_an_environment_that_does_not_clip():

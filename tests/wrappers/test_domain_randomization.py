@@ -13,7 +13,7 @@ from jaxenv import Outcome, spaces
 from jaxenv.spaces import Box
 from jaxenv.wrappers import DomainRandomization, FrameStackObservation, RescaleAction, ScaleReward
 from tests.support import Clock, key
-from tests.wrappers.twins import Steered, record
+from tests.wrappers.twins import Steered, quick_jit, record
 
 
 class DialState(NamedTuple):
@@ -83,7 +83,7 @@ def test_what_outlives_an_episode_passes_through(run):
 def test_a_partial_reset_and_reset_to_draw_again_and_render_shows_it():
     env = jaxenv.make_vec(FrameStackObservation(DomainRandomization(Dial(), drawing("dial")), 3), 3)
 
-    @jax.jit
+    @quick_jit
     def run():
         state, first = env.reset(key(0))
         partly = env.reset_where(key(1), state, jnp.array([False, True, False]))[1]
@@ -106,7 +106,7 @@ def test_only_bounds_that_depend_on_a_draw_become_infinite_under_jit_too():
     pendulum = jaxenv.make("Pendulum-v1")
     for name, expected in {"g": (8, 2), "max_speed": (np.inf, 2), "max_torque": (8, np.inf)}.items():
         env = DomainRandomization(pendulum, drawing(name, 1, 20))
-        assert highs(env) == jax.jit(highs)(env) == expected
+        assert highs(env) == quick_jit(highs)(env) == expected
 
 
 def test_each_lane_clips_to_its_own_bounds_and_rescaling_inside_reaches_them():
@@ -114,7 +114,7 @@ def test_each_lane_clips_to_its_own_bounds_and_rescaling_inside_reaches_them():
     rescaled = DomainRandomization(RescaleAction(Steered(), -1, 1), drawing("reach", 3, 9))
     assert rescaled.action_space == Box(-1, 1, (2,))
 
-    @jax.jit
+    @quick_jit
     def push(env, force):
         return env.step(key(), env.reset(key())[0], jnp.full((2, 2), force))[1].info
 

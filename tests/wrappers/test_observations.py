@@ -26,6 +26,7 @@ from tests.wrappers.twins import (
     Steered,
     assert_like_gymnasium,
     in_gymnasium,
+    quick_jit,
     record,
 )
 
@@ -76,7 +77,7 @@ def test_a_partial_reset_and_reset_to_restart_the_stack_the_time_and_the_previou
 
     env, mask = jaxenv.make_vec(wrap(ENDLESS), LANES), np.array([True, False, False, True])
 
-    @jax.jit
+    @quick_jit
     def run():
         state, before = env.step(key(1), env.reset(key(0))[0], jnp.full(LANES, 2))
         again = env.reset_to(key(2), jaxenv.innermost_state(state))[1]
@@ -118,7 +119,7 @@ def test_the_previous_action_is_one_hot_and_zeros_at_each_start():
 def test_the_previous_action_is_clipped_into_a_space_that_holds_zero():
     env = PreviousActionObservation(Steered(), flatten=False).with_params(reach=3)
     assert env.observation_space["previous_action"] == spaces.Box([-3, 0], [3, 5])
-    step = jax.jit(lambda: env.step(key(), env.reset(key())[0], [-9.0, 0.0])[1])()
+    step = quick_jit(lambda: env.step(key(), env.reset(key())[0], [-9.0, 0.0])[1])()
     assert step.obs["previous_action"].tolist() == [-3, 1]
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from jaxenv import spaces
 from jaxenv.wrappers import AddRenderObservation
 from tests.support import key
-from tests.wrappers.twins import Masked, Mixed, Painted, Twin, assert_like_gymnasium
+from tests.wrappers.twins import Masked, Mixed, Painted, Twin, assert_like_gymnasium, quick_jit
 
 
 class PaintedMixed(Mixed):
@@ -29,7 +29,7 @@ def test_pictures_are_observed_as_in_gymnasium(env, options):
 
 
 def first_view(env):
-    state, timestep = jax.jit(env.reset)(key())
+    state, timestep = quick_jit(env.reset)(key())
     assert env.observation_space == spaces.Box(0, 255, timestep.obs.shape, timestep.obs.dtype)
     return np.asarray(timestep.obs), state.inner
 

@@ -1,5 +1,7 @@
 """Test environments for the episode wrappers, and their replay in Gymnasium's wrappers."""
 
+import functools
+
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -11,6 +13,9 @@ from jaxenv import spaces
 from tests.support import Clock, key
 
 LANES = 4  # as many as a Clock's observation has entries, so that a mask on the wrong axis would fit
+
+# These programs run once, so optimising their machine code would take longer than it saves.
+quick_jit = functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
 class Shifted(Clock):
@@ -80,6 +85,11 @@ class Painted(Clock):
         return ((places * places + 37 * seed * places) % 256).astype(jnp.uint8)
 
 
+@quick_jit
+def _render(env, state):
+    return env.render(state)
+
+
 def in_gymnasium(space):
     if isinstance(space, spaces.Dict):
         return gymnasium.spaces.Dict({name: in_gymnasium(part) for name, part in space.items()})
@@ -117,7 +127,7 @@ class Twin(gymnasium.Env):
         return obs, reward, self.state.time >= self.state.horizon, False, {"action": action}
 
     def render(self):
-        return np.asarray(self.model.render(self.state))
+        return np.asarray(_render(self.model, self.state))
 
 
 def record(env, num_steps=16):
@@ -128,7 +138,7 @@ def record(env, num_steps=16):
         state, timestep = env.step(jaxenv.random.fold_in(key, 1), state, action)
         return state, ((jaxenv.innermost_state(state), timestep), action)
 
-    @jax.jit
+    @quick_jit
     def run():
         state, timestep = env.reset(key(0))
         _, (later, actions) = jax.lax.scan(body, state, jaxenv.random.split(key(1), num_steps))
