@@ -2,6 +2,7 @@
 #   make test PYTHON=python3.13 VENV=.venv-3.13
 PYTHON ?= python3
 VENV ?= .venv
+BENCH ?= classic_control
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 
@@ -14,7 +15,7 @@ demo: $(VENV)/.has-core
 test: $(VENV)/.has-test
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-all: $(VENV)/.has-test $(VENV)/.has-bench
+test-all: $(VENV)/.has-test $(VENV)/.has-bench $(VENV)/.has-notebooks
 	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.has-lint
@@ -23,7 +24,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 
 bench: $(VENV)/.has-bench
-	$(BIN)/python -m benchmarks.classic_control $(ARGS)
+	$(BIN)/python -m benchmarks.$(BENCH) $(ARGS)
 
 $(VENV)/.has-core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -37,8 +37,8 @@ class Loop(NamedTuple):
     timestep: TimeStep
     carry: Any
     steps: Array  # uint32 (): steps taken so far
-    # The next step's keys. Derived in the step that uses them, XLA would hash them again in every lane.
-    keys: tuple[Array, Array]
+    # (2,): the next step's keys. Derived in the step that uses them, XLA would hash them again in every lane.
+    keys: Array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,18 +64,20 @@ class Actor:
     def step(self, loop: Loop) -> tuple[Loop, Any, Any]:
         """The loop one step on, the action taken, and the policy's extras."""
         policy_key, step_key = loop.keys
-        action, carry, extras = self._act(policy_key, loop.timestep.obs, loop.carry)
+        action, carry, extras = self._act(self._for_this_device(policy_key), loop.timestep.obs, loop.carry)
         state, timestep = self.env.step(step_key, loop.state, action)
         carry = _trees.select(timestep.done, *self._like_lanes((self.initial_carry, carry), timestep.done))
         return Loop(state, timestep, carry, loop.steps + 1, self._keys(loop.steps + 1)), action, extras
 
-    def _keys(self, steps: Array) -> tuple[Array, Array]:
-        policy_key, step_key = (random.fold_in(self.key, 2 * steps + number) for number in (1, 2))
+    def _keys(self, steps: Array) -> Array:
+        return jax.vmap(random.fold_in, (None, 0))(self.key, 2 * steps + np.array([1, 2], np.uint32))
+
+    def _for_this_device(self, policy_key: Array) -> Array:
         axis_name = getattr(batch_of(self.env), "axis_name", None)
         if self.policy is not None and (_axes.size(axis_name) or 1) > 1:
             # With one key, the policy would draw the same noise for the lanes of every device.
-            policy_key = random.fold_in(policy_key, _axes.index(axis_name))
-        return policy_key, step_key
+            return random.fold_in(policy_key, _axes.index(axis_name))
+        return policy_key
 
     def _like_lanes(self, carry: Any, done: Array) -> Any:
         """`carry` typed as spread over devices as the lanes are, which it will be after a step."""

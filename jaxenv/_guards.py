@@ -80,7 +80,7 @@ def _guard_transition(transition: Callable[..., Any]) -> Callable[..., Any]:
         # might round differently.
         if not isinstance(result[1].terminated, bool):
             outcome = outcome._replace(terminated=computed_once(outcome.terminated))
-        return _new_floats_computed_once(result[0], state), outcome
+        return new_floats_computed_once(result[0], state), outcome
 
     return guarded
 
@@ -94,7 +94,7 @@ def _refuse_wrappers_state(env: "Env", state: Any, method: str) -> None:
         )
 
 
-def _new_floats_computed_once(state: Any, previous: Any) -> Any:
+def new_floats_computed_once(state: Any, previous: Any) -> Any:
     unchanged = {id(leaf) for leaf in jax.tree.leaves(previous)}
 
     def keep(leaf: Array) -> Array:

@@ -66,7 +66,8 @@ def _spread(
 
     # Constants stay constants, so that they are folded and rounded as on one device.
     def local(traced: dict[int, Any], by_lane: Any) -> Any:
-        return function(structure.unflatten(traced.get(i, leaf) for i, leaf in enumerate(leaves)), by_lane)
+        given = [traced.get(index, leaf) for index, leaf in enumerate(leaves)]
+        return function(jax.tree.unflatten(structure, given), by_lane)
 
     # Unchecked, so that an author's loops need not know about mesh axes.
     mapped = jax.shard_map(

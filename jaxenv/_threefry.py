@@ -8,9 +8,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxenv._fusion import hashed_once
 from jaxenv._messages import describe
 
 _IMPL = "threefry2x32"
@@ -28,9 +29,13 @@ def _encrypt(k0: Array, k1: Array, counter: ArrayLike) -> tuple[Array, Array]:
     x1 = k1 + counter
     x0 = jnp.broadcast_to(k0, x1.shape)
     for group in range(1, 6):
-        for bits in _ROTATIONS[(group - 1) % 2]:
-            x0 = x0 + x1
-            x1 = x0 ^ ((x1 << np.uint32(bits)) | (x1 >> np.uint32(32 - bits)))
+        for bits in _ROTATIONS[(group - 1) % 2]:  # in lax, which traces several times faster than jnp
+            left, right = (
+                lax.shift_left(x1, np.uint32(bits)),
+                lax.shift_right_logical(x1, np.uint32(32 - bits)),
+            )
+            x0 = lax.add(x0, x1)
+            x1 = lax.bitwise_xor(x0, lax.bitwise_or(left, right))
         x0 = x0 + schedule[group % 3]
         x1 = x1 + (schedule[(group + 1) % 3] + np.uint32(group))
     return x0, x1
@@ -46,10 +51,20 @@ def is_threefry(key: Array) -> bool:
     return str(jax.random.key_impl(key)) == _IMPL
 
 
-def key_from_words(k0: Array, k1: Array) -> Array:
+def derive(key: Array, counter: ArrayLike) -> Array:
+    """A new key for each uint32 counter."""
+    return jax.random.wrap_key_data(_derived_words(jax.random.key_data(key), counter), impl=_IMPL)
+
+
+@jax.jit
+def _derived_words(words: Array, counter: ArrayLike) -> Array:
+    return hashed_once(_pair(*_encrypt(words[0], words[1], counter)))
+
+
+def _pair(k0: Array, k1: Array) -> Array:
     # XLA drops a concatenated pair that is only taken apart again. It keeps one that is computed on, and
     # one from jnp.stack, which vmap transposes.
-    return jax.random.wrap_key_data(jnp.concatenate([k0[..., None], k1[..., None]], axis=-1), impl=_IMPL)
+    return jnp.concatenate([k0[..., None], k1[..., None]], axis=-1)
 
 
 def _offset(key: Array, index: ArrayLike) -> Array:
@@ -57,7 +72,7 @@ def _offset(key: Array, index: ArrayLike) -> Array:
         return jax.random.fold_in(key, index)
     # The high word moves, because seeds differ in the low one.
     k0, k1 = jax.random.key_data(key)
-    return key_from_words(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1)
+    return jax.random.wrap_key_data(_pair(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1), impl=_IMPL)
 
 
 def lane_key(key: Array, lane: Array) -> Array:

@@ -49,7 +49,9 @@ def difference(actual: Any, expected: Any, name: str) -> str | None:
             return f"{path} is {describe(got[path])}, not {describe(wanted[path])}"
     if not same_structure(actual, expected):
         if str(jax.tree.structure(actual)) == str(jax.tree.structure(expected)):
-            return f"{name} has look-alike classes (loaded without like=, or defined again), not the same ones"
+            return (
+                f"{name} has look-alike classes (loaded without like=, or defined again), not the same ones"
+            )
         return f"{name} is {jax.tree.structure(actual)}, not {jax.tree.structure(expected)}"
     return None
 

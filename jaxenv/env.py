@@ -93,7 +93,7 @@ class Env(Frozen):
     def reset(self, key: Array) -> tuple[Any, TimeStep]:
         """Starts an episode."""
         key = as_key(key, RESET)
-        return self._at_rest(key, self.initial(key))
+        return self._at_rest(key, _guards.new_floats_computed_once(self.initial(key), ()))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
         """Takes one action."""

@@ -27,7 +27,7 @@ def split(key: Array, num: int | Sequence[int] = 2) -> Array:
     typed = _threefry.as_key(key, "split(key, num)")
     if not _threefry.is_threefry(typed):
         return jax.random.split(key, shape)
-    return _like(key, _threefry.key_from_words(*_threefry.block(typed, _counters(shape))))
+    return _like(key, _threefry.derive(typed, _counters(shape)))
 
 
 def fold_in(key: Array, data: ArrayLike) -> Array:
@@ -37,7 +37,7 @@ def fold_in(key: Array, data: ArrayLike) -> Array:
         raise ValueError(f"fold_in(key, data) takes one integer, got {describe(data)}")
     if not _threefry.is_threefry(typed):
         return jax.random.fold_in(key, data)
-    return _like(key, _threefry.key_from_words(*_threefry.block(typed, jnp.asarray(data, jnp.uint32))))
+    return _like(key, _threefry.derive(typed, jnp.asarray(data, jnp.uint32)))
 
 
 def bits(key: Array, shape: Sequence[int] = ()) -> Array:

@@ -21,7 +21,9 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
     script = "import sys, jaxenv; jaxenv.list_envs(); print(*sys.modules)"
     modules = run(sys.executable, "-c", script, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}).split()
     assert "jaxenv.registry" in modules
-    assert [name for name in modules if name.startswith(("jaxenv.envs.", "flax", "gymna", "tqdm", "PIL"))] == []
+    assert [
+        name for name in modules if name.startswith(("jaxenv.envs.", "flax", "gymna", "tqdm", "PIL"))
+    ] == []
 
 
 def test_no_private_jax_api_is_used():

@@ -52,7 +52,9 @@ def work(address, process, path):
     jaxenv.save(path, results)
     loaded = jaxenv.load(path, like=results)
     assert loaded["episodes"][0].obs.sharding.is_equivalent_to(obs.sharding, obs.ndim)
-    jax.tree.map(np.testing.assert_array_equal, *multihost_utils.process_allgather((loaded, results), tiled=True))
+    jax.tree.map(
+        np.testing.assert_array_equal, *multihost_utils.process_allgather((loaded, results), tiled=True)
+    )
 
 
 RUNS = {"episodes": episodes, "statistics": statistics, "weights": weights}

@@ -14,7 +14,7 @@ _NEVER = -1e30  # a logit with no probability, which unlike -inf gives no NaN wh
 
 
 class Categorical(NamedTuple):
-    log_probs: Array  # (..., entries of the action, choices)
+    logits: Array  # (..., entries of the action, choices)
     space: spaces.Space
 
     @classmethod
@@ -22,20 +22,21 @@ class Categorical(NamedTuple):
         counts = choices(space)
         logits = logits.reshape(*logits.shape[:-1], counts.size, counts.max())
         logits = jnp.where(np.arange(counts.max()) < counts[:, None], logits, _NEVER)
-        return cls(jax.nn.log_softmax(legal_only(logits, obs)), space)
+        return cls(legal_only(logits, obs), space)
 
     def sample(self, key: Array) -> Array:
-        gumbel = -jnp.log(-jnp.log(random.uniform(key, self.log_probs.shape, minval=1e-30)))
-        return (self.log_probs + gumbel).argmax(-1)
+        gumbel = -jnp.log(-jnp.log(random.uniform(key, self.logits.shape, minval=1e-30)))
+        return (self.logits + gumbel).argmax(-1)
 
     def mode(self) -> Array:
-        return self.log_probs.argmax(-1)
+        return self.logits.argmax(-1)
 
     def log_prob(self, sample: Array) -> Array:
-        return pick(self.log_probs, sample).sum(-1)
+        return pick(jax.nn.log_softmax(self.logits), sample).sum(-1)
 
     def entropy(self) -> Array:
-        return -(jnp.exp(self.log_probs) * self.log_probs).sum((-2, -1))
+        log_probs = jax.nn.log_softmax(self.logits)
+        return -(jnp.exp(log_probs) * log_probs).sum((-2, -1))
 
     def as_action(self, sample: Array) -> Array:
         return sample.reshape(sample.shape[:-1] + self.space.shape)

@@ -17,7 +17,7 @@ import jaxenv
 from jaxenv import random, spaces, wrappers
 
 from . import _settings
-from ._networks import is_picture, parts
+from ._networks import initial_params, is_picture, parts
 
 Metrics = dict[str, Array]
 
@@ -33,6 +33,7 @@ class TrainState(NamedTuple):
     params: Any
     optimizer: Any
     env_state: Any
+    obs: Any  # what to act on next
     memory: Array | None  # float32 (num_envs, hidden size): the GRU's
     key: Array
     updates: Array  # int32 (): updates so far
@@ -111,37 +112,28 @@ class Learner(struct.PyTreeNode):
         key, env_key, network_key = random.split(key, 3)
         env_state, timestep = self._lanes().reset(env_key)
         memory = self.initial_carry(self.num_envs)
-        params = self._network().init(network_key, timestep.obs, memory)
-        return self._placed(TrainState(params, self._optimizer().init(params), env_state, memory, key, 0))
+        params = initial_params(self._network(), network_key, timestep.obs, memory)
+        return self._placed(
+            TrainState(
+                params, self._optimizer().init(params), env_state, timestep.obs, memory, key, jnp.int32(0)
+            )
+        )
 
     @jax.jit
     def update(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """One rollout of `num_steps` steps in every lane, and the gradient steps on it."""
-        key, rollout_key, order_key = random.split(state.key, 3)
-        network, done_share = self._network(), jnp.minimum(jnp.float32(state.updates) / self.num_updates, 1)
-
-        def explore(key: Array, obs: Any, memory: Any = None) -> Any:
-            outputs, after = network.apply(state.params, obs, memory)
-            action, choice = self._choose(outputs, obs, key, done_share)
-            extras = {"choice": choice, "memory": memory}
-            return (action, after, extras) if self.recurrent else (action, extras)
-
-        steps, env_state, _, memory = jaxenv.rollout(
-            self._lanes(),
-            explore,
-            rollout_key,
-            self.num_steps,
-            state=state.env_state,
-            carry=state.memory,
-            initial_carry=self.initial_carry(self.num_envs),
-            has_aux=True,
-        )
+        keys = random.split(state.key, (self.num_steps + 1, 2))
+        (key, order_key), network = keys[0], self._network()
+        done_share = jnp.minimum(jnp.float32(state.updates) / self.num_updates, 1)
+        state, steps = self._collect(state, keys[1:], done_share)
         # Values come from `final_obs`, the true successor, so a time limit is bootstrapped through.
         outputs, after = network.apply(state.params, steps.obs, steps.extras["memory"])
         targets = self._targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
         rate = self.learning_rate * (1 - done_share if self.anneal_learning_rate else 1)
         (params, optimizer), losses = self._descend(state, steps, targets, rate, order_key)
-        state = self._placed(TrainState(params, optimizer, env_state, memory, key, state.updates + 1))
+        state = self._placed(
+            state._replace(params=params, optimizer=optimizer, key=key, updates=state.updates + 1)
+        )
         return state, self._episode_metrics(state, steps) | jax.tree.map(jnp.mean, losses)
 
     def policy(self, state: TrainState, greedy: bool = True) -> Partial:
@@ -162,6 +154,23 @@ class Learner(struct.PyTreeNode):
         return jaxenv.evaluate(self.env, policy, key, num_episodes, carry=carry, **options)
 
     # The parts of an update.
+
+    def _collect(
+        self, state: TrainState, keys: Array, done_share: Array
+    ) -> tuple[TrainState, jaxenv.Trajectory]:
+        env, network = self._lanes(), self._network()
+
+        def step(state: TrainState, keys: Array) -> tuple[TrainState, jaxenv.Trajectory]:
+            outputs, memory = network.apply(state.params, state.obs, state.memory)
+            action, choice = self._choose(outputs, state.obs, keys[0], done_share)
+            env_state, result = env.step(keys[1], state.env_state, action)
+            extras = {"choice": choice, "memory": state.memory}
+            after = state._replace(env_state=env_state, obs=result.obs, memory=forget(memory, result.done))
+            return after, jaxenv.Trajectory(
+                **result._replace(obs=state.obs)._asdict(), action=action, extras=extras
+            )
+
+        return jax.lax.scan(step, state, keys)
 
     def _descend(
         self, state: TrainState, steps: jaxenv.Trajectory, targets: Any, rate: Any, key: Array
@@ -227,13 +236,14 @@ class Learner(struct.PyTreeNode):
         return self.sharding.update(mesh=mesh.update(axis_types=(AxisType.Auto,) * len(mesh.axis_names)))
 
     def _placed(self, state: TrainState) -> TrainState:
-        """`state` with the same types and places after every update, so that one program serves them all."""
-        state = state._replace(updates=jnp.int32(state.updates))
+        """`state` with the same places after every update, so that one program serves them all."""
         if (lanes := self._sharding()) is None:
             return state
         place, everywhere = jax.lax.with_sharding_constraint, lanes.update(spec=jax.P())
-        shared = place(state._replace(env_state=None, memory=None), everywhere)
-        return shared._replace(env_state=state.env_state, memory=place(state.memory, lanes))
+        shared = place(state._replace(env_state=None, obs=None, memory=None), everywhere)
+        return shared._replace(
+            env_state=state.env_state, obs=place(state.obs, lanes), memory=place(state.memory, lanes)
+        )
 
 
 def lambda_returns(steps: jaxenv.Trajectory, next_values: Array, gamma: Any, trace_decay: Any) -> Array:
@@ -253,11 +263,15 @@ def unroll(network: nn.Module, params: Any, obs: Any, memory: Array | None, done
     if memory is None:
         return network.apply(params, obs, None)[0]
 
-    def step(memory: Array, inputs: Any) -> tuple[Array, Any]:
+    def step(memory: Any, inputs: Any) -> tuple[Any, Any]:
         outputs, memory = network.apply(params, inputs[0], memory)
-        return jnp.where(inputs[1][..., None], 0, memory), outputs
+        return forget(memory, inputs[1]), outputs
 
     return jax.lax.scan(step, memory[0], (obs, done))[1]
+
+
+def forget(memory: Any, done: Array) -> Array | None:
+    return None if memory is None else jnp.where(done[..., None], 0, memory)
 
 
 def _act(

@@ -7,21 +7,28 @@ from typing import Any
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
-from jaxenv import random, spaces
+from jaxenv import spaces
 
 _LARGEST_MAP = 12  # larger pictures are halved by strided convolutions
 
 
-def scaled_uniform(gain: float) -> Callable[..., Array]:
-    """Weights of variance gain² / fan-in. They learn as orthogonal ones do here, and compile faster."""
+def initial_params(network: nn.Module, key: Array, *inputs: Any) -> Any:
+    """Every "kernel" is uniform within the limit that its initialiser gave, so give a new layer `limit`.
 
-    def initialize(key: Array, shape: Sequence[int], dtype: Any = jnp.float32) -> Array:
-        limit = gain * math.sqrt(3 / math.prod(shape[:-1]))
-        return random.uniform(key, shape, dtype, -limit, limit)
+    A draw for each layer, as flax would make, takes a quarter of the time that training takes to compile.
+    """
+    params = flatten_dict(network.init(key, *inputs))
+    limits, unravel = ravel_pytree({path: value for path, value in params.items() if path[-1] == "kernel"})
+    return unflatten_dict(params | unravel(limits * spaces.Box(-1, 1, limits.shape).sample(key)))
 
-    return initialize
+
+def limit(gain: float = 1) -> Callable[..., Any]:
+    """The limit of uniform weights whose variance is gain² / fan-in."""
+    return lambda key, shape, dtype: np.full(shape, gain * math.sqrt(3 / math.prod(shape[:-1])), dtype)
 
 
 class MLP(nn.Module):
@@ -33,9 +40,9 @@ class MLP(nn.Module):
     @nn.compact
     def __call__(self, x: Array) -> Array:
         for size in self.hidden_sizes:
-            x = nn.Dense(size, kernel_init=scaled_uniform(1))(x)
+            x = nn.Dense(size, kernel_init=limit())(x)
             x = nn.relu(nn.LayerNorm()(x)) if self.layer_norm else nn.tanh(x)
-        return nn.Dense(self.outputs, kernel_init=scaled_uniform(self.output_gain))(x)
+        return nn.Dense(self.outputs, kernel_init=limit(self.output_gain))(x)
 
 
 class CNN(nn.Module):
@@ -52,8 +59,8 @@ class CNN(nn.Module):
             x = jnp.moveaxis(x, -4, -2)
             x = x.reshape(*x.shape[:-2], -1)
         while max(x.shape[-3:-1]) > _LARGEST_MAP:
-            x = nn.relu(nn.Conv(16, (4, 4), 2, kernel_init=scaled_uniform(math.sqrt(2)))(x))
-        x = nn.relu(nn.Conv(16, (3, 3), kernel_init=scaled_uniform(math.sqrt(2)))(x))
+            x = nn.relu(nn.Conv(16, (4, 4), 2, kernel_init=limit(math.sqrt(2)))(x))
+        x = nn.relu(nn.Conv(16, (3, 3), kernel_init=limit(math.sqrt(2)))(x))
         return x.reshape(*x.shape[:-3], -1)
 
 
@@ -70,9 +77,7 @@ class Encoder(nn.Module):
         features = jnp.concatenate(vectors, axis=-1)
         if memory is None:
             return features, None
-        gru = nn.GRUCell(
-            memory.shape[-1], kernel_init=scaled_uniform(1), recurrent_kernel_init=scaled_uniform(1)
-        )
+        gru = nn.GRUCell(memory.shape[-1], kernel_init=limit(), recurrent_kernel_init=limit())
         memory = gru(memory, features)[0]
         return jnp.concatenate([features, memory], axis=-1), memory
 

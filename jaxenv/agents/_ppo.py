@@ -84,8 +84,9 @@ class PPO(Learner):
         distribution = self._distribution(outputs, obs)
         log_ratio = distribution.log_prob(sample) - old_log_prob
         ratio = jnp.exp(log_ratio)
-        clipped = jnp.clip(ratio, 1 - self.clip_range, 1 + self.clip_range)
-        policy_loss = -jnp.minimum(ratio * advantages, clipped * advantages).mean()
+        gain = ratio * advantages
+        ceiling = advantages + self.clip_range * jnp.abs(advantages)  # the gain at the clipped ratio
+        policy_loss = -jnp.where(gain < ceiling, gain, ceiling).mean()
         value_loss = ((outputs["value"] - returns) ** 2).mean() / 2
         entropy = distribution.entropy().mean()
         loss = policy_loss + self.value_weight * value_loss - self.entropy_weight * entropy

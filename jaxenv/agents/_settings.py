@@ -83,7 +83,7 @@ def _check_value(name: str, field: dataclasses.Field[Any], value: Any) -> None:
         raise _not_one_number(name, value)
     if field.type is float and isinstance(value, numbers.Real):
         most = 1 if field.name in _SHARES else math.inf
-        if not 0 <= value <= most:
+        if not 0 <= float(value) <= most:
             raise ValueError(f"{name} must be {'from 0 to 1' if most == 1 else 'at least 0'}, got {value}")
 
 

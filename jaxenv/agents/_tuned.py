@@ -1,7 +1,24 @@
-"""Settings that differ from a learner's defaults, by the environment's class."""
+"""Settings that differ from a learner's defaults, by the name of the environment's class."""
 
 from typing import Any
 
-PPO: dict[str, dict[str, Any]] = {}
+_LAKE = {"entropy_weight": 0.05, "gae_lambda": 0.5}
 
-PQN: dict[str, dict[str, Any]] = {}
+PPO: dict[str, dict[str, Any]] = {
+    "CartPole": {
+        "total_steps": 100_000,
+        "num_epochs": 2,
+        "learning_rate": 3e-3,
+        "normalize_observations": False,
+    },
+    "FrozenLake": _LAKE,
+    "FrozenLake8x8": _LAKE | {"total_steps": 1_000_000, "num_envs": 128, "gamma": 0.995, "gae_lambda": 0.7},
+    "MountainCar": {"total_steps": 1_000_000, "entropy_weight": 0.01, "learning_rate": 3e-3},
+    "Pendulum": {"total_steps": 400_000, "num_steps": 128, "num_minibatches": 16, "gamma": 0.97},
+}
+
+PQN: dict[str, dict[str, Any]] = {
+    "Acrobot": {"total_steps": 500_000, "q_lambda": 0.9},
+    "CartPole": {"total_steps": 500_000, "q_lambda": 0.9},
+    "FrozenLake8x8": {"total_steps": 1_000_000, "gamma": 0.995},
+}

@@ -91,8 +91,8 @@ class NormalizeObservation(_Normalizer):
     `reset_to` start the statistics, each `step` updates them, and automatic and partial resets keep them.
     """
 
-    epsilon: float = param(1e-8, above=0)
-    update_running_mean: bool = static(True)
+    epsilon: float = param(default=1e-8, above=0)
+    update_running_mean: bool = static(default=True)
 
     _state_name = NormalizeObservationState.__name__
 
@@ -154,9 +154,9 @@ class NormalizeReward(_Normalizer):
     `reset_to` start the statistics, each `step` updates them, and automatic and partial resets keep them.
     """
 
-    gamma: float = param(0.99, at_least=0, at_most=1)
-    epsilon: float = param(1e-8, above=0)
-    update_running_mean: bool = static(True)
+    gamma: float = param(default=0.99, at_least=0, at_most=1)
+    epsilon: float = param(default=1e-8, above=0)
+    update_running_mean: bool = static(default=True)
 
     _state_name = NormalizeRewardState.__name__
 
@@ -248,14 +248,14 @@ def _unbounded(space: Space) -> Space:
     def widened(box: Box) -> Space:
         return Box(-np.inf, np.inf, box.shape)._along(box._axis_name)
 
-    return _map_numbers(space, widened, lambda part: part, lambda space, parts: type(space)(parts))
+    return _map_numbers(space, widened, lambda part: part, lambda kind, parts: kind(parts))
 
 
 def _map_numbers(
     space: Space,
     numbers: Callable[[Box], Any],
     other: Callable[[Space], Any],
-    pack: Callable[[Space, Any], Any] = lambda _, parts: parts,
+    pack: Callable[[Any, Any], Any] = lambda _, parts: parts,
 ) -> Any:
     """`numbers(part)` for the parts of `space` that are normalised, and `other(part)` for the rest."""
     if isinstance(space, (Dict, Tuple)):
@@ -263,5 +263,5 @@ def _map_numbers(
         def visit(name: Any, part: Space) -> Any:
             return other(part) if name == "action_mask" else _map_numbers(part, numbers, other, pack)
 
-        return pack(space, space._map(visit))
+        return pack(type(space), space._map(visit))
     return numbers(space) if isinstance(space, Box) and space.dtype != bool else other(space)

@@ -19,7 +19,7 @@ class Statistics(NamedTuple):
 
     mean: Any  # float32, shaped like one lane's value; None for a part that is left as it is
     var: Any  # likewise
-    count: Array  # float32 (): the values seen
+    count: Array  # type: ignore[assignment]  # float32 (): the values seen
 
     def normalize(self, value: Any, epsilon: Any = 1e-8) -> Any:
         """`value`, with any batch axes, shifted and scaled to a mean of 0 and a variance of 1."""
@@ -54,8 +54,7 @@ def updated(old: Statistics, batch: Any, batch_shape: tuple[int, ...], axis_name
         batch_var, shift = average((values - batch_mean) ** 2), batch_mean - mean
         return mean + share * shift, rest * var + share * (batch_var + rest * shift**2)
 
-    means, structure = jax.tree.flatten(old.mean, is_leaf=lambda leaf: leaf is None)
-    parts = zip(means, structure.flatten_up_to(old.var), structure.flatten_up_to(batch), strict=True)
-    merged = [(None, None) if part[0] is None else merge(*part) for part in parts]
-    mean, var = (structure.unflatten(side) for side in zip(*merged, strict=True))
+    measured = jax.tree.map(lambda values, mean: None if mean is None else values, batch, old.mean)
+    merged = jax.tree.map(merge, old.mean, old.var, measured)
+    mean, var = jax.tree.transpose(jax.tree.structure(old.mean), None, merged)
     return _axes.vary(Statistics(mean, var, old.count + added))

@@ -31,7 +31,12 @@ def test_ppo_balances_cartpole_with_its_default_settings():
 @slow
 @pytest.mark.parametrize(
     ("kind", "id", "target"),
-    [(PPO, "Acrobot-v1", -100), (PPO, "Pendulum-v1", -200), (PPO, "FrozenLake-v1", 0.65), (PQN, "CartPole-v1", 475)],
+    [
+        (PPO, "Acrobot-v1", -100),
+        (PPO, "Pendulum-v1", -200),
+        (PPO, "FrozenLake-v1", 0.65),
+        (PQN, "CartPole-v1", 475),
+    ],
 )
 def test_the_tuned_settings_reach_their_targets(kind, id, target):
     agent = kind.tuned(id)
@@ -62,7 +67,11 @@ def test_a_gru_remembers_what_it_was_shown(kind):
 
 @pytest.mark.parametrize(
     ("kind", "task"),
-    [(PPO, tasks.TwoPartQuiz()), pytest.param(PPO, tasks.PictureQuiz(), marks=slow), (PQN, tasks.PictureQuiz())],
+    [
+        (PPO, tasks.TwoPartQuiz()),
+        pytest.param(PPO, tasks.PictureQuiz(), marks=slow),
+        (PQN, tasks.PictureQuiz()),
+    ],
 )
 def test_other_spaces_are_learned(kind, task):
     assert_array_equal(returns_after_training(small(kind, task))[0], 1)
@@ -94,9 +103,13 @@ def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
 
 @pytest.mark.parametrize("recurrent", [False, pytest.param(True, marks=slow)])
 def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_devices(recurrent):
-    agent = small(PPO, jaxenv.make("CartPole-v1"), total_steps=1024, normalize_observations=True, recurrent=recurrent)
+    agent = small(
+        PPO, jaxenv.make("CartPole-v1"), total_steps=1024, normalize_observations=True, recurrent=recurrent
+    )
     state, metrics = agent.train(key())
-    lanes = jax.NamedSharding(jax.make_mesh((8,), ("lanes",)), jax.P("lanes")) if recurrent else sharding_of(8)
+    lanes = (
+        jax.NamedSharding(jax.make_mesh((8,), ("lanes",)), jax.P("lanes")) if recurrent else sharding_of(8)
+    )
     compiled = jax.jit(agent.replace(sharding=lanes).train).lower(key()).compile()
     spread_state, spread_metrics = compiled(key())
 

@@ -25,7 +25,13 @@ def test_lambda_returns_stop_at_an_end_and_bootstrap_at_a_limit():
     reward, next_values = np.float32([1, 2, 3, 4, 5]), np.float32([10, 20, 30, 40, 50])
     terminated, truncated = np.arange(5) == 1, np.arange(5) == 3
     steps = jaxenv.Trajectory(None, None, reward, terminated, truncated, None, None, None)
-    expected = [1 + 0.5 * (0.75 * 10 + 0.25 * 2), 2, 3 + 0.5 * (0.75 * 30 + 0.25 * 24), 4 + 0.5 * 40, 5 + 0.5 * 50]
+    expected = [
+        1 + 0.5 * (0.75 * 10 + 0.25 * 2),
+        2,
+        3 + 0.5 * (0.75 * 30 + 0.25 * 24),
+        4 + 0.5 * 40,
+        5 + 0.5 * 50,
+    ]
     assert_allclose(lambda_returns(steps, next_values, 0.5, 0.25), expected)
 
 
@@ -87,7 +93,10 @@ def test_training_keeps_its_types_with_x64_on_and_takes_a_raw_key(kind, id):
         ({"num_steps": 30}, "must be a multiple of num_minibatches"),
         ({"hidden_sizes": 64}, "one or more positive ints"),
         ({"recurrent": "no"}, "must be True or False"),
-        ({"num_envs": 12, "sharding": jax.NamedSharding(jax.make_mesh((8,), ("i",)), jax.P("i"))}, "do not divide"),
+        (
+            {"num_envs": 12, "sharding": jax.NamedSharding(jax.make_mesh((8,), ("i",)), jax.P("i"))},
+            "do not divide",
+        ),
     ],
 )
 def test_a_bad_setting_is_named(settings, message):
@@ -122,7 +131,9 @@ def test_a_recurrent_policy_asks_for_its_carry():
 
 def test_the_folder_can_be_copied_because_it_uses_only_the_public_api(tmp_path, monkeypatch):
     folder = shutil.copytree(ROOT / "jaxenv/agents", tmp_path / "my_agents")
-    public = {"jaxenv": jaxenv.__all__} | {n: getattr(jaxenv, n).__all__ for n in ("random", "spaces", "wrappers")}
+    public = {"jaxenv": jaxenv.__all__} | {
+        n: getattr(jaxenv, n).__all__ for n in ("random", "spaces", "wrappers")
+    }
     for path in folder.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("jaxenv"):

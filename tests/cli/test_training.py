@@ -112,7 +112,10 @@ main(sys.argv[2:])
 @pytest.mark.parametrize("devices", [1, 2])
 def test_a_run_killed_in_mid_write_ends_bit_for_bit_as_the_unbroken_one(devices, tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "8")
-    command, killed = [*TRAIN, "--devices", str(devices), "--checkpoint-every", "0", "--out"], tmp_path / "killed"
+    command, killed = (
+        [*TRAIN, "--devices", str(devices), "--checkpoint-every", "0", "--out"],
+        tmp_path / "killed",
+    )
     # After the first checkpoint, each update writes a checkpoint, the metrics and the curve.
     for nth, updates_kept in [(11, 3), (5, 5)][: 3 - devices]:
         died = subprocess.run([sys.executable, "-c", KILLED, str(nth), *command, killed], cwd=ROOT)

@@ -1,0 +1,36 @@
+"""The notebooks run from top to bottom, their own assertions included, and show their pictures."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def cells(path):
+    return json.loads(path.read_text(encoding="utf-8"))["cells"]
+
+
+@each_notebook
+def test_it_starts_with_the_install_cell_stores_no_output_and_is_in_the_readme(path):
+    assert cells(path)[0]["source"][-1] == "%pip install --quiet --find-links . jaxenv"
+    assert not any(cell.get("outputs") for cell in cells(path))
+    assert f"notebooks/{path.name}" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+@each_notebook
+def test_it_runs_and_shows_its_pictures(path, tmp_path):
+    copy = tmp_path / path.name
+    copy.write_bytes(path.read_bytes())
+    subprocess.run([sys.executable, "-m", "jupyter", "execute", "--inplace", copy], check=True, cwd=tmp_path)
+    source = "".join(line for cell in cells(path) for line in cell["source"])
+    shown = [output.get("data", {}) for cell in cells(copy) for output in cell.get("outputs", [])]
+    gifs = [data for data in shown if "data:image/gif" in "".join(data.get("text/html", ""))]
+    assert len(gifs) == source.count("render.gif(")
+    assert sum("image/svg+xml" in data for data in shown) == source.count("render.curve(") > 0
