@@ -25,8 +25,8 @@ def _through_division(value: Array) -> Array:
 def hashed_once(words: Array) -> Array:
     """The uint32 `words` of new keys, unchanged, but kept in memory for all the code that draws from them.
 
-    Otherwise XLA compiles and runs the hash again in each of those loops. Keys that differ by lane are left to
-    fuse, which is faster than writing them out.
+    Otherwise XLA compiles and runs the hash again in each of those loops. Keys that differ by lane are left
+    to fuse, which is faster than writing them out.
     """
     return jax.lax.platform_dependent(words, cpu=_through_integer_division, default=lambda words: words)
 

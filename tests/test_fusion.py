@@ -3,6 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.testing import assert_array_equal
 
+import jaxenv
 from jaxenv._fusion import computed_once
 
 
@@ -22,3 +23,17 @@ def test_the_value_is_computed_in_one_place():
         return jax.jit(two_users).lower(jnp.ones(64)).compile().as_text().count(" floor(")
 
     assert (copies(lambda value: value), copies(computed_once)) == (2, 1)
+
+
+def test_a_new_key_is_hashed_once_for_all_the_draws_from_it():
+    def hashes(fold_in):
+        def draws(key):
+            return [jaxenv.random.bits(fold_in(key, 1), (size,)) for size in (8, 9, 10)]
+
+        rotations = jax.jit(draws).lower(jax.random.key(0)).compile().as_text().count(" shift-left(")
+        return round(rotations / 20)
+
+    def unguarded(key, number):
+        return jax.vmap(jaxenv.random.fold_in, (0, None))(key[None], number)[0]
+
+    assert hashes(jaxenv.random.fold_in) == 1 + 3 < hashes(unguarded)

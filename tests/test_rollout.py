@@ -242,3 +242,15 @@ def test_rollout_works_with_x64():
 def test_bad_arguments_are_named(changes, error, message):
     with pytest.raises(error, match=message):
         rollout(**{"env": ENV, "policy": by_time, "key": key(), "num_steps": 3} | changes)
+
+
+def test_kept_states_are_those_acted_in_and_a_bar_changes_nothing(capsys):
+    env = jaxenv.make_vec(Clock(), 3)
+    plain = jaxenv.rollout(env, None, key(), 12).trajectory
+    steps = jaxenv.rollout(env, None, key(), 12, keep="obs", keep_states=True, progress=True).trajectory
+    jax.effects_barrier()
+    assert "12/12" in capsys.readouterr().err
+    assert_same(steps.obs, plain.obs)
+    assert_same(jax.vmap(jax.vmap(Clock().observe))(jaxenv.innermost_state(steps.states)), plain.obs)
+    with pytest.raises(ValueError, match="keep_states=True"):
+        _ = plain.states

@@ -17,7 +17,7 @@ import jaxenv
 from jaxenv import random, spaces, wrappers
 
 from . import _settings
-from ._networks import initial_params, is_picture, parts
+from ._networks import forget, initial_params, is_picture, parts, unroll
 
 Metrics = dict[str, Array]
 
@@ -84,9 +84,9 @@ class Learner(struct.PyTreeNode):
         _settings.check(self)
 
     @classmethod
-    def tuned(cls, id: str, env_params: dict[str, Any] | None = None, **settings: Any) -> Self:
-        """A learner of `jaxenv.make(id, **env_params)`, with the settings tuned for that task, if any."""
-        env = jaxenv.make(id, **env_params or {})
+    def tuned(cls, id_or_env: str | jaxenv.Env, /, **settings: Any) -> Self:
+        """A learner with the settings tuned for a built-in task, wrapped or not, and then `settings`."""
+        env = id_or_env if isinstance(id_or_env, jaxenv.Env) else jaxenv.make(id_or_env)
         _settings.refuse_unknown(cls, settings)
         return cls(env, **cls._tuned.get(type(env.unwrapped).__name__, {}) | settings)
 
@@ -113,11 +113,8 @@ class Learner(struct.PyTreeNode):
         env_state, timestep = self._lanes().reset(env_key)
         memory = self.initial_carry(self.num_envs)
         params = initial_params(self._network(), network_key, timestep.obs, memory)
-        return self._placed(
-            TrainState(
-                params, self._optimizer().init(params), env_state, timestep.obs, memory, key, jnp.int32(0)
-            )
-        )
+        optimizer = self._optimizer().init(params)
+        return self._placed(TrainState(params, optimizer, env_state, timestep.obs, memory, key, jnp.int32(0)))
 
     @jax.jit
     def update(self, state: TrainState) -> tuple[TrainState, Metrics]:
@@ -131,10 +128,8 @@ class Learner(struct.PyTreeNode):
         targets = self._targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
         rate = self.learning_rate * (1 - done_share if self.anneal_learning_rate else 1)
         (params, optimizer), losses = self._descend(state, steps, targets, rate, order_key)
-        state = self._placed(
-            state._replace(params=params, optimizer=optimizer, key=key, updates=state.updates + 1)
-        )
-        return state, self._episode_metrics(state, steps) | jax.tree.map(jnp.mean, losses)
+        state = state._replace(params=params, optimizer=optimizer, key=key, updates=state.updates + 1)
+        return self._placed(state), self._episode_metrics(state, steps) | jax.tree.map(jnp.mean, losses)
 
     def policy(self, state: TrainState, greedy: bool = True) -> Partial:
         """A policy for `rollout` and `evaluate`, on `env`'s own observations."""
@@ -166,9 +161,8 @@ class Learner(struct.PyTreeNode):
             env_state, result = env.step(keys[1], state.env_state, action)
             extras = {"choice": choice, "memory": state.memory}
             after = state._replace(env_state=env_state, obs=result.obs, memory=forget(memory, result.done))
-            return after, jaxenv.Trajectory(
-                **result._replace(obs=state.obs)._asdict(), action=action, extras=extras
-            )
+            record = result._replace(obs=state.obs)._asdict()
+            return after, jaxenv.Trajectory(**record, action=action, extras=extras)
 
         return jax.lax.scan(step, state, keys)
 
@@ -189,15 +183,11 @@ class Learner(struct.PyTreeNode):
             return self._loss(unroll(self._network(), params, obs, memory, done), obs, targets)
 
         def step(learned: Any, moments: Array) -> tuple[Any, Metrics]:
-            params, optimizer = learned
-            gradients, losses = jax.grad(loss, has_aux=True)(
-                params, *jax.tree.map(lambda x: x[moments], batch)
-            )
+            (params, optimizer), minibatch = learned, jax.tree.map(lambda x: x[moments], batch)
+            gradients, losses = jax.grad(loss, has_aux=True)(params, *minibatch)
             direction, optimizer = self._optimizer().update(gradients, optimizer)
-            return (
-                optax.apply_updates(params, jax.tree.map(lambda x: -rate * x, direction)),
-                optimizer,
-            ), losses
+            params = optax.apply_updates(params, jax.tree.map(lambda x: -rate * x, direction))
+            return (params, optimizer), losses
 
         return jax.lax.scan(step, (state.params, state.optimizer), moments.reshape(-1, length))
 
@@ -210,10 +200,8 @@ class Learner(struct.PyTreeNode):
         episodes = steps.done.sum(dtype=jnp.int32)
         totals = {name: jnp.float32(steps.info[name]) for name in ("episode_return", "episode_length")}
         means = {name: jnp.where(steps.done, total, 0).sum() / episodes for name, total in totals.items()}
-        return {
-            "steps": jnp.float32(state.updates) * (self.num_envs * self.num_steps),
-            "episodes": episodes,
-        } | means
+        taken = jnp.float32(state.updates) * (self.num_envs * self.num_steps)  # an int32 could overflow
+        return {"steps": taken, "episodes": episodes} | means
 
     def _lanes(self) -> jaxenv.Env:
         _settings.check_for_training(self)
@@ -240,38 +228,9 @@ class Learner(struct.PyTreeNode):
         if (lanes := self._sharding()) is None:
             return state
         place, everywhere = jax.lax.with_sharding_constraint, lanes.update(spec=jax.P())
+        obs, memory = place((state.obs, state.memory), lanes)
         shared = place(state._replace(env_state=None, obs=None, memory=None), everywhere)
-        return shared._replace(
-            env_state=state.env_state, obs=place(state.obs, lanes), memory=place(state.memory, lanes)
-        )
-
-
-def lambda_returns(steps: jaxenv.Trajectory, next_values: Array, gamma: Any, trace_decay: Any) -> Array:
-    """Returns that lean on `next_values`, those of `final_obs`, and never reach into the next episode."""
-
-    def earlier(later: Array, step: Any) -> tuple[Array, Array]:
-        reward, discount, done, next_value = step
-        ahead = jnp.where(done, next_value, next_value + trace_decay * (later - next_value))
-        return (jnp.float32(reward + gamma * discount * ahead),) * 2
-
-    inputs = steps.reward, steps.discount, steps.done, next_values
-    return jax.lax.scan(earlier, next_values[-1], inputs, reverse=True)[1]
-
-
-def unroll(network: nn.Module, params: Any, obs: Any, memory: Array | None, done: Array) -> Any:
-    """The outputs for time-major `obs`. A GRU starts from `memory[0]`, and forgets where an episode ends."""
-    if memory is None:
-        return network.apply(params, obs, None)[0]
-
-    def step(memory: Any, inputs: Any) -> tuple[Any, Any]:
-        outputs, memory = network.apply(params, inputs[0], memory)
-        return forget(memory, inputs[1]), outputs
-
-    return jax.lax.scan(step, memory[0], (obs, done))[1]
-
-
-def forget(memory: Any, done: Array) -> Array | None:
-    return None if memory is None else jnp.where(done[..., None], 0, memory)
+        return shared._replace(env_state=state.env_state, obs=obs, memory=memory)
 
 
 def _act(

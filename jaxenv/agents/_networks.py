@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
@@ -80,6 +81,22 @@ class Encoder(nn.Module):
         gru = nn.GRUCell(memory.shape[-1], kernel_init=limit(), recurrent_kernel_init=limit())
         memory = gru(memory, features)[0]
         return jnp.concatenate([features, memory], axis=-1), memory
+
+
+def unroll(network: nn.Module, params: Any, obs: Any, memory: Array | None, done: Array) -> Any:
+    """The outputs for time-major `obs`. A GRU starts from `memory[0]`, and forgets where an episode ends."""
+    if memory is None:
+        return network.apply(params, obs, None)[0]
+
+    def step(memory: Any, inputs: Any) -> tuple[Any, Any]:
+        outputs, memory = network.apply(params, inputs[0], memory)
+        return forget(memory, inputs[1]), outputs
+
+    return jax.lax.scan(step, memory[0], (obs, done))[1]
+
+
+def forget(memory: Any, done: Array) -> Array | None:
+    return None if memory is None else jnp.where(done[..., None], 0, memory)
 
 
 def parts(space: spaces.Space, value: Any) -> Iterator[tuple[Any, Any]]:

@@ -13,8 +13,9 @@ from jaxenv import spaces
 
 from . import _tuned
 from ._distributions import Categorical, Gaussian, choices
-from ._learner import Learner, Metrics, lambda_returns, static
+from ._learner import Learner, Metrics, static
 from ._networks import MLP, Encoder
+from ._returns import lambda_returns
 
 
 class ActorCritic(nn.Module):

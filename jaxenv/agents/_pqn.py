@@ -12,8 +12,9 @@ from jaxenv import random, spaces
 
 from . import _tuned
 from ._distributions import legal_only, pick
-from ._learner import Learner, Metrics, lambda_returns
+from ._learner import Learner, Metrics
 from ._networks import MLP, Encoder
+from ._returns import lambda_returns
 
 
 class QNetwork(nn.Module):

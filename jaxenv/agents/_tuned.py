@@ -9,6 +9,7 @@ PPO: dict[str, dict[str, Any]] = {
         "total_steps": 100_000,
         "num_epochs": 2,
         "learning_rate": 3e-3,
+        "gae_lambda": 0.98,
         "normalize_observations": False,
     },
     "FrozenLake": _LAKE,

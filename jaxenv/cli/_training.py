@@ -35,9 +35,8 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     began = time.perf_counter()
     recipe = _recipe(arguments)
     kind = _runs.LEARNERS[arguments.agent]
-    agent = kind.tuned(
-        recipe["id"], recipe["params"], **recipe["given"], sharding=_sharding(arguments.devices)
-    )
+    env = jaxenv.make(recipe["id"], **recipe["params"])
+    agent = kind.tuned(env, **recipe["given"], sharding=_sharding(arguments.devices))
     name = re.sub(r"[^\w.-]", "-", recipe["id"])
     folder = arguments.out or Path("runs", f"{name}-{arguments.agent}-{arguments.seed}")
     run = _begin(folder, agent, recipe, arguments.overwrite)
@@ -63,8 +62,8 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
 def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     shortcuts = {name: vars(arguments)[name] for name in ("total_steps", "num_envs")}
     given = dict(arguments.set) | {name: value for name, value in shortcuts.items() if value is not None}
-    if reserved := given.keys() & {"sharding", "id", "env_params"}:
-        raise ValueError(f"--set cannot give {reserved.pop()}. See --devices and --param.")
+    if "sharding" in given:
+        raise ValueError("--set cannot give a sharding. See --devices.")
     return {
         "id": resolve(arguments.id),
         "agent": arguments.agent,

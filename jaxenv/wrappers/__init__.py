@@ -1,4 +1,4 @@
-"""Wrappers, in the order they go on: episode wrappers, then `AutoReset`, then `Batch`."""
+"""Wrappers, in the order they go on: episode wrappers, `AutoReset`, `Batch`, then normalisers."""
 
 from jaxenv.wrappers._action_bounds import ClipAction, RescaleAction
 from jaxenv.wrappers._auto_reset import AutoReset

@@ -15,7 +15,7 @@ import jaxenv
 from jaxenv import spaces
 from jaxenv.agents import PPO, PQN
 from jaxenv.agents._distributions import Categorical, Gaussian
-from jaxenv.agents._learner import lambda_returns
+from jaxenv.agents._returns import lambda_returns
 from tests.agents import tasks
 from tests.agents.tasks import small
 from tests.support import ROOT, Duet, key
