@@ -81,8 +81,7 @@ class Actor:
 
     def _like_lanes(self, carry: Any, done: Array) -> Any:
         """`carry` typed as spread over devices as the lanes are, which it will be after a step."""
-        sharding = _sharding.typed(done, done.ndim)
-        return _axes.vary(carry if sharding is None else _sharding.place(carry, sharding, done.ndim), done)
+        return _axes.vary(_sharding.like(carry, done), done)
 
     def _act(self, key: Array, obs: Any, carry: Any) -> tuple[Any, Any, Any]:
         if self.policy is None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import jax
+from jax import Array
 from jax.sharding import NamedSharding, PartitionSpec
 
 from jaxenv._messages import describe
@@ -49,10 +50,21 @@ def place(tree: Tree, sharding: NamedSharding, batch_axes: int) -> Tree:
     return move(tree, sharding)
 
 
+def like(tree: Tree, flags: Array) -> Tree:
+    """`tree`, typed as split like `flags`, an array of the batch shape."""
+    sharding = typed(flags, flags.ndim)
+    return tree if sharding is None else place(tree, sharding, flags.ndim)
+
+
 def on_each_device(
     function: Callable[..., Any], sharding: NamedSharding, batch_axes: int, shared: Any, by_lane: Any
 ) -> Any:
     """`function(shared, by_lane)` on each device's own lanes, so that nothing in it can communicate."""
+    if inside := set(jax.sharding.get_abstract_mesh().manual_axes) & set(sharding.mesh.axis_names):
+        raise ValueError(
+            f"this batch has a sharding, but runs inside a shard_map over {inside.pop()!r}. There, make it "
+            "with axis_name= and the number of one device's lanes."
+        )
     is_traced = not is_concrete(*jax.tree.leaves((shared, by_lane)))
     # Outside `jit`, `shard_map` would compile each operation apart.
     return (_spread if is_traced else _compiled_spread)(function, sharding, batch_axes, shared, by_lane)

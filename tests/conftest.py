@@ -9,6 +9,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _share_compiled_programs(tmp_path_factory):
+    # Most of the suite's time is compiling, much of it the same small programs in every module.
+    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _free_compiled_programs():
     # Each program holds memory maps, of which a process has only so many.

@@ -19,7 +19,12 @@ def blocks(page, language):
 
 def pages_with(language):
     return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda p: p.name
+        "page",
+        [
+            pytest.param(page, id=page.name, marks=() if page.name == "README.md" else pytest.mark.slow)
+            for page in PAGES
+            if blocks(page, language)
+        ],
     )
 
 
@@ -32,6 +37,7 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
         exec(compile(block, f"{page.name}, block {number}", "exec"), names)
 
 
+@pytest.mark.slow
 def test_command_lines_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]

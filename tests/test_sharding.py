@@ -13,6 +13,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding
 
 import jaxenv
 from jaxenv import spaces
+from jaxenv.wrappers import NormalizeReward
 from tests.support import Clock, assert_same, key, mesh_of, sharding_of
 
 LANES, STEPS = 16, 40
@@ -230,3 +231,20 @@ def test_a_placement_that_cannot_work_is_refused(num_envs, options, error, messa
 def test_an_axis_name_outside_its_map_is_refused():
     with pytest.raises(ValueError, match="axis_name='lanes', so it runs only inside a pmap or shard_map"):
         jaxenv.make_vec(Clock(), 2, axis_name="lanes").reset(key())
+
+
+def test_a_sharding_inside_its_shard_map_and_a_gif_of_one_devices_part_are_refused():
+    env = jaxenv.make_vec(Clock(), 2, sharding=sharding_of(2))
+    with pytest.raises(ValueError, match="inside a shard_map over 'lanes'"):
+        jax.eval_shape(jax.shard_map(env.reset, mesh=mesh_of(2), in_specs=P(), out_specs=P("lanes")), key())
+    with pytest.raises(ValueError, match="one device's part"):
+        jaxenv.render.gif(jaxenv.make_vec("CartPole-v1", 2, axis_name="lanes"), None)
+
+
+def test_normalisers_take_a_plain_mask_under_an_explicit_mesh():
+    env = NormalizeReward(jaxenv.make_vec(Clock(), 8, sharding=explicit(8)))
+    with jax.set_mesh(explicit(8).mesh):
+        state = env.reset(key())[0]
+        state = state._replace(discounted_return=state.discounted_return + 1)
+        after = env.reset_where(key(), state, np.arange(8) < 3)[0]
+    np.testing.assert_array_equal(after.discounted_return, np.arange(8) >= 3)

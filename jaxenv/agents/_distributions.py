@@ -81,7 +81,11 @@ def legal_only(scores: Array, obs: Any) -> Array:
     """`scores`, made hopeless for the actions that the observation's `action_mask` rules out."""
     if not isinstance(obs, dict) or "action_mask" not in obs:
         return scores
-    return jnp.where(obs["action_mask"].reshape(scores.shape), scores, _NEVER)
+    mask = obs["action_mask"]
+    if isinstance(mask, tuple):  # one for each entry of a MultiDiscrete, each as long as its choices
+        pads = [[(0, 0)] * (part.ndim - 1) + [(0, scores.shape[-1] - part.shape[-1])] for part in mask]
+        mask = jnp.stack(list(map(jnp.pad, mask, pads)), axis=-2)
+    return jnp.where(mask.reshape(scores.shape), scores, _NEVER)
 
 
 def pick(scores: Array, index: Array) -> Array:

@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import optax
 from flax import struct
 from jax import Array
-from jax.sharding import AxisType, NamedSharding
+from jax.sharding import NamedSharding
 from jax.tree_util import Partial
 
 import jaxenv
 from jaxenv import random, spaces, wrappers
 
-from . import _settings
+from . import _compiling, _settings
 from ._networks import forget, initial_params, is_picture, parts, unroll
 
 Metrics = dict[str, Array]
@@ -94,47 +94,24 @@ class Learner(struct.PyTreeNode):
     def num_updates(self) -> int:
         return self.total_steps // (self.num_envs * self.num_steps)
 
-    @functools.partial(jax.jit, static_argnames="progress")
     def train(self, key: Array, progress: bool = False) -> tuple[TrainState, Metrics]:
         """The whole run as one compiled function: the last state, and the metrics of every update."""
-        bar = jaxenv.ProgressBar(self.num_updates, type(self).__name__) if progress else None
+        _settings.check_for_training(self)
+        return _compiling.run(_train_with_a_bar if progress else Learner._train, self, key)
 
-        def step(state: TrainState, index: Array) -> tuple[TrainState, Metrics]:
-            state, metrics = self.update(state)
-            if bar:
-                bar.update(index, episode_return=metrics["episode_return"])
-            return state, metrics
-
-        return jax.lax.scan(step, self.init(key), jnp.arange(self.num_updates))
-
-    @jax.jit
     def init(self, key: Array) -> TrainState:
-        key, env_key, network_key = random.split(key, 3)
-        env_state, timestep = self._lanes().reset(env_key)
-        memory = self.initial_carry(self.num_envs)
-        params = initial_params(self._network(), network_key, timestep.obs, memory)
-        optimizer = self._optimizer().init(params)
-        return self._placed(TrainState(params, optimizer, env_state, timestep.obs, memory, key, jnp.int32(0)))
+        _settings.check_for_training(self)
+        return _compiling.run(Learner._init, self, key)
 
-    @jax.jit
     def update(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """One rollout of `num_steps` steps in every lane, and the gradient steps on it."""
-        keys = random.split(state.key, (self.num_steps + 1, 2))
-        (key, order_key), network = keys[0], self._network()
-        done_share = jnp.minimum(jnp.float32(state.updates) / self.num_updates, 1)
-        state, steps = self._collect(state, keys[1:], done_share)
-        # Values come from `final_obs`, the true successor, so a time limit is bootstrapped through.
-        outputs, after = network.apply(state.params, steps.obs, steps.extras["memory"])
-        targets = self._targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
-        rate = self.learning_rate * (1 - done_share if self.anneal_learning_rate else 1)
-        (params, optimizer), losses = self._descend(state, steps, targets, rate, order_key)
-        state = state._replace(params=params, optimizer=optimizer, key=key, updates=state.updates + 1)
-        return self._placed(state), self._episode_metrics(state, steps) | jax.tree.map(jnp.mean, losses)
+        _settings.check_state(self, state, lambda state: state._replace(key=None))
+        return _compiling.run(Learner._update, self, state)
 
     def policy(self, state: TrainState, greedy: bool = True) -> Partial:
         """A policy for `rollout` and `evaluate`, on `env`'s own observations."""
-        statistics = state.env_state.statistics if self._normalizes_observations() else None
-        return Partial(_act_greedily if greedy else _act_as_in_training, self, state.params, statistics)
+        _settings.check_state(self, state, _learned)
+        return Partial(_act_greedily if greedy else _act_as_in_training, self, **_learned(state))
 
     def initial_carry(self, batch_shape: int | Sequence[int]) -> Array | None:
         """The `carry` that the policy starts from: a blank memory if `recurrent`, else None."""
@@ -148,7 +125,40 @@ class Learner(struct.PyTreeNode):
         policy, carry = self.policy(state, greedy), self.initial_carry(num_episodes)
         return jaxenv.evaluate(self.env, policy, key, num_episodes, carry=carry, **options)
 
-    # The parts of an update.
+    # The compiled functions, and their parts.
+
+    def _train(self, key: Array, progress: bool = False) -> tuple[TrainState, Metrics]:
+        bar = jaxenv.ProgressBar(self.num_updates, type(self).__name__) if progress else None
+
+        def step(state: TrainState, index: Array) -> tuple[TrainState, Metrics]:
+            state, metrics = self._update(state)
+            if bar:
+                bar.update(index, episode_return=metrics["episode_return"])
+            return state, metrics
+
+        return jax.lax.scan(step, self._init(key), jnp.arange(self.num_updates))
+
+    def _init(self, key: Array) -> TrainState:
+        key, env_key, network_key = random.split(key, 3)
+        env_state, timestep = self._lanes().reset(env_key)
+        memory = self.initial_carry(self.num_envs)
+        params = initial_params(self._network(), network_key, timestep.obs, memory)
+        optimizer = self._optimizer().init(params)
+        state = TrainState(params, optimizer, env_state, timestep.obs, memory, key, jnp.int32(0))
+        return self._placed(_compiling.varying(state, self, key))
+
+    def _update(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        keys = random.split(state.key, (self.num_steps + 1, 2))
+        (key, order_key), network = keys[0], self._network()
+        done_share = jnp.minimum(jnp.float32(state.updates) / self.num_updates, 1)
+        state, steps = self._collect(state, keys[1:], done_share)
+        # Values come from `final_obs`, the true successor, so a time limit is bootstrapped through.
+        outputs, after = network.apply(state.params, steps.obs, steps.extras["memory"])
+        targets = self._targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
+        rate = self.learning_rate * (1 - done_share if self.anneal_learning_rate else 1)
+        (params, optimizer), losses = self._descend(state, steps, targets, rate, order_key)
+        state = state._replace(params=params, optimizer=optimizer, key=key, updates=state.updates + 1)
+        return self._placed(state), self._episode_metrics(state, steps) | jax.tree.map(jnp.mean, losses)
 
     def _collect(
         self, state: TrainState, keys: Array, done_share: Array
@@ -204,8 +214,7 @@ class Learner(struct.PyTreeNode):
         return {"steps": taken, "episodes": episodes} | means
 
     def _lanes(self) -> jaxenv.Env:
-        _settings.check_for_training(self)
-        env = jaxenv.make_vec(self.env, self.num_envs, sharding=self._sharding())
+        env = jaxenv.make_vec(self.env, self.num_envs, sharding=_compiling.automatic(self.sharding))
         if self.normalize_rewards:
             env = wrappers.NormalizeReward(env, self.gamma)
         return wrappers.NormalizeObservation(env) if self._normalizes_observations() else env
@@ -216,26 +225,20 @@ class Learner(struct.PyTreeNode):
         has_floats = any(jnp.issubdtype(box.dtype, jnp.floating) for box in boxes)
         return self.normalize_observations and has_floats and not any(map(is_picture, boxes))
 
-    def _sharding(self) -> NamedSharding | None:
-        """`sharding` on a mesh whose compiler places the arrays, and sums the gradients, by itself."""
-        if not isinstance(self.sharding, NamedSharding):
-            return self.sharding
-        mesh = self.sharding.mesh
-        return self.sharding.update(mesh=mesh.update(axis_types=(AxisType.Auto,) * len(mesh.axis_names)))
-
     def _placed(self, state: TrainState) -> TrainState:
-        """`state` with the same places after every update, so that one program serves them all."""
-        if (lanes := self._sharding()) is None:
-            return state
-        place, everywhere = jax.lax.with_sharding_constraint, lanes.update(spec=jax.P())
-        obs, memory = place((state.obs, state.memory), lanes)
-        shared = place(state._replace(env_state=None, obs=None, memory=None), everywhere)
-        return shared._replace(env_state=state.env_state, obs=obs, memory=memory)
+        return _compiling.placed(state, _compiling.automatic(self.sharding))
+
+
+def _learned(state: TrainState) -> dict[str, Any]:
+    """All that a policy needs."""
+    normalizes = type(state.env_state).__name__ == "NormalizeObservationState"
+    return {"params": state.params, "statistics": state.env_state.statistics if normalizes else None}
 
 
 def _act(
-    greedy: bool, learner: Learner, params: Any, statistics: Any, key: Array, obs: Any, memory: Any = None
+    greedy: bool, learner: Learner, key: Array, obs: Any, memory: Any = None, *, params: Any, statistics: Any
 ) -> Any:
+    _settings.check_observation(learner.env.observation_space, obs)
     if learner.recurrent and memory is None:
         raise TypeError("a recurrent policy needs its memory: pass carry=agent.initial_carry(batch_shape)")
     obs = obs if statistics is None else statistics.normalize(obs)
@@ -245,3 +248,4 @@ def _act(
 
 
 _act_greedily, _act_as_in_training = functools.partial(_act, True), functools.partial(_act, False)
+_train_with_a_bar = functools.partial(Learner._train, progress=True)

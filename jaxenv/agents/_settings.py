@@ -4,13 +4,16 @@ import dataclasses
 import difflib
 import math
 import numbers
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import jax
 import numpy as np
+from jax.experimental import checkify
 
 import jaxenv
-from jaxenv import spaces
+from jaxenv import spaces, wrappers
 
 _SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share"}
 
@@ -35,6 +38,11 @@ def check(learner: Any) -> None:
     name = type(learner).__name__
     if isinstance(learner.env, str):
         raise TypeError(f"{name} takes an environment. For an id, use {name}.tuned({learner.env!r}).")
+    if not isinstance(learner.env, jaxenv.Env | None) or isinstance(learner.env, wrappers.StreamWrapper):
+        raise TypeError(
+            f"{name} takes an unbatched environment, as jaxenv.make gives, in any episode wrappers, got "
+            f"{reprlib.repr(learner.env)}. It makes the batch itself, of num_envs lanes."
+        )
     for field in dataclasses.fields(learner):
         value = getattr(learner, field.name)
         if field.type is int and isinstance(value, float) and value.is_integer():  # such as 1e6
@@ -65,13 +73,58 @@ def check_for_training(learner: Any) -> None:
         value = getattr(learner, field.name)
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{name}.{field.name}", value)
-    if not isinstance(env, jaxenv.Env) or isinstance(env, jaxenv.wrappers.StreamWrapper):
-        raise TypeError(
-            f"{name} takes an unbatched environment, as jaxenv.make gives, in any episode wrappers, got a "
-            f"{type(env).__name__}. It makes the batch itself, of num_envs lanes."
-        )
+    space = env.observation_space
+    has_mask = isinstance(space, spaces.Dict) and "action_mask" in space
+    if has_mask and not isinstance(env.action_space, (spaces.Discrete, spaces.MultiDiscrete)):
+        raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {env.action_space}")
+    learner._network()  # which refuses other kinds of action
     if not isinstance(env.reward_space, spaces.Box) or env.reward_space.shape:
         raise TypeError(f"{name} learns from one reward a step, but the reward space is {env.reward_space}")
+
+
+def check_state(learner: Any, state: Any, part: Callable[[Any], Any]) -> None:
+    """Raises unless `part` of `state` is as in the states that `learner` makes."""
+    name, expected = type(learner).__name__, _shapes_of_a_state(learner)
+    if type(state) is not type(expected):
+        raise TypeError(
+            f"expected a TrainState, got a {type(state).__module__}.{type(state).__name__}. train returns "
+            "(state, metrics), and a saved state is loaded with jaxenv.load(path, like=agent.init(key))."
+        )
+    got, wanted = _shapes(part(state)), _shapes(part(expected))
+    if differing := [path for path in (*wanted, *got) if got.get(path) != wanted.get(path)]:
+        path = differing[0]
+        raise ValueError(
+            f"this state is not from a {name} with these settings and spaces: the shape of {path} is "
+            f"{got.get(path, 'missing')}, where it should be {wanted.get(path, 'missing')}. The states of "
+            "several seeds need jax.vmap."
+        )
+
+
+def check_observation(space: spaces.Space, obs: Any) -> None:
+    got, wanted = _shapes(obs), _shapes(jax.eval_shape(space.zeros))
+    fits = got.keys() == wanted.keys() and all(
+        got[path][len(got[path]) - len(shape) :] == shape for path, shape in wanted.items()
+    )
+    if not fits:
+        raise ValueError(
+            f"this policy takes observations of shape {space.shape} after the batch axes, got "
+            f"{jax.tree.map(np.shape, obs)}. Run it in agent.env, with its wrappers."
+        )
+
+
+def _shapes(tree: Any) -> dict[str, tuple[int, ...]]:
+    return {jax.tree_util.keystr(path): np.shape(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def _shapes_of_a_state(learner: Any) -> Any:
+    check_for_training(learner)
+    # Without its sharding, so that the shapes are the same in any mesh's context.
+    return _start.eval_shape(learner.replace(sharding=None))
+
+
+@jax.jit
+def _start(learner: Any) -> Any:
+    return checkify.checkify(learner._init)(jax.random.key(0))[1]
 
 
 def _check_value(name: str, field: dataclasses.Field[Any], value: Any) -> None:
@@ -79,7 +132,7 @@ def _check_value(name: str, field: dataclasses.Field[Any], value: Any) -> None:
         raise ValueError(f"{name} must be a positive int, got {value!r}")
     if field.type is bool and not isinstance(value, bool):
         raise TypeError(f"{name} must be True or False, got {value!r}")
-    if field.type is float and isinstance(value, (str, list, tuple)):
+    if field.type is float and (isinstance(value, (str, list, tuple)) or callable(value)):
         raise _not_one_number(name, value)
     if field.type is float and isinstance(value, numbers.Real):
         most = 1 if field.name in _SHARES else math.inf

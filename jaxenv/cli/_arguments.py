@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ def parser() -> argparse.ArgumentParser:
     _add_count(train, "--num-envs", None, "lanes; tuned by default")
     _add_pairs(train, "--set", "a setting of the agent, such as learning_rate=3e-4")
     _add_count(train, "--devices", 1, "devices to spread the lanes over")
-    _add_count(train, "--checkpoint-every", 30, "seconds between checkpoints", least=0)
+    train.add_argument("--checkpoint-every", type=_seconds, default=30, metavar="SECONDS", help="default 30")
     train.add_argument("--overwrite", action="store_true", help="start anew, in place of what FOLDER holds")
     train.add_argument("--quiet", action="store_true", help="show no progress bar")
 
@@ -81,6 +82,13 @@ def _add_count(
 
     meaning += "" if default is None else f" (default {default})"
     sub.add_argument(flag, type=integer, default=default, metavar="N", help=meaning)
+
+
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if float(text) >= 0:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number of seconds, 0 or more, got {text!r}")
 
 
 def _name_and_value(text: str) -> tuple[str, Any]:

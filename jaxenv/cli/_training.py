@@ -124,7 +124,7 @@ def _difference(stored: dict[str, Any], recipe: dict[str, Any], settings: dict[s
 
 
 def _go_on(
-    folder: Path, run: "Run", recipe: dict[str, Any], seconds_between_saves: int, quiet: bool
+    folder: Path, run: "Run", recipe: dict[str, Any], seconds_between_saves: float, quiet: bool
 ) -> "Run":
     """Trains to the end. Every update is one call of one program, so any checkpoint resumes bit for bit."""
     agent, state, rows = run.agent, run.state, []
@@ -135,7 +135,9 @@ def _go_on(
             after, metrics = agent.update(state)
             metrics, step = jax.device_get(metrics), (update + 1) * _steps_per_update(run)
             if not math.isfinite(metrics["value_loss"]):
-                raise ValueError(f"training diverged at step {step:,}. Try a lower --set learning_rate=...")
+                raise ValueError(
+                    f"training diverged at step {step:,}. Try --overwrite with a lower learning_rate."
+                )
             rows.append(metrics)
             state = after
             if not quiet:

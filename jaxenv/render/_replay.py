@@ -13,6 +13,7 @@ from jaxenv._trees import leaves_with_names
 from jaxenv.env import Env, innermost_state
 from jaxenv.render._colors import pack
 from jaxenv.wrappers import Batch, StreamWrapper
+from jaxenv.wrappers._batch import batch_of
 
 _CHUNK_PIXELS = 1 << 20
 _CHUNK_PICTURES = 32
@@ -29,7 +30,9 @@ class Replay(NamedTuple):
 
 def replay(env: Env, states: Any, max_lanes: int) -> Replay:
     """Checks the states and the type of a picture, without drawing any."""
-    batch = next((layer for layer in env._layers() if isinstance(layer, Batch)), None)
+    batch = batch_of(env)
+    if batch is not None and batch.axis_name is not None:
+        raise ValueError("this batch is one device's part. Pass one made for all lanes, without axis_name.")
     single = env if batch is None else batch.env
     template = _start.eval_shape(single)
     lane_states, steps = _checked(states, template, env.batch_shape if batch else ())

@@ -1,14 +1,14 @@
 """Observations and rewards scaled by statistics that run across episodes, lanes and devices."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, _trees
+from jaxenv import _axes, _sharding, _trees
 from jaxenv._params import param, static
 from jaxenv.env import RESET_WHERE, STEP, Env, wrong_state
 from jaxenv.spaces import Box, Dict, Space, Tuple
@@ -34,6 +34,8 @@ class NormalizeRewardState(NamedTuple):
 
 class _Normalizer(StreamWrapper):
     """What the two share."""
+
+    _state_type: ClassVar[type[NormalizeObservationState | NormalizeRewardState]]
 
     def __post_init__(self) -> None:
         if not self.env._is_stream:
@@ -72,13 +74,10 @@ class _Normalizer(StreamWrapper):
         return changed
 
     def _check_state(self, state: Any, usage: str) -> None:
-        if not hasattr(state, "statistics") or type(state).__name__ != self._state_name:
-            raise wrong_state(self, state, usage)
+        if not isinstance(state, self._state_type):
+            advice = " A saved state is loaded with like=." if hasattr(state, "statistics") else ""
+            raise TypeError(f"{wrong_state(self, state, usage)}{advice}")
         self.env._check_state(state.inner, usage)
-
-    @property
-    def _state_name(self) -> str:
-        raise NotImplementedError
 
     def _wrapped_state(self, state: Any) -> Any:
         return state.inner
@@ -94,7 +93,7 @@ class NormalizeObservation(_Normalizer):
     epsilon: float = param(default=1e-8, above=0)
     update_running_mean: bool = static(default=True)
 
-    _state_name = NormalizeObservationState.__name__
+    _state_type = NormalizeObservationState
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -158,7 +157,7 @@ class NormalizeReward(_Normalizer):
     epsilon: float = param(default=1e-8, above=0)
     update_running_mean: bool = static(default=True)
 
-    _state_name = NormalizeRewardState.__name__
+    _state_type = NormalizeRewardState
 
     @property
     def reward_space(self) -> Space:
@@ -183,7 +182,7 @@ class NormalizeReward(_Normalizer):
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[NormalizeRewardState, TimeStep]:
         self._check_state(state, RESET_WHERE)
         inner, timestep = self.env.reset_where(key, state.inner, mask)
-        returns = _zero_where(self._as_mask(mask), state.discounted_return)
+        returns = _zero_where(_sharding.like(self._as_mask(mask), timestep.done), state.discounted_return)
         return NormalizeRewardState(inner, state.statistics, returns), timestep
 
     def _begin(self, inner: Any, timestep: TimeStep) -> tuple[NormalizeRewardState, TimeStep]:

@@ -94,6 +94,18 @@ class TwoPartQuiz(Quiz):
         return (action[0] == state.answer) * (action[1] == 1) + 1000 * (action[1] > 1)
 
 
+class MaskedTwoPartQuiz(TwoPartQuiz):
+    """The second part's only legal choice is the one that earns nothing."""
+
+    observation_space = spaces.Dict(
+        observation=spaces.Discrete(3),
+        action_mask=spaces.Tuple([spaces.Box(0, 1, (n,), bool) for n in (3, 2)]),
+    )
+
+    def observe(self, state):
+        return {"observation": state.answer, "action_mask": (jnp.ones(3, bool), jnp.array([True, False]))}
+
+
 class Spring(Quiz):
     """Pays nothing for the first step and 1 for each later one, for ever, but is cut off after two."""
 

@@ -10,7 +10,7 @@ import jaxenv
 from jaxenv.agents import PPO, PQN
 from tests.agents import tasks
 from tests.agents.tasks import small
-from tests.support import compilations, key, sharding_of
+from tests.support import compilations, key, mesh_of, sharding_of
 
 both = pytest.mark.parametrize("kind", [PPO, PQN])
 slow = pytest.mark.slow
@@ -59,10 +59,12 @@ def test_a_masked_action_is_never_taken(kind):
     assert metrics["episode_return"].max() <= 1
 
 
-@pytest.mark.parametrize("kind", [PPO, pytest.param(PQN, marks=slow)])
-def test_a_gru_remembers_what_it_was_shown(kind):
-    returns, _ = returns_after_training(small(kind, tasks.DelayedQuiz(), recurrent=True, total_steps=16384))
-    assert_array_equal(returns, 1)
+@pytest.mark.parametrize(
+    ("kind", "exploring"), [(PPO, {"entropy_weight": 0.1}), pytest.param(PQN, {}, marks=slow)]
+)
+def test_a_gru_remembers_what_it_was_shown(kind, exploring):
+    agent = small(kind, tasks.DelayedQuiz(), recurrent=True, total_steps=32768, **exploring)
+    assert_array_equal(returns_after_training(agent)[0], 1)
 
 
 @pytest.mark.parametrize(
@@ -107,10 +109,7 @@ def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_device
         PPO, jaxenv.make("CartPole-v1"), total_steps=1024, normalize_observations=True, recurrent=recurrent
     )
     state, metrics = agent.train(key())
-    lanes = (
-        jax.NamedSharding(jax.make_mesh((8,), ("lanes",)), jax.P("lanes")) if recurrent else sharding_of(8)
-    )
-    compiled = jax.jit(agent.replace(sharding=lanes).train).lower(key()).compile()
+    compiled = jax.jit(agent.replace(sharding=sharding_of(8)).train).lower(key()).compile()
     spread_state, spread_metrics = compiled(key())
 
     assert_array_equal(spread_metrics["episodes"], metrics["episodes"])
@@ -120,3 +119,36 @@ def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_device
     text = compiled.as_text()
     assert "all-reduce" in text
     assert [word for word in ("all-gather", "all-to-all", "collective-permute") if word in text] == []
+
+
+@slow
+def test_an_explicit_mesh_serves_for_training_and_for_the_policy_whether_or_not_it_is_set():
+    lanes = jax.NamedSharding(jax.make_mesh((8,), ("lanes",)), jax.P("lanes"))
+    agent = small(PPO, tasks.Quiz(), sharding=lanes)
+
+    def pay():
+        state = agent.update(agent.train(key())[0])[0]
+        env = jaxenv.make_vec(agent.env, 8, sharding=lanes)
+        return np.asarray(jaxenv.rollout(env, agent.policy(state), key(), 5).trajectory.reward)
+
+    assert_array_equal(pay(), 1)
+    with jax.set_mesh(lanes.mesh):
+        assert_array_equal(pay(), 1)
+
+
+@slow
+def test_shard_map_can_give_each_device_a_seed():
+    agent, keys = small(PPO, tasks.DelayedQuiz(), total_steps=256, recurrent=True), jax.random.split(key())
+    returns = jax.vmap(lambda key: agent.train(key)[1]["episode_return"])
+    mapped = jax.shard_map(returns, mesh=mesh_of(2), in_specs=jax.P("lanes"), out_specs=jax.P("lanes"))
+    assert_allclose(jax.jit(mapped)(keys), returns(keys), rtol=1e-6)
+
+
+@slow
+def test_a_checked_environment_raises_from_training():
+    class Broken(tasks.Quiz):
+        def pay(self, state, action):
+            return jnp.where(state.answer == 2, jnp.nan, 0)
+
+    with pytest.raises(ValueError, match="reward is NaN"):
+        small(PPO, jaxenv.wrappers.Checked(Broken()), total_steps=128).train(key())

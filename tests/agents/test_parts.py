@@ -86,6 +86,7 @@ def test_training_keeps_its_types_with_x64_on_and_takes_a_raw_key(kind, id):
         ({"learning_rate": None}, "learning_rate must be one number"),
         ({"learning_rate": [1, 2]}, "must be one number.*jax.vmap"),
         ({"learning_rate": jnp.ones(2)}, "must be one number.*jax.vmap"),
+        ({"learning_rate": lambda step: 1e-3}, "learning_rate must be one number"),
         ({"gamma": 99}, "gamma must be from 0 to 1"),
         ({"num_envs": 0}, "num_envs must be a positive int"),
         ({"total_steps": 1.5}, "total_steps must be a positive int"),
@@ -104,6 +105,35 @@ def test_a_bad_setting_is_named(settings, message):
         PPO.tuned("CartPole-v1", **settings).train(key())
 
 
+class MaskedSwitches(tasks.MaskedQuiz):
+    action_space = spaces.MultiBinary(3)
+
+
+def test_a_multi_discrete_mask_may_be_a_tuple():
+    env = tasks.MaskedTwoPartQuiz()
+    obs = env.observe(tasks.QuizState(0, 0))
+    logits = Categorical.of(jnp.zeros(6), env.action_space, obs).logits
+    assert_allclose(jax.nn.softmax(logits), [[1 / 3] * 3, [1, 0, 0]])
+
+
+def test_a_state_or_an_observation_of_another_learner_is_refused():
+    agent = PPO.tuned("Acrobot-v1")
+    state = jax.eval_shape(agent.init, key())
+    for other, message in [
+        (agent.replace(normalize_observations=False), "statistics.*where it should be missing"),
+        (agent.replace(hidden_sizes=(8, 64)), r"is \(64,\), where it should be \(8,\)"),
+        (PQN.tuned("Acrobot-v1"), "not from a PQN"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            other.policy(state)
+    with pytest.raises(ValueError, match=r"is \(32,\), where it should be \(8,\)"):
+        agent.replace(num_envs=8).update(state)
+    with pytest.raises(TypeError, match=r"train returns \(state, metrics\)"):
+        agent.policy((state, {}))
+    with pytest.raises(ValueError, match=r"takes observations of shape \(6,\) .* got \(2, 4\)"):
+        agent.policy(state)(key(), jnp.zeros((2, 4)))
+
+
 def test_a_whole_float_is_a_count():
     assert PPO.tuned("CartPole-v1", total_steps=1e6) == PPO.tuned("CartPole-v1", total_steps=1_000_000)
 
@@ -113,8 +143,10 @@ def test_a_whole_float_is_a_count():
     [
         (lambda: PPO("CartPole-v1"), r"use PPO.tuned\('CartPole-v1'\)"),
         (lambda: PPO(jaxenv.make_vec("CartPole-v1", 4)), "takes an unbatched environment"),
+        (lambda: PPO(tasks.Quiz), "takes an unbatched environment"),
+        (lambda: PPO(MaskedSwitches()), "action_mask goes with Discrete or MultiDiscrete actions"),
         (lambda: PPO(Duet()), "one reward a step"),
-        (lambda: PQN.tuned("Pendulum-v1"), "PQN takes one Discrete action"),
+        (lambda: PQN.tuned("Pendulum-v1"), r"PQN takes one Discrete action, got Box\(-2.0, 2.0"),
     ],
 )
 def test_an_environment_that_does_not_fit_is_refused(build, message):
