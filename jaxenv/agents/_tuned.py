@@ -2,8 +2,6 @@
 
 from typing import Any
 
-_LAKE = {"entropy_weight": 0.05, "gae_lambda": 0.5}
-
 PPO: dict[str, dict[str, Any]] = {
     "CartPole": {
         "total_steps": 100_000,
@@ -12,8 +10,14 @@ PPO: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.98,
         "normalize_observations": False,
     },
-    "FrozenLake": _LAKE,
-    "FrozenLake8x8": _LAKE | {"total_steps": 1_000_000, "num_envs": 128, "gamma": 0.995, "gae_lambda": 0.7},
+    "FrozenLake": {"entropy_weight": 0.15, "gae_lambda": 0.2},
+    "FrozenLake8x8": {
+        "total_steps": 1_000_000,
+        "num_envs": 128,
+        "gamma": 0.995,
+        "gae_lambda": 0.7,
+        "entropy_weight": 0.05,
+    },
     "MountainCar": {"total_steps": 1_000_000, "entropy_weight": 0.01, "learning_rate": 3e-3},
     "Pendulum": {"total_steps": 400_000, "num_steps": 128, "num_minibatches": 16, "gamma": 0.97},
 }
