@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxenv import _params
 from jaxenv._messages import describe, suggestion
+from jaxenv._trees import is_concrete
 
 # These describe the compiled program, so they are static even when annotated like traced parameters.
 _ALWAYS_STATIC = frozenset(
@@ -168,7 +169,7 @@ def _signature(fields: Iterable[dataclasses.Field[Any]]) -> inspect.Signature:
 
 
 def _leaf_identity(leaf: Any) -> Any:
-    if not _params.is_concrete(leaf):
+    if not is_concrete(leaf):
         return id(leaf)
     if not isinstance(leaf, (jax.Array, np.ndarray, np.generic)):
         return leaf
@@ -180,5 +181,5 @@ def _leaf_identity(leaf: Any) -> Any:
 
 def _show(value: Any) -> str:
     if isinstance(value, (jax.Array, np.ndarray, np.generic)):
-        return str(value) if value.shape == () and _params.is_concrete(value) else describe(value)
+        return str(value) if value.shape == () and is_concrete(value) else describe(value)
     return repr(value)

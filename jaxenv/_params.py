@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv._messages import as_count, as_int, describe
+from jaxenv._trees import is_concrete
 from jaxenv.spaces._base import is_real
 
 _RULE = "jaxenv"
@@ -95,10 +96,6 @@ def admit(name: str, field: dataclasses.Field[Any], value: Any, is_env: Callable
     return value
 
 
-def is_concrete(*values: Any) -> bool:
-    return not any(isinstance(value, jax.core.Tracer) for value in values)
-
-
 def require_ascending(env: Any, *names: str) -> None:
     """Raises if one of the named parameters exceeds a later one. Traced parameters are left out."""
     known = [(name, getattr(env, name)) for name in names if is_concrete(getattr(env, name))]
@@ -142,7 +139,7 @@ def _as_scalar(name: str, kind: str, value: Any) -> Any:
 
 
 def _as_leaf(name: str, value: Any) -> Any:
-    if not is_concrete(*jax.tree.leaves(value)):
+    if not is_concrete(value):
         return jnp.asarray(value)
     if isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key):
         return value

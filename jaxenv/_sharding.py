@@ -9,7 +9,7 @@ from jax import Array
 from jax.sharding import NamedSharding, PartitionSpec
 
 from jaxenv._messages import describe
-from jaxenv._params import is_concrete
+from jaxenv._trees import is_concrete
 
 Tree = TypeVar("Tree")
 
@@ -65,7 +65,7 @@ def on_each_device(
             f"this batch has a sharding, but runs inside a shard_map over {inside.pop()!r}. There, make it "
             "with axis_name= and the number of one device's lanes."
         )
-    is_traced = not is_concrete(*jax.tree.leaves((shared, by_lane)))
+    is_traced = not is_concrete(shared, by_lane)
     # Outside `jit`, `shard_map` would compile each operation apart.
     return (_spread if is_traced else _compiled_spread)(function, sharding, batch_axes, shared, by_lane)
 

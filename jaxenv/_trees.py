@@ -3,10 +3,12 @@
 import math
 import operator
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxenv._messages import describe
@@ -17,6 +19,15 @@ _STRONG = {"b": jnp.bool_, "i": jnp.int32, "u": jnp.uint32, "f": jnp.float32, "c
 def leaves_with_names(tree: Any, name: str) -> Iterator[tuple[str, Any]]:
     for path, leaf in jax.tree.leaves_with_path(tree):
         yield name + jax.tree_util.keystr(path), leaf
+
+
+def is_concrete(*trees: Any) -> bool:
+    return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def numpy_for(*trees: Any) -> ModuleType:
+    """NumPy unless a value is traced, so that what is known while tracing stays a constant."""
+    return np if is_concrete(*trees) else jnp
 
 
 def strengthen(tree: Any, name: str) -> Any:

@@ -13,8 +13,9 @@ from jax.typing import ArrayLike
 
 from jaxenv._fusion import computed_once
 from jaxenv._messages import as_count, describe
+from jaxenv._trees import is_concrete, numpy_for
 from jaxenv.render import _distances
-from jaxenv.render._colors import PALETTE, Color, as_packed, blend, library_for, unpack
+from jaxenv.render._colors import PALETTE, Color, as_packed, blend, unpack
 
 _MAX_SIDE = 4096
 
@@ -37,7 +38,7 @@ class Canvas:
 
     def __init__(self, width: int, height: int, color: Color = "paper") -> None:
         packed = as_packed(color)
-        self._pixels: Any = library_for(packed).full(_as_size(height, width), packed, np.uint32)
+        self._pixels: Any = numpy_for(packed).full(_as_size(height, width), packed, np.uint32)
         self._center: Any = (np.float32(0), np.float32(0))
         self._pitch: Any = np.float32(1 / width)  # a pixel's side in the world
         self._y_per_row = -1
@@ -54,20 +55,20 @@ class Canvas:
         side, sizes = len(tiles[0]._pixels), {tile._pixels.shape for tile in tiles}
         if sizes != {(side, side)}:
             raise ValueError(f"tiles must be squares of one size, got (height, width) of {sorted(sizes)}")
-        xp = library_for(cells, [tile._pixels for tile in tiles])
+        xp = numpy_for(cells, [tile._pixels for tile in tiles])
         numbers = xp.asarray(cells)
         if numbers.ndim != 2 or numbers.dtype.kind not in "biu":
             raise TypeError(f"cells must be ints or bools of shape (rows, columns), got {describe(numbers)}")
         rows, columns = numbers.shape
         canvas = cls(columns * side, rows * side).view(((columns - 1) / 2, (rows - 1) / 2), columns)
-        atlas = library_for([tile._pixels for tile in tiles]).stack([tile._pixels for tile in tiles])
+        atlas = numpy_for([tile._pixels for tile in tiles]).stack([tile._pixels for tile in tiles])
         blocks = xp.take(atlas, numbers.astype(np.int32), axis=0, mode="clip")
         return canvas._with(_pixels=blocks.swapaxes(1, 2).reshape(rows * side, -1), _y_per_row=1)
 
     def view(self, center: Pair, width: ArrayLike) -> Self:
         """The same pixels, now showing `width` of the world around `center`, for the shapes that follow."""
         width = _number("width", width)
-        if library_for(width) is np and width <= 0:
+        if is_concrete(width) and width <= 0:
             raise ValueError(f"a view's width must be above 0, got {width}")
         return self._with(_center=_pair("center", center), _pitch=width / self._pixels.shape[1])
 
@@ -150,7 +151,7 @@ class Canvas:
 
     def image(self) -> Array:
         """The picture as a uint8 array of shape (height, width, 3)."""
-        if library_for(self._pixels) is np:
+        if is_concrete(self._pixels):
             return jnp.asarray(unpack(self._pixels))
         # 24 bits are exact in float32. Unless they are kept, each channel draws the whole picture again.
         kept = computed_once(self._pixels.astype(jnp.int32).astype(jnp.float32))
@@ -172,7 +173,7 @@ class Canvas:
     def _points(self, *arguments: Any) -> tuple[ModuleType, Any, Any]:
         """The library to draw a shape with, then the x of each column and the y of each row."""
         rows, columns = self._pixels.shape
-        xp = library_for(self._center, self._pitch, arguments)
+        xp = numpy_for(self._center, self._pitch, arguments)
         return xp, self._along(0, columns)[None, :], self._along(1, rows)[:, None]
 
     def _paint(
@@ -181,7 +182,7 @@ class Canvas:
         if outline is not None:
             thickness = _number("outline", outline)
             distance = abs(distance) - thickness / 2
-        xp, sharpness = library_for(distance, alpha), 1 / self._pitch
+        xp, sharpness = numpy_for(distance, alpha), 1 / self._pitch
         # A shape thinner than a pixel can cover only that much of one.
         most = 1 if thickness is None else xp.minimum(thickness * sharpness, 1)
         cover = xp.minimum(0.5 - distance * sharpness, most)
@@ -200,7 +201,7 @@ def _as_size(height: int, width: int) -> tuple[int, int]:
 def _number(name: str, value: Any) -> Any:
     if value is None or isinstance(value, (str, list, tuple)) or np.shape(value) != ():
         raise TypeError(f"{name} must be one number, got {describe(value)}. For a batch, use jax.vmap.")
-    if library_for(value) is np:
+    if is_concrete(value):
         return np.float32(value)
     return jax.lax.stop_gradient(value).astype(jnp.float32)
 

@@ -6,15 +6,14 @@ work out every shape three times.
 
 import re
 from collections.abc import Sequence
-from types import MappingProxyType, ModuleType
+from types import MappingProxyType
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
 from jaxenv._messages import describe, suggestion
+from jaxenv._trees import numpy_for
 
 Color = str | Sequence[ArrayLike] | ArrayLike
 
@@ -40,11 +39,6 @@ PALETTE = MappingProxyType(
 )
 
 
-def library_for(*values: Any) -> ModuleType:
-    """NumPy if the values are known while tracing, so that the result is a constant; else `jax.numpy`."""
-    return jnp if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values)) else np
-
-
 def as_packed(color: Color) -> Any:
     if isinstance(color, str):
         code = PALETTE.get(color, color)
@@ -54,7 +48,7 @@ def as_packed(color: Color) -> Any:
                 f"0 to 255, or one of: {', '.join(PALETTE)}."
             )
         return np.uint32(int(code[1:], 16))
-    xp = library_for(color)
+    xp = numpy_for(color)
     channels = xp.asarray(color)
     if channels.shape != (3,):
         raise TypeError(f"a color is a name, '#rrggbb' or three numbers from 0 to 255, got {describe(color)}")

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv._messages import describe
-from jaxenv._trees import leaves_with_names
+from jaxenv._trees import is_concrete, leaves_with_names
 from jaxenv.env import Env, innermost_state
 from jaxenv.render._colors import pack
 from jaxenv.wrappers import Batch, StreamWrapper
@@ -124,7 +124,7 @@ def _checked(states: Any, template: Any, batch_shape: tuple[int, ...]) -> tuple[
                 "that made them, and its states whole."
             )
         raise TypeError(f"states must be this environment's states, got {describe(given)}. {_ADVICE}")
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in got.values()):
+    if not is_concrete(states):
         raise TypeError("a GIF is made on the host: return the states from jit, vmap or scan first")
     steps = next((leaf.shape[0] for leaf in got.values() if getattr(leaf, "shape", ())), 0)
     for name, leaf in got.items():

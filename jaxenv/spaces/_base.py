@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import _axes
 from jaxenv._messages import describe
+from jaxenv._trees import is_concrete, numpy_for
 
 
 class Space(abc.ABC):
@@ -163,7 +164,7 @@ class ArraySpace(Space):
             array = x
         elif not hasattr(x, "_fields"):
             try:
-                array = jnp.asarray(x) if _holds_tracers(x) else np.asarray(x)
+                array = numpy_for(x).asarray(x)
             except (TypeError, ValueError):
                 array = None
         if array is None or not is_real(array.dtype):
@@ -186,9 +187,5 @@ def is_real(dtype: Any) -> bool:
     return any(jnp.issubdtype(dtype, kind) for kind in (jnp.bool_, jnp.integer, jnp.floating))
 
 
-def _holds_tracers(x: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(x))
-
-
 def _same_bound(a: Any, b: Any) -> bool:
-    return a is b if _holds_tracers((a, b)) else bool(np.all(a == b))
+    return bool(np.all(a == b)) if is_concrete(a, b) else a is b

@@ -14,7 +14,8 @@ from jaxenv import random
 from jaxenv._fusion import computed_once
 from jaxenv._messages import as_shape, describe
 from jaxenv._threefry import as_key
-from jaxenv.spaces._base import ArraySpace, _holds_tracers, is_real
+from jaxenv._trees import is_concrete, numpy_for
+from jaxenv.spaces._base import ArraySpace, is_real
 
 
 class Box(ArraySpace):
@@ -39,7 +40,7 @@ class Box(ArraySpace):
         if joint is None or wanted not in (None, joint):
             target = "one shape" if wanted is None else f"shape {wanted}"
             raise ValueError(f"low {low.shape} and high {high.shape} do not broadcast to {target}")
-        if not _holds_tracers((low, high)) and np.any(low > high):
+        if is_concrete(low, high) and np.any(low > high):
             raise ValueError(f"low must not exceed high, got low={_show(low)} and high={_show(high)}")
         super().__init__(low, high, joint, dtype)
 
@@ -68,7 +69,7 @@ class Box(ArraySpace):
         return f"Box({_show(self._low)}, {_show(self._high)}, {self.shape}, {self.dtype})"
 
     def _broadcast(self, bound: Any) -> Any:
-        return (jnp if _holds_tracers(bound) else np).broadcast_to(bound, self.shape)
+        return numpy_for(bound).broadcast_to(bound, self.shape)
 
     def _sample_floats(self, key: Array, shape: tuple[int, ...]) -> Array:
         has_low, has_high = jnp.isfinite(self._low), jnp.isfinite(self._high)
@@ -76,7 +77,7 @@ class Box(ArraySpace):
         unit = random.uniform(key, shape, jnp.promote_types(self.dtype, jnp.float32))
         # Weighting the ends cannot overflow, as high - low can.
         between = (1 - unit) * low + unit * high
-        if not _holds_tracers((self._low, self._high)) and np.isfinite([self.low, self.high]).all():
+        if is_concrete(self._low, self._high) and np.isfinite([self.low, self.high]).all():
             return between
         excess = -jnp.log1p(-unit)
         return jnp.select(
@@ -99,7 +100,7 @@ class Box(ArraySpace):
 
 
 def _as_bound(name: str, bound: Any, dtype: np.dtype[Any]) -> Any:
-    if _holds_tracers(bound):
+    if not is_concrete(bound):
         return jnp.asarray(bound, dtype)
     given = np.asarray(bound)
     if not is_real(given.dtype) or np.isnan(given).any():
@@ -113,7 +114,7 @@ def _as_bound(name: str, bound: Any, dtype: np.dtype[Any]) -> Any:
 
 
 def _show(bound: Any) -> str:
-    if _holds_tracers(bound):
+    if not is_concrete(bound):
         return "<traced>"
     if bound.size and np.all(bound == bound.flat[0]):
         return str(bound.flat[0])

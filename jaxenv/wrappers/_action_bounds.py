@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._params import is_concrete
+from jaxenv._trees import is_concrete
 from jaxenv.spaces import Box
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper

@@ -1,20 +1,14 @@
 """Working out one space's bounds from another's."""
 
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv._params import is_concrete
+from jaxenv._trees import numpy_for
 from jaxenv.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
-
-
-def numpy_for(*values: Any) -> ModuleType:
-    """NumPy unless a value is traced, so that known bounds stay known inside `jit`."""
-    return np if is_concrete(*values) else jnp
 
 
 def parts_of(space: Space) -> list[Any]:

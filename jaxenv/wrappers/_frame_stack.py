@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import _trees
-from jaxenv._params import is_concrete, static
+from jaxenv._params import static
+from jaxenv._trees import is_concrete
 from jaxenv.spaces import Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper

@@ -17,6 +17,7 @@ from jaxenv.wrappers import _running_statistics
 from jaxenv.wrappers._auto_reset import AutoReset
 from jaxenv.wrappers._base import EpisodeWrapper, StreamWrapper
 from jaxenv.wrappers._batch import Batch, batch_of
+from jaxenv.wrappers._bounds import packed
 from jaxenv.wrappers._episode_stats import EpisodeStats
 from jaxenv.wrappers._running_statistics import Statistics
 
@@ -247,20 +248,15 @@ def _unbounded(space: Space) -> Space:
     def widened(box: Box) -> Space:
         return Box(-np.inf, np.inf, box.shape)._along(box._axis_name)
 
-    return _map_numbers(space, widened, lambda part: part, lambda kind, parts: kind(parts))
+    return packed(_map_numbers(space, widened, lambda part: part))
 
 
-def _map_numbers(
-    space: Space,
-    numbers: Callable[[Box], Any],
-    other: Callable[[Space], Any],
-    pack: Callable[[Any, Any], Any] = lambda _, parts: parts,
-) -> Any:
+def _map_numbers(space: Space, numbers: Callable[[Box], Any], other: Callable[[Space], Any]) -> Any:
     """`numbers(part)` for the parts of `space` that are normalised, and `other(part)` for the rest."""
     if isinstance(space, (Dict, Tuple)):
 
         def visit(name: Any, part: Space) -> Any:
-            return other(part) if name == "action_mask" else _map_numbers(part, numbers, other, pack)
+            return other(part) if name == "action_mask" else _map_numbers(part, numbers, other)
 
-        return pack(type(space), space._map(visit))
+        return space._map(visit)
     return numbers(space) if isinstance(space, Box) and space.dtype != bool else other(space)

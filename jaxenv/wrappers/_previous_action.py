@@ -7,10 +7,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv._params import static
+from jaxenv._trees import numpy_for
 from jaxenv.spaces import Box
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._appending import Appending
-from jaxenv.wrappers._bounds import flat_box, numpy_for
+from jaxenv.wrappers._bounds import flat_box
 
 
 class PreviousActionState(NamedTuple):

@@ -8,11 +8,12 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _axes, _trees, random
-from jaxenv._params import is_concrete, static
+from jaxenv._params import static
+from jaxenv._trees import is_concrete, numpy_for
 from jaxenv.spaces import Box, Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper, WrapperState
-from jaxenv.wrappers._bounds import map_parts, numpy_for
+from jaxenv.wrappers._bounds import map_parts
 
 
 class _Step(NamedTuple):

@@ -8,7 +8,8 @@ from jax import Array
 from jaxenv import _trees, random
 from jaxenv._fusion import computed_once
 from jaxenv._messages import as_count
-from jaxenv._params import is_concrete, param, static
+from jaxenv._params import param, static
+from jaxenv._trees import is_concrete
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._keys import own_key

@@ -14,7 +14,7 @@ from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
 from jaxenv._fusion import computed_once
-from jaxenv._params import is_concrete
+from jaxenv._trees import is_concrete
 from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 
