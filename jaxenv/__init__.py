@@ -12,6 +12,7 @@ from jaxenv.evaluation import Evaluation, evaluate
 from jaxenv.progress import ProgressBar
 from jaxenv.registry import list_envs, make, make_vec, register
 from jaxenv.rollout import Rollout, Trajectory, rollout
+from jaxenv.tables import Tables
 from jaxenv.timestep import Outcome, TimeStep
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ __all__ = [
     "Outcome",
     "ProgressBar",
     "Rollout",
+    "Tables",
     "TimeStep",
     "Trajectory",
     "check_env",

@@ -1,7 +1,13 @@
-"""Cross a frozen lake from S to G, avoiding the holes, by moving left (0), down (1), right (2) or up (3).
+"""Cross a frozen lake from the start to the goal, without falling into a hole.
 
-Follows Gymnasium's FrozenLake-v1 and FrozenLake8x8-v1. At a reset `info["prob"]` is 0, not 1 as there. No
-map is drawn at random: where Gymnasium would draw one, pass it as `desc`.
+Observation: The position, as row * columns + column.
+Actions: Left 0, down 1, right 2, up 3. On slippery ice, a move may go to either side instead.
+Reward: 1 at the goal and 0 elsewhere, or as `reward_schedule` says.
+End: At the goal or in a hole.
+Picture: The penguin is the player, a ring is a start, and the flag is the goal.
+Reference: Gymnasium's FrozenLake-v1 and FrozenLake8x8-v1.
+Differences: `info["prob"]` is 0 at a reset, not 1. No map is drawn at random: where Gymnasium would draw one,
+    pass it as `desc`.
 """
 
 from collections.abc import Sequence
@@ -13,10 +19,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Env, Outcome, param, random, spaces, static
+from jaxenv import Outcome, param, random, spaces, static
 from jaxenv._fusion import computed_once
 from jaxenv.envs._text_map import read_map
 from jaxenv.envs.toy_text import _drawing
+from jaxenv.envs.toy_text._shared import is_marked, pick, split_off
+from jaxenv.tables import FiniteEnv
 
 _MAPS = {
     "4x4": ("SFFF", "FHFH", "FFFH", "HFFG"),
@@ -30,14 +38,14 @@ class FrozenLakeState(NamedTuple):
     position: Array  # int32 (): row * columns + column
 
 
-class FrozenLake(Env):
+class FrozenLake(FiniteEnv):
     """Reaching the goal earns 1; the goal and the holes end the episode. Observes the position."""
 
     _: KW_ONLY
     desc: Sequence[str] | str | None = static(None)  # rows of S, F, H and G; overrides map_name
-    map_name: str | None = static("4x4", choices=tuple(_MAPS))
-    is_slippery: bool = static(True)
-    success_rate: float = param(1 / 3, at_least=0, at_most=1)  # if slippery; else a move goes to either side
+    map_name: str | None = static("4x4", choices=tuple(_MAPS))  # a built-in map, "4x4" or "8x8"
+    is_slippery: bool = static(True)  # whether a move may go to either side
+    success_rate: float = param(1 / 3, at_least=0, at_most=1)  # of going straight ahead, if slippery
     reward_schedule: ArrayLike | Sequence[float] = param((1.0, 0.0, 0.0))  # for the goal, a hole, ice
 
     max_episode_steps = 100
@@ -60,20 +68,13 @@ class FrozenLake(Env):
         return spaces.Discrete(len(self._rows) * len(self._rows[0]))
 
     def initial(self, key: Array) -> FrozenLakeState:
-        starts = jnp.asarray(np.flatnonzero(self._letters == b"S"), jnp.int32)
+        starts = self._start_positions
         return FrozenLakeState(starts[random.randint(key, (), 0, len(starts)) if len(starts) > 1 else 0])
 
     def transition(
         self, key: Array, state: FrozenLakeState, action: Array
     ) -> tuple[FrozenLakeState, Outcome]:
-        direction, prob = self._slip(key, action)
-        stuck = self._tile(state.position) != _ICE
-        position = jnp.where(stuck, state.position, self._move(state.position, direction))
-        tile = self._tile(position)
-        reward = jnp.where(stuck, 0, jnp.asarray(self.reward_schedule)[tile])
-        return FrozenLakeState(position), Outcome(
-            reward, tile != _ICE, info={"prob": jnp.where(stuck, 1, prob)}
-        )
+        return self._play(state, action, self._slip(key))
 
     def observe(self, state: FrozenLakeState) -> Array:
         return state.position
@@ -81,6 +82,14 @@ class FrozenLake(Env):
     def render(self, state: FrozenLakeState) -> Array:
         columns = len(self._rows[0])
         return _drawing.lake(self._letters.reshape(-1, columns), *jnp.divmod(state.position, columns))
+
+    def _play(self, state: FrozenLakeState, action: Array, turn: Array) -> tuple[FrozenLakeState, Outcome]:
+        stuck = self._tile(state.position) != _ICE
+        position = jnp.where(stuck, state.position, self._move(state.position, (action + turn) & 3))
+        tile = self._tile(position)
+        reward = jnp.where(stuck, 0, pick(list(jnp.asarray(self.reward_schedule)), tile))
+        info = {"prob": jnp.where(stuck, 1, self._turn_probability(turn))}
+        return FrozenLakeState(position), Outcome(reward, tile != _ICE, info=info)
 
     @property
     def _rows(self) -> Sequence[str]:
@@ -90,23 +99,48 @@ class FrozenLake(Env):
     def _letters(self) -> np.ndarray:
         return np.frombuffer("".join(self._rows).encode(), "S1")
 
-    def _tile(self, position: Array) -> Array:
-        tiles = np.select([self._letters == b"G", self._letters == b"H"], [_GOAL, _HOLE], _ICE)
-        return jnp.asarray(tiles, jnp.int32)[position]
+    @property
+    def _start_positions(self) -> Array:
+        return jnp.asarray(np.flatnonzero(self._letters == b"S"), jnp.int32)
 
-    def _slip(self, key: Array, action: Array) -> tuple[Array, Array]:
-        """The direction really taken, and its probability."""
+    @property
+    def _side_rate(self) -> float:
+        return (1 - self.success_rate) / 2
+
+    def _tile(self, position: Array) -> Array:
+        is_goal, is_hole = (is_marked(self._letters == letter, position) for letter in (b"G", b"H"))
+        return jnp.where(is_goal, _GOAL, jnp.where(is_hole, _HOLE, _ICE))
+
+    def _slip(self, key: Array) -> Array:
+        """The quarter turn that the ice adds to a move: -1, 0 or 1."""
         if not self.is_slippery:
-            return action, jnp.float32(1)
-        draw, side_rate = computed_once(random.uniform(key)), (1 - self.success_rate) / 2
-        turn = jnp.int32(draw < side_rate) - jnp.int32(draw >= 1 - side_rate)
-        return (action + turn) & 3, jnp.where(turn == 0, self.success_rate, side_rate)
+            return jnp.int32(0)
+        draw = computed_once(random.uniform(key))
+        return jnp.int32(draw < self._side_rate) - jnp.int32(draw >= 1 - self._side_rate)
+
+    def _turn_probability(self, turn: Array) -> Array:
+        if not self.is_slippery:
+            return jnp.float32(1)
+        return jnp.where(turn == 0, self.success_rate, self._side_rate)
 
     def _move(self, position: Array, direction: Array) -> Array:
         rows, columns = len(self._rows), len(self._rows[0])
-        row = position // columns + jnp.int32(direction == _DOWN) - jnp.int32(direction == _UP)
-        column = position % columns + jnp.int32(direction == _RIGHT) - jnp.int32(direction == _LEFT)
+        row, column = split_off(position, columns) if rows * columns <= 128 else jnp.divmod(position, columns)
+        row += jnp.int32(direction == _DOWN) - jnp.int32(direction == _UP)
+        column += jnp.int32(direction == _RIGHT) - jnp.int32(direction == _LEFT)
         return jnp.clip(row, 0, rows - 1) * columns + jnp.clip(column, 0, columns - 1)
+
+    @property
+    def _sizes(self) -> FrozenLakeState:
+        return FrozenLakeState._make([self.observation_space.n])
+
+    def _starts(self) -> tuple[ArrayLike, FrozenLakeState]:
+        return 1, FrozenLakeState(self._start_positions)
+
+    def _chances(self, state: FrozenLakeState, action: Array) -> tuple[Array, Array]:
+        turns = jnp.array([-1, 0, 1] if self.is_slippery else [0], jnp.int32)
+        stuck = self._tile(state.position) != _ICE
+        return jnp.where(stuck, turns == turns[0], self._turn_probability(turns)), turns
 
 
 class FrozenLake8x8(FrozenLake):

@@ -1,0 +1,38 @@
+"""Draws and look-ups in the forms that compile to fast loops."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxenv import random
+from jaxenv._fusion import computed_once
+
+
+def draw_below(key: Array, count: int) -> Array:
+    """A uniform int32 below `count`, at most 2**24, hashed once for all the fields that are made from it."""
+    return computed_once(random.randint(key, (), 0, count).astype(jnp.float32)).astype(jnp.int32)
+
+
+def split_off(number: Array, count: int) -> tuple[Array, Array]:
+    """`divmod`, for a number from 0 to 4,095 and a count of at most 128. A division would not fuse."""
+    quotient = number * -(-(2**19) // count) >> 19
+    return quotient, number - quotient * count
+
+
+def pick(values: Sequence[ArrayLike], index: Array) -> Array:
+    """`values[index]`, or the last value beyond the end. Unlike a gather, a few selections vectorise."""
+    picked = jnp.asarray(values[-1])
+    for place, value in enumerate(values[:-1]):
+        picked = jnp.where(index == place, value, picked)
+    return picked
+
+
+def is_marked(marks: np.ndarray, index: Array) -> Array:
+    """`marks[index]`. Up to 128 marks are read from the bits of a few words, which vectorises."""
+    if len(marks) > 128:
+        return jnp.asarray(marks)[index]
+    words = np.packbits(np.pad(marks, (0, -len(marks) % 32)), bitorder="little").view("<i4")
+    return (pick(list(words), index >> 5) >> (index & 31)) & 1 == 1
