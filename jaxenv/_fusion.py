@@ -1,5 +1,8 @@
 """Steering what XLA fuses."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -36,3 +39,19 @@ hashed_once.def_vmap(lambda _size, in_batched, words: (words, in_batched[0]))
 
 def _through_integer_division(words: Array) -> Array:
     return jax.lax.div(words, words >> 31 | 1)
+
+
+def compiled_apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(*arguments)`, in loops that XLA shares with no code before or after them.
+
+    On CPU only a long innermost loop is vectorised, and a fused reshape can cut it short. Nothing is fused
+    across a conditional, so this takes a branch that XLA cannot foresee.
+    """
+
+    def never(*arguments: Any) -> Any:
+        return jax.tree.map(jnp.zeros_like, function(*arguments))
+
+    def in_a_branch(*arguments: Any) -> Any:
+        return jax.lax.cond(jax.lax.optimization_barrier(jnp.bool_(True)), function, never, *arguments)
+
+    return jax.lax.platform_dependent(*arguments, cpu=in_a_branch, default=function)
