@@ -3,8 +3,9 @@
 Observation: A tuple of the player's total, the dealer's face-up card from ace 1 to 10, and 1 if the total
     counts an ace as 11, else 0.
 Actions: Stick 0, hit 1. Once the player sticks, the dealer draws to 17 or more.
-Reward: 1 for a win, 0 for a draw, and -1 for a loss. A natural is 21 from the first two cards. With `sab`, a
-    natural beats any other 21. With `natural` and without `sab`, a win with a natural pays 1.5.
+Reward: 1 for a win, 0 for a draw, and -1 for a loss. A natural is 21 from the first two cards. With `sab`,
+    the player's natural wins unless the dealer has one too. With `natural` and without `sab`, a win with a
+    natural pays 1.5.
 End: When the player sticks or goes over 21.
 Picture: The dealer's cards are at the top. The chip has the player's total, and turns red over 21 and yellow
     for a natural. An ace lies beside it while one counts as 11.

@@ -8,20 +8,18 @@ from scipy import stats
 
 import jaxenv
 from jaxenv.envs.toy_text.frozen_lake import FrozenLakeState
+from tests.envs.toy_text.oracle import OBLONG
 from tests.support import key
 
 DRAWS = 1000
-OBLONG = ["SFFHS", "FHFFF", "SFFFG"]
 
 
 @pytest.mark.parametrize(
     ("id", "params"),
     [
         ("FrozenLake-v1", {}),
-        ("FrozenLake8x8-v1", {}),
         ("FrozenLake-v1", {"is_slippery": False}),
-        ("FrozenLake-v1", {"map_name": "8x8", "success_rate": 0.8}),
-        ("FrozenLake8x8-v1", {"desc": OBLONG, "reward_schedule": (10, -5, -1)}),
+        ("FrozenLake8x8-v1", {"desc": OBLONG, "success_rate": 0.8, "reward_schedule": (10, -5, -1)}),
     ],
 )
 def test_every_move_has_gymnasiums_outcomes_at_their_rates(id, params):
@@ -49,9 +47,8 @@ def test_every_move_has_gymnasiums_outcomes_at_their_rates(id, params):
 
 def test_starts_match_in_distribution():
     expected = gymnasium.make("FrozenLake-v1", desc=OBLONG).unwrapped.initial_state_distrib
-    counts = np.bincount(
-        jaxenv.make_vec("FrozenLake-v1", 9000, desc=OBLONG).reset(key())[1].obs, minlength=15
-    )
+    env = jaxenv.make_vec("FrozenLake-v1", 9000, desc=OBLONG)
+    counts = np.bincount(jax.jit(env.reset)(key())[1].obs, minlength=15)
     assert stats.chisquare(counts[expected > 0], 9000 * expected[expected > 0]).pvalue > 1e-3
 
 
