@@ -1,7 +1,6 @@
 """What a step reports."""
 
-from collections.abc import Mapping
-from types import MappingProxyType
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -33,13 +32,37 @@ class TimeStep(NamedTuple):
         return discount(self.reward, self.terminated)
 
 
+class _NoInfo(Mapping[str, Any]):
+    """An empty mapping that is safe to share, as a dict is not, and that `jit` and `cond` can return."""
+
+    def __getitem__(self, name: str) -> Any:
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+    def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(other)
+
+    __ror__ = __or__
+
+    def copy(self) -> dict[str, Any]:
+        return {}
+
+
+jax.tree_util.register_pytree_node(_NoInfo, lambda _: ((), None), lambda *_: _NoInfo())
+
+
 class Outcome(NamedTuple):
     """What an environment's `transition` reports beside the next state."""
 
     reward: Any  # a number, or one for each agent
     terminated: Any  # a bool: the task has ended
     truncated: Any = False  # a bool: the episode was cut short by a limit of the task's source
-    info: Mapping[str, Any] = MappingProxyType({})  # facts about this step; reported as zeros at reset
+    info: Mapping[str, Any] = _NoInfo()  # facts about this step; reported as zeros at reset
     # Filled in with the innermost environment's reward, so that `_replace(reward=...)` in a wrapper leaves
     # `episode_return` alone. A wrapper that takes several inner steps sums it.
     task_reward: Any = None

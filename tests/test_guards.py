@@ -1,6 +1,7 @@
 """Habits from other libraries, which would otherwise give a wrong result in silence."""
 
 import gymnasium
+import jax
 import jax.numpy as jnp
 import pytest
 
@@ -58,3 +59,13 @@ def test_another_environments_state_is_refused_though_its_fields_fit():
     state, _ = jaxenv.make("CartPole-v1").reset(key())
     with pytest.raises(TypeError, match="was given a CartPoleState but returned a PendulumState"):
         jaxenv.make("Pendulum-v1").step(key(), state, jnp.zeros(1))
+
+
+def test_an_outcome_without_info_can_come_out_of_jit_and_cond():
+    outcome = jax.jit(lambda won: jax.lax.cond(won, lambda: Outcome(1, True), lambda: Outcome(0, False)))(
+        True
+    )
+    assert (outcome.reward, outcome.terminated, outcome.info) == (1, True, {})
+    assert outcome.info | {"lives": 3} == {"lives": 3}
+    with pytest.raises(TypeError):
+        Outcome(0, False).info["lives"] = 3
