@@ -1,5 +1,6 @@
 """Steering what XLA fuses."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from jax import Array
 
 @jax.jit
 def computed_once(value: Array) -> Array:
-    """`value`, a float or bool array, unchanged, but kept in memory for all the code that uses it.
+    """`value`, unchanged, but kept in memory for all the code that uses it.
 
     On CPU, XLA makes one loop for each output and copies into it all the cheap arithmetic that leads there,
     `optimization_barrier` or not. It never copies a division, so this divides by a 1 that it cannot see.
@@ -21,6 +22,9 @@ def computed_once(value: Array) -> Array:
 def _through_division(value: Array) -> Array:
     if value.dtype == bool:
         return 1 / jnp.where(value, jnp.float32(1), jnp.float32(2)) == 1
+    if jnp.issubdtype(value.dtype, jnp.integer):
+        top_bit = jax.lax.shift_right_logical(value, value.dtype.type(8 * value.dtype.itemsize - 1))
+        return jax.lax.div(value, top_bit | 1)
     return value / jnp.where(jnp.isnan(value), 2, 1).astype(value.dtype)
 
 
@@ -31,27 +35,29 @@ def hashed_once(words: Array) -> Array:
     Otherwise XLA compiles and runs the hash again in each of those loops. Keys that differ by lane are left
     to fuse, which is faster than writing them out.
     """
-    return jax.lax.platform_dependent(words, cpu=_through_integer_division, default=lambda words: words)
+    return computed_once(words)
 
 
 hashed_once.def_vmap(lambda _size, in_batched, words: (words, in_batched[0]))
 
 
-def _through_integer_division(words: Array) -> Array:
-    return jax.lax.div(words, words >> 31 | 1)
-
-
-def compiled_apart(function: Callable[..., Any], *arguments: Any) -> Any:
-    """`function(*arguments)`, in loops that XLA shares with no code before or after them.
+def compiled_apart(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` of arrays, in loops that XLA shares with no code before or after them.
 
     On CPU only a long innermost loop is vectorised, and a fused reshape can cut it short. Nothing is fused
     across a conditional, so this takes a branch that XLA cannot foresee.
     """
+    traced_once = jax.jit(function)
 
     def never(*arguments: Any) -> Any:
-        return jax.tree.map(jnp.zeros_like, function(*arguments))
+        return jax.tree.map(jnp.zeros_like, traced_once(*arguments))
 
     def in_a_branch(*arguments: Any) -> Any:
-        return jax.lax.cond(jax.lax.optimization_barrier(jnp.bool_(True)), function, never, *arguments)
+        return jax.lax.cond(jax.lax.optimization_barrier(jnp.bool_(True)), traced_once, never, *arguments)
 
-    return jax.lax.platform_dependent(*arguments, cpu=in_a_branch, default=function)
+    @jax.jit
+    @functools.wraps(function)
+    def apart(*arguments: Any) -> Any:
+        return jax.lax.platform_dependent(*arguments, cpu=in_a_branch, default=traced_once)
+
+    return apart

@@ -1,28 +1,47 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from jaxenv._fusion import computed_once
+from jaxenv._fusion import compiled_apart, computed_once
 
 
 def test_values_and_gradients_pass_unchanged():
     floats = np.float32([0, -0.0, 1 / 3, -7e37, 2e-38, np.inf, -np.inf, np.nan])
     assert np.asarray(computed_once(floats)).tobytes() == floats.tobytes()
     assert_array_equal(computed_once(np.array([True, False])), [True, False], strict=True)
+    for kind in (np.int8, np.uint8, np.int32, np.uint32):
+        ints = np.array([np.iinfo(kind).min, 0, 1, np.iinfo(kind).max], kind)
+        assert_array_equal(computed_once(ints), ints, strict=True)
     assert jax.grad(computed_once)(3.0) == 1
 
 
-def test_the_value_is_computed_in_one_place():
+@pytest.mark.parametrize("kind", [jnp.float32, jnp.int32, jnp.uint8])
+def test_the_value_is_computed_in_one_place(kind):
     def copies(keep):
         def two_users(x):
-            shared = keep(jnp.floor(x))
+            shared = keep(jnp.floor(x).astype(kind))
             return shared + 1, shared * 3
 
         return jax.jit(two_users).lower(jnp.ones(64)).compile().as_text().count(" floor(")
 
     assert (copies(lambda value: value), copies(computed_once)) == (2, 1)
+
+
+def test_a_function_compiled_apart_keeps_its_own_loop_and_costs_nothing_unused():
+    def double(x):
+        return 2 * x
+
+    def loops(function):
+        return jax.jit(jax.vmap(function)).lower(jnp.ones((3, 64))).compile().as_text().count(" multiply(")
+
+    apart = compiled_apart(double)
+    assert_array_equal(jax.vmap(apart)(np.arange(3)), [0, 2, 4])
+    assert loops(lambda x: (double(x) + 1, double(x) - 1)) == 2
+    assert loops(lambda x: (lambda y: (y + 1, y - 1))(apart(x))) == 1
+    assert loops(lambda x: (apart(x), x + 1)[1]) == 0
 
 
 def test_a_new_key_is_hashed_once_for_all_the_draws_from_it():

@@ -153,9 +153,8 @@ class Canvas:
         """The picture as a uint8 array of shape (height, width, 3)."""
         if is_concrete(self._pixels):
             return jnp.asarray(unpack(self._pixels))
-        # 24 bits are exact in float32. Unless they are kept, each channel draws the whole picture again.
-        kept = computed_once(self._pixels.astype(jnp.int32).astype(jnp.float32))
-        return unpack(kept.astype(jnp.int32).astype(jnp.uint32))
+        # Unless the pixels are kept, each channel draws the whole picture again.
+        return unpack(computed_once(self._pixels))
 
     def __repr__(self) -> str:
         return "Canvas({1}, {0})".format(*self._pixels.shape)
