@@ -7,49 +7,14 @@ import statistics
 
 import gymnasium
 import gymnax
-import jax
 import numpy as np
 
-import jaxenv
-from benchmarks.timing import Contestant, compile_scan, in_turns, machine, race
+from benchmarks.contestants import draw_actions, from_gymnax, ours
+from benchmarks.timing import compile_scan, in_turns, machine, race
 
 TASKS = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
 GYMNAX_IDS = {"FrozenLake-v1": "FrozenLake-misc"}
 SCALING_LANES = (64, 256, 1024, 4096, 16384, 65536)
-
-
-def ours(task: str, lanes: int) -> Contestant:
-    env = jaxenv.make_vec(task, lanes)
-
-    def reset(key):
-        state, timestep = env.reset(key)
-        return state, timestep.obs
-
-    def step(key, state, action):
-        state, timestep = env.step(key, state, action)
-        return state, timestep.obs, timestep.reward
-
-    return Contestant(reset, step)
-
-
-def theirs(task: str, lanes: int) -> Contestant:
-    env, params = gymnax.make(GYMNAX_IDS.get(task, task))
-
-    def reset(key):
-        obs, state = jax.vmap(env.reset, (0, None))(jax.random.split(key, lanes), params)
-        return state, obs
-
-    def step(key, state, action):
-        keys = jax.random.split(key, lanes)
-        obs, state, reward, *_ = jax.vmap(env.step, (0, 0, 0, None))(keys, state, action, params)
-        return state, obs, reward
-
-    return Contestant(reset, step)
-
-
-def draw_actions(task: str, lanes: int, total_steps: int) -> jax.Array:
-    steps = max(1, min(total_steps // lanes, 20_000))
-    return jax.jit(jaxenv.make(task).action_space.expand((steps, lanes)).sample)(jax.random.key(2))
 
 
 def compare(tasks: list[str], lane_counts: list[int], total_steps: int) -> None:
@@ -59,7 +24,8 @@ def compare(tasks: list[str], lane_counts: list[int], total_steps: int) -> None:
     for task in tasks:
         for lanes in lane_counts:
             actions = draw_actions(task, lanes, total_steps)
-            own, peer = race({"jaxenv": ours(task, lanes), "gymnax": theirs(task, lanes)}, actions).values()
+            theirs = from_gymnax(*gymnax.make(GYMNAX_IDS.get(task, task)), lanes)
+            own, peer = race({"jaxenv": ours(task, lanes), "gymnax": theirs}, actions).values()
             own_rate, peer_rate = (len(actions) * lanes / 1e6 / each.run_seconds for each in (own, peer))
             ratios.append(peer.run_seconds / own.run_seconds)
             print(

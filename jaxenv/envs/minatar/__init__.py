@@ -1,9 +1,10 @@
 """MinAtar (Young and Tian, 2019): five Atari games on a screen of 10 by 10 cells.
 
-An observation is bools of shape (row, column, channel), with row 0 at the top. `-v1` has only the actions that
-do something in its game, and `-v0` all six: nothing 0, left 1, up 2, right 3, down 4, fire 5. As in the
+An observation is bools of shape (row, column, channel), with row 0 at the top. `-v1` has only the actions
+that do something in its game, and `-v0` all six: nothing 0, left 1, up 2, right 3, down 4, fire 5. As in the
 original there is no time limit, so `evaluate` needs `max_steps`.
 
-With `sticky_action_prob`, the last action is taken again in place of the given one. In the original that action
-outlives a reset. Here every episode starts as the original's first does, with "nothing" as the last action.
+With `sticky_action_prob`, the last action is taken again in place of the given one. In the original that
+action outlives a reset. Here every episode starts as the original's first does, with "nothing" as the last
+action.
 """

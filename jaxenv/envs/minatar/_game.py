@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.tree_util import Partial
 
 from jaxenv import Env, Outcome, param, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv._trees import strengthen
 from jaxenv.envs.minatar import _drawing, _screen
 
 ALL_MOVES = NOTHING, LEFT, UP, RIGHT, DOWN, FIRE = tuple(range(6))
 
 
 class Game(Env):
-    """A game's state has a field `last_move`, which is an action of the full set."""
+    """A move is an action of the full set. Each game's state has a `last_move`, which starts as NOTHING."""
 
     _: KW_ONLY
     sticky_action_prob: float = param(0.1, at_least=0, at_most=1)  # of taking the last action again
@@ -35,7 +38,8 @@ class Game(Env):
     def _play(self, state: Any, move: Array, chance: Any) -> tuple[Any, Outcome]:
         raise NotImplementedError
 
-    def _layers_of(self, state: Any) -> Sequence[Array]:
+    @staticmethod
+    def _layers_of(state: Any) -> Sequence[Array]:
         """For each channel, one bool a cell."""
         raise NotImplementedError
 
@@ -49,14 +53,15 @@ class Game(Env):
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(len(self._moves))
 
+    @jax.jit  # so that it is traced once, and quick when called eagerly
     def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:
         sticks, chance = self._decisions(key)
         moves = sum(move << 4 * index for index, move in enumerate(self._moves))  # a table in one word
-        move = jnp.where(sticks, state.last_move, moves >> 4 * action & 15)
+        move = computed_once(jnp.where(sticks, state.last_move, moves >> 4 * action & 15))
         return self._play(state._replace(last_move=move), move, chance)
 
     def observe(self, state: Any) -> Array:
-        return _screen.observation(self._layers_of, state)
+        return _screen.observation(Partial(self._layers_of, state))
 
     def render(self, state: Any) -> Array:
         return _drawing.screen(self.observe(state), self._sprites)
@@ -69,7 +74,12 @@ class Game(Env):
         """Whether the last action sticks, and the game's own decisions."""
         # The draw uses the key's block 0 and the new key its block 1, which saves a split.
         sticks = random.bernoulli(key, self.sticky_action_prob)
-        return computed_once(sticks), self._chance(random.fold_in(key, 1))
+        return sticks, self._chance(random.fold_in(key, 1))
+
+
+def fresh(kind: Any, **fields: Any) -> Any:
+    """A state with the given fields, and 0 in the others."""
+    return strengthen(kind(**dict.fromkeys(kind._fields, 0) | fields), "state")
 
 
 def moved(position: Array, move: Array, down: int, up: int, least: int = 0, most: int = 9) -> Array:

@@ -43,8 +43,8 @@ def nth(flags: Array, index: Array) -> Array:
 
 
 def decimal_digits(number: Array) -> Array:
-    """The last eight digits of `number`, units first."""
-    number = word = jnp.uint32(number) % np.uint32(10**8)
+    """The digits of a `number` below 10**8, units first."""
+    number = word = jnp.uint32(number)
     for place in range(7):
         number //= 10
         word += number * np.uint32(6 * 16**place)  # each ten counts for sixteen

@@ -1,41 +1,40 @@
-"""Building an observation from layers, each one bool for each of the 100 cells, row by row.
+"""Building an observation from layers, each with one bool for every entry of `CELL`.
 
-All the work is on bytes in one loop over the cells, which XLA vectorises. Drawn as (10, 10, channels) directly,
-an observation takes ten times as long.
+The layers are packed into a byte a cell, and the bytes spread over the channels, in loops over all the cells,
+which XLA vectorises. Drawn as (10, 10, channels) directly, an observation takes five to ten times as long.
 """
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from jaxenv._fusion import compiled_apart
+from jaxenv._fusion import compiled_apart, computed_once
 
 SIDE = 10
-NOWHERE = 255  # a cell that is not on the screen
+_CELLS = SIDE * SIDE
 
-_CELL = np.arange(SIDE * SIDE, dtype=np.uint8)
-ROW, COLUMN = np.divmod(_CELL, SIDE)
+# Padded to whole vectors. The padding repeats, or XLA would count the cells off in 64 bits instead.
+CELL = np.minimum(np.arange(128, dtype=np.uint8), _CELLS)
+ROW, COLUMN = np.divmod(CELL, SIDE)
 # Rows 1 to 8 each have one number of a word of nibbles.
 _HAS_NIBBLE = (ROW >= 1) & (ROW <= 8)
 _NIBBLE_SHIFT = 4 * (ROW.astype(int) - 1) % 32
 
 
-def observation(layers: Callable[[Any], Sequence[Array]], state: Any) -> Array:
-    """The observation whose channels are `layers(state)`."""
+def observation(layers: Partial) -> Array:
+    """The observation whose channels are `layers()`: up to 8 of them, or an even number up to 16."""
+    return _channels(layers).reshape(SIDE, SIDE, -1)
 
-    def channels_of_cells(state: Any) -> Array:
-        channels = layers(state)
-        bits = (1 << np.arange(len(channels))).astype(np.uint8 if len(channels) <= 8 else np.uint16)
-        codes = _union(jnp.where(layer, bit, 0) for layer, bit in zip(channels, bits, strict=True))
-        return codes[:, None] & bits != 0
 
-    return compiled_apart(channels_of_cells, state).reshape(SIDE, SIDE, -1)
+def packed(layers: Sequence[Array]) -> Array:
+    """For each cell, a byte with a bit for each layer."""
+    return _union(jnp.where(layer, np.uint8(1 << bit), 0) for bit, layer in enumerate(layers))
 
 
 def is_inside(column: Array) -> Array:
@@ -47,19 +46,38 @@ def cell(column: ArrayLike, row: ArrayLike) -> Array:
 
 
 def points(*cells: Array) -> Array:
-    """A layer of the given cells, from -128 to 255. Those off the screen do not show."""
-    return _union(jnp.uint8(cell) == _CELL for cell in cells)
+    """A layer of the given cells. Cell -1 does not show."""
+    return _union(jnp.uint8(cell) == CELL for cell in cells)
 
 
 def bitboard(word: Array, bit_of_cell: np.ndarray) -> Array:
     """A layer in which each cell shows one bit of `word`, or none where its bit is outside 0 to 31."""
-    return _under_masks(word, [1 << int(bit) if 0 <= bit < 32 else 0 for bit in bit_of_cell]) != 0
+    return _under_masks(word, [1 << bit if 0 <= bit < 32 else 0 for bit in bit_of_cell.tolist()]) != 0
 
 
 def where_nibble_is(word: Array, number: ArrayLike) -> Array:
-    """A layer of the cells of rows 1 to 8 whose row's number in `word` is `number`, a constant or one a cell."""
+    """A layer of the cells in rows 1 to 8 whose row has `number` in `word`; it can differ by cell."""
     wanted = np.where(_HAS_NIBBLE, np.asarray(number) << _NIBBLE_SHIFT % 8, 1).astype(np.uint8)
     return _under_masks(word, np.where(_HAS_NIBBLE, 15 << _NIBBLE_SHIFT, 0)) == wanted
+
+
+@compiled_apart
+def _channels(layers: Partial) -> Array:
+    channels = layers()
+    if len(channels) <= 8:
+        return _unpacked(computed_once(packed(channels))[:_CELLS], len(channels))
+    half = len(channels) // 2
+    halves = _interleaved(packed(channels[:half]), packed(channels[half:]))
+    return _unpacked(halves.ravel(), half)
+
+
+@compiled_apart
+def _interleaved(first: Array, second: Array) -> Array:
+    return jnp.where(np.array([True, False]), first[:_CELLS, None], second[:_CELLS, None])
+
+
+def _unpacked(codes: Array, count: int) -> Array:
+    return codes[:, None] & (1 << np.arange(count, dtype=np.uint8)) != 0
 
 
 def _under_masks(word: Array, masks: ArrayLike | Sequence[int]) -> Array:

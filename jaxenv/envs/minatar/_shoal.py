@@ -1,13 +1,14 @@
 """Seaquest's enemies, as sets.
 
-A set is a uint32 in which bit 0 is the newest enemy, and each arrival moves the others up one bit. Enemies can
-share a cell, and their age then decides which is shot, so a map of the screen would not do.
+A set is a uint32 in which bit 0 is the newest enemy, and each arrival moves the others up one bit. Enemies
+can share a cell, and their age then decides which is shot, so a map of the screen would not do.
 
-No enemy lives to see 32 arrivals. It swims 10 strokes. From level 6 on a stroke takes 3 steps, and at most one
-enemy comes in a step: 29 after it. One that came earlier sees at most 4 while they are 15 steps apart. At level
-6 it has at most 33 steps left, and levels are 2 steps apart at least, so for 26 steps they come at most every
-second step: 25 in all. A submarine's bullet is faster than it and leaves before it would have. It flies for
-under 10 steps and takes 11 to load, so it can share its submarine's bit.
+No enemy sees 32 arrivals. It leaves with its tenth stroke. From level 6 on a stroke takes 3 steps, so an
+enemy that comes then sees at most 29. An earlier one sees at most 4 before level 6, while they are 15 or more
+steps apart, and then leaves within 33 steps. For 26 of those, at most every second step has an arrival, since
+a level takes 2 steps and level 19 is 13 away. That makes 24.
+
+A bullet shares its submarine's bit. It is gone before the next is loaded, and before the submarine would be.
 """
 
 from typing import NamedTuple
@@ -17,66 +18,69 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._fusion import compiled_apart
+from jaxenv._fusion import compiled_apart, computed_once
+from jaxenv.envs.minatar import _screen, _sliced
+from jaxenv.envs.minatar._sliced import EVERYONE, Numbers
 
-_LONGEST_WAIT, _RELOAD_WAIT = 5, 10
+_RELOAD_WAIT = 10
+_NOBODY = np.uint32(0)
 
 
 class Shoal(NamedTuple):
-    """Only `fish`, `subs` and `bullets` forget the dead."""
+    """Sets, and numbers whose word `k` has bit `k` of each enemy's. Only the first three drop the dead."""
 
     fish: Array  # uint32 (): the living fish
     subs: Array  # uint32 (): the living submarines
+    shooters: Array  # uint32 (): those whose bullet is in the water
     rightward: Array  # uint32 (): those that swim to the right
-    in_row: Array  # uint32 (10,): those in each row
-    in_column: Array  # uint32 (10,): those in each column
-    swim_in: Array  # uint32 (6,): those that wait each number of steps before they swim
-    fire_in: Array  # uint32 (11,): those that wait each number of steps before they fire
-    bullets: Array  # uint32 (10,): those whose bullet is in each column
+    x: Numbers  # the column
+    y: Numbers  # the row
+    bullet_x: Numbers  # the column of its bullet
+    swim_timer: Numbers  # steps until it swims
+    fire_timer: Numbers  # steps until it fires
 
 
 def empty() -> Shoal:
-    shapes = (), (), (), (10,), (10,), (_LONGEST_WAIT + 1,), (_RELOAD_WAIT + 1,), (10,)
-    return Shoal(*(jnp.zeros(shape, jnp.uint32) for shape in shapes))
+    return Shoal._make([*_sliced.zeros(4), *map(_sliced.zeros, (4, 4, 4, 3, 4))])
 
 
 def spawn(shoal: Shoal, is_due: Array, y: Array, rightward: Array, is_sub: Array, wait: Array) -> Shoal:
     """An enemy enters row `y`, unless it would meet one there that swims the other way."""
-    oncoming = _living(shoal) & shoal.in_row[y] & jnp.where(rightward, ~shoal.rightward, shoal.rightward)
-    new = jnp.uint32(is_due & (oncoming == 0))
-    memberships = Shoal(
-        ~is_sub,
-        is_sub,
-        rightward,
-        np.arange(10) == y,
-        np.arange(10) == jnp.where(rightward, 0, 9),
-        np.arange(_LONGEST_WAIT + 1) == wait,
-        np.arange(_RELOAD_WAIT + 1) == _RELOAD_WAIT,
-        False,
+    in_row = _living(shoal) & _sliced.equal(shoal.y, y)
+    oncoming = in_row & jnp.where(rightward, ~shoal.rightward, shoal.rightward)
+    new = computed_once(jnp.uint32(is_due & (oncoming == 0)))
+    shoal = jax.tree.map(lambda word: word << new, shoal)
+    return shoal._replace(
+        fish=shoal.fish | new & ~is_sub,
+        subs=shoal.subs | new & is_sub,
+        rightward=shoal.rightward | new & rightward,
+        x=_sliced.assign(shoal.x, new, jnp.where(rightward, 0, 9)),
+        y=_sliced.assign(shoal.y, new, y),
+        swim_timer=_sliced.assign(shoal.swim_timer, new, wait),
+        fire_timer=_sliced.assign(shoal.fire_timer, new, _RELOAD_WAIT),
     )
-    return jax.tree.map(lambda sets, is_member: sets << new | new * is_member, shoal, memberships)
 
 
 def swim(shoal: Shoal, wait: Array) -> tuple[Shoal, Array]:
     """The shoal after those that are due have swum a stroke, and those."""
-    swimmers = shoal.swim_in[0]
-    leaving = swimmers & (shoal.in_column[9] & shoal.rightward | shoal.in_column[0] & ~shoal.rightward)
-    return without(shoal, leaving)._replace(
-        in_column=shoal.in_column & ~swimmers | _advanced(shoal.in_column & swimmers, shoal.rightward),
-        swim_in=_sooner(shoal.swim_in) | jnp.where(np.arange(_LONGEST_WAIT + 1) == wait, swimmers, 0),
-    ), swimmers
+    timer, swimmers = _ticked(shoal.swim_timer, wait)
+    x = _sliced.counted(shoal.x, swimmers, shoal.rightward)
+    return without(shoal, _outside(x))._replace(x=x, swim_timer=timer), swimmers
 
 
 def fire(shoal: Shoal, x: Array, y: Array) -> tuple[Shoal, Array]:
     """The shoal after the submarines have fired and their bullets flown, and whether one met the cell."""
-    before = shoal.bullets | shoal.in_column & shoal.subs & shoal.fire_in[0]
-    after = _advanced(before, shoal.rightward)
-    is_met = (before | after)[x] & shoal.in_row[y] != 0
-    return shoal._replace(bullets=after, fire_in=jnp.roll(shoal.fire_in, -1)), is_met
+    timer, loaded = _ticked(shoal.fire_timer, _RELOAD_WAIT)
+    shooters = shoal.shooters | loaded & shoal.subs
+    before = _sliced.copy(shoal.bullet_x, loaded & shoal.subs, shoal.x)
+    after = _sliced.counted(before, EVERYONE, shoal.rightward)
+    hits = shooters & _sliced.equal(shoal.y, y) & (_sliced.equal(before, x) | _sliced.equal(after, x))
+    return shoal._replace(shooters=shooters & ~_outside(after), bullet_x=after, fire_timer=timer), hits != 0
 
 
 def at(shoal: Shoal, x: Array, y: Array) -> Array:
-    return shoal.in_column[x] & shoal.in_row[y] & _living(shoal)
+    """The living enemies in a cell. Column -1 has none."""
+    return _sliced.equal(shoal.x, x) & _sliced.equal(shoal.y, y) & _living(shoal)
 
 
 def without(shoal: Shoal, dead: Array) -> Shoal:
@@ -84,33 +88,37 @@ def without(shoal: Shoal, dead: Array) -> Shoal:
 
 
 def oldest(enemies: Array) -> Array:
-    return jnp.uint32(2**31) >> jax.lax.clz(enemies)
+    return computed_once(jnp.uint32(2**31) >> jax.lax.clz(enemies))
 
 
 def newest(enemies: Array) -> Array:
-    return enemies & -enemies
+    return computed_once(enemies & -enemies)
 
 
 def layers(shoal: Shoal) -> list[Array]:
     """For each cell, whether it has a fish, a submarine, a trail, and a bullet."""
+    codes = _cell_codes(shoal)
+    return [codes & 1 << bit != 0 for bit in range(4)]
 
-    def codes(shoal: Shoal) -> Array:
-        trails = _advanced(shoal.in_column & _living(shoal), ~shoal.rightward)
-        kinds = shoal.in_column & shoal.fish, shoal.in_column & shoal.subs, trails, shoal.bullets
-        return sum(jnp.uint8(shoal.in_row[:, None] & sets != 0) << bit for bit, sets in enumerate(kinds))
 
-    by_cell = compiled_apart(codes, shoal).ravel()
-    return [by_cell & 1 << bit != 0 for bit in range(4)]
+@compiled_apart  # these are 32-bit operations, which would slow the screen's loop over bytes
+def _cell_codes(shoal: Shoal) -> Array:
+    in_row, in_column = _sliced.equal(shoal.y, _screen.ROW), _sliced.equal(shoal.x, _screen.COLUMN)
+    trails = _sliced.equal(_sliced.counted(shoal.x, EVERYONE, ~shoal.rightward), _screen.COLUMN)
+    bullets = _sliced.equal(shoal.bullet_x, _screen.COLUMN)
+    kinds = in_column & shoal.fish, in_column & shoal.subs, trails & _living(shoal), bullets & shoal.shooters
+    return _screen.packed([in_row & members != 0 for members in kinds])
 
 
 def _living(shoal: Shoal) -> Array:
     return shoal.fish | shoal.subs
 
 
-def _advanced(by_column: Array, rightward: Array) -> Array:
-    """Each member one column on in its own direction."""
-    return jnp.pad(by_column[:-1], (1, 0)) & rightward | _sooner(by_column) & ~rightward
+def _outside(x: Numbers) -> Array:
+    return _sliced.equal(x, -1) | _sliced.equal(x, 10)
 
 
-def _sooner(sets: Array) -> Array:
-    return jnp.pad(sets[1:], (0, 1))
+def _ticked(timer: Numbers, wait: Array | int) -> tuple[Numbers, Array]:
+    """The timers a step later, and those that had run out, which start again from `wait`."""
+    due = _sliced.equal(timer, 0)
+    return _sliced.assign(_sliced.counted(timer, EVERYONE, _NOBODY), due, wait), due

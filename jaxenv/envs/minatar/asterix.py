@@ -15,10 +15,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random
-from jaxenv._fusion import compiled_apart
+from jaxenv._fusion import computed_once
 from jaxenv.envs.minatar import _nibbles, _screen
 from jaxenv.envs.minatar._drawing import Sprite
-from jaxenv.envs.minatar._game import DOWN, LEFT, NOTHING, RIGHT, UP, Game, moved
+from jaxenv.envs.minatar._game import DOWN, LEFT, NOTHING, RIGHT, UP, Game, fresh, moved
 
 _RAMP_STEPS, _TOP_LEVEL = 102, 9
 _SHARES = 840  # which divide evenly among any number of free rows
@@ -56,11 +56,12 @@ class Asterix(Game):
     )
 
     def initial(self, key: Array) -> AsterixState:
-        none = jnp.uint32(0)
-        return AsterixState(5, 5, none, none, none, _spawn_interval(0), _move_interval(0), 0, NOTHING)
+        things = dict.fromkeys(("places", "rightward", "gold"), jnp.uint32(0))
+        timers = {"spawn_timer": _spawn_interval(0), "move_timer": _move_interval(0)}
+        return fresh(AsterixState, player_x=5, player_y=5, **things, **timers)
 
     def _chance(self, key: Array) -> _Spawn:
-        draw = compiled_apart(lambda key: jnp.uint32(random.randint(key, (), 0, 6 * _SHARES)), key)
+        draw = computed_once(jnp.uint32(random.randint(key, (), 0, 6 * _SHARES)))
         return _Spawn(draw & 1 == 1, draw // 2 % 3 == 0, jnp.int32(draw // 6))
 
     def _play(self, state: AsterixState, move: Array, chance: _Spawn) -> tuple[AsterixState, Outcome]:
@@ -81,7 +82,8 @@ class Asterix(Game):
             ramp_clock=jnp.minimum(state.ramp_clock + int(self.difficulty_ramping), _RAMP_STEPS * _TOP_LEVEL),
         ), Outcome(met & state.gold != 0, met & ~state.gold != 0)
 
-    def _layers_of(self, state: AsterixState) -> list[Array]:
+    @staticmethod
+    def _layers_of(state: AsterixState) -> list[Array]:
         things = _screen.where_nibble_is(state.places, _screen.COLUMN + 1)
         gold = _screen.where_nibble_is(state.gold, 1)
         return [

@@ -19,7 +19,7 @@ from jaxenv import Outcome, random
 from jaxenv._fusion import computed_once
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
-from jaxenv.envs.minatar._game import LEFT, NOTHING, RIGHT, Game, moved
+from jaxenv.envs.minatar._game import LEFT, NOTHING, RIGHT, Game, fresh, moved
 
 _FULL_WALL = np.uint32(2**30 - 1)
 _FIRST_BRICK = 10  # the cell at the start of row 1
@@ -49,9 +49,11 @@ class Breakout(Game):
     )
 
     def initial(self, key: Array) -> BreakoutState:
-        from_right = computed_once(random.bernoulli(key))
-        x, dx = jnp.int32(from_right) * 9, 1 - 2 * jnp.int32(from_right)
-        return BreakoutState(4, x, 3, dx, 1, _screen.cell(x, 3), _FULL_WALL, False, NOTHING)
+        x = 9 * jnp.int32(computed_once(random.bernoulli(key)))
+        ball = {"ball_x": x, "ball_y": 3, "ball_dx": jnp.where(x == 0, 1, -1), "ball_dy": 1}
+        return fresh(
+            BreakoutState, paddle_x=4, **ball, trail=_screen.cell(x, 3), bricks=_FULL_WALL, striking=False
+        )
 
     def _play(self, state: BreakoutState, move: Array, chance: tuple[()]) -> tuple[BreakoutState, Outcome]:
         paddle_x = moved(state.paddle_x, move, LEFT, RIGHT)
@@ -77,12 +79,13 @@ class Breakout(Game):
             striking=brick != 0,
         ), Outcome(breaks, at_bottom & ~bounces)
 
-    def _layers_of(self, state: BreakoutState) -> list[Array]:
+    @staticmethod
+    def _layers_of(state: BreakoutState) -> list[Array]:
         return [
             _screen.points(_screen.cell(state.paddle_x, 9)),
             _screen.points(_screen.cell(state.ball_x, state.ball_y)),
             _screen.points(state.trail),
-            _screen.bitboard(state.bricks, np.arange(100) - _FIRST_BRICK),
+            _screen.bitboard(state.bricks, _screen.CELL.astype(int) - _FIRST_BRICK),
         ]
 
 

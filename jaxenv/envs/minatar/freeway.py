@@ -1,6 +1,7 @@
 """Take a chicken across eight lanes of cars, one row in three steps. A car that hits it sends it back.
 
-Observation: Channels for the chicken, the cars, and five for the cars' trails, from the fastest to the slowest.
+Observation: Channels for the chicken, the cars, and five for the cars' trails, from the fastest to the
+    slowest.
 Actions: Nothing 0, up 1, down 2.
 Reward: 1 for each crossing, after which every car gets a new speed and direction.
 End: After 2,501 steps. As in the original this is `terminated`, though the time is not observed.
@@ -15,10 +16,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random
-from jaxenv._fusion import compiled_apart
+from jaxenv._fusion import computed_once
 from jaxenv.envs.minatar import _nibbles, _screen
 from jaxenv.envs.minatar._drawing import Sprite
-from jaxenv.envs.minatar._game import DOWN, NOTHING, UP, Game, counted_down, moved
+from jaxenv.envs.minatar._game import DOWN, NOTHING, UP, Game, counted_down, fresh, moved
 from jaxenv.envs.minatar._nibbles import ONES
 
 _CHICKEN_X, _START_Y, _STRIDE_STEPS, _EPISODE_STEPS = 4, 9, 3, 2501
@@ -54,13 +55,14 @@ class Freeway(Game):
 
     def initial(self, key: Array) -> FreewayState:
         rightward, waits = self._chance(key)
-        return FreewayState(
-            _START_Y, _STRIDE_STEPS, jnp.uint32(0), rightward, waits, waits, _EPISODE_STEPS, NOTHING
+        cars = {"columns": jnp.uint32(0), "rightward": rightward, "waits": waits, "timers": waits}
+        return fresh(
+            FreewayState, chicken_y=_START_Y, stride_timer=_STRIDE_STEPS, **cars, steps_left=_EPISODE_STEPS
         )
 
     def _chance(self, key: Array) -> _Traffic:
         # A digit for each car: one of two directions, and one of five speeds.
-        digits = compiled_apart(lambda key: _nibbles.decimal_digits(random.randint(key, (), 0, 10**8)), key)
+        digits = computed_once(_nibbles.decimal_digits(random.randint(key, (), 0, 10**8)))
         return _Traffic(digits & ONES, (digits >> 1 & 7 * ONES) + ONES)
 
     def _play(self, state: FreewayState, move: Array, chance: _Traffic) -> tuple[FreewayState, Outcome]:
@@ -86,7 +88,8 @@ class Freeway(Game):
             steps_left=state.steps_left - 1,
         ), Outcome(crossed, state.steps_left <= 1)
 
-    def _layers_of(self, state: FreewayState) -> list[Array]:
+    @staticmethod
+    def _layers_of(state: FreewayState) -> list[Array]:
         trails = _screen.where_nibble_is(_driven(state.columns, state.rightward ^ ONES), _screen.COLUMN)
         return [
             _screen.points(_screen.cell(_CHICKEN_X, state.chicken_y)),

@@ -1,7 +1,7 @@
 """Steer a submarine: shoot fish and enemy submarines, pick up divers, and surface with them for air.
 
-Observation: Channels for the submarine's front, its back, its bullets, the trails of enemies and divers, enemy
-    bullets, fish, enemy submarines, the oxygen gauge, the gauge of divers on board, and divers.
+Observation: Channels for the submarine's front, its back, its bullets, the trails of enemies and divers,
+    enemy bullets, fish, enemy submarines, the oxygen gauge, the gauge of divers on board, and divers.
 Actions: Nothing 0, left 1, up 2, right 3, down 4, fire 5.
 Reward: 1 for each enemy shot. Surfacing with six divers earns 1 for each cell of the oxygen gauge.
 End: An enemy or its bullet meets the submarine's front, the oxygen runs out, or it surfaces with no diver.
@@ -14,12 +14,11 @@ Differences: A sticky action does not outlive its episode.
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random
-from jaxenv._fusion import compiled_apart
+from jaxenv._fusion import computed_once
 from jaxenv._trees import select
 from jaxenv.envs.minatar import _screen, _shoal
 from jaxenv.envs.minatar._drawing import Sprite
@@ -28,11 +27,11 @@ from jaxenv.envs.minatar._game import (
     DOWN,
     FIRE,
     LEFT,
-    NOTHING,
     RIGHT,
     UP,
     Game,
     counted_down,
+    fresh,
     moved,
 )
 from jaxenv.envs.minatar._shoal import Shoal
@@ -41,18 +40,11 @@ _FULL_TANK, _FULL_LOAD, _TOP_LEVEL = 200, 6, 19
 _RELOAD_STEPS, _DIVER_STEPS, _STROKE_STEPS = 5, 30, 6
 
 
-class Mover(NamedTuple):
-    """A bullet or a diver."""
-
-    x: Array  # int32 (): its column
-    y: Array  # int32 (): its row
-    dx: Array  # int32 (): -1 or 1, or 0 if there is none
-
-
 class SeaquestState(NamedTuple):
-    """A bullet flies for under 10 steps and takes 5 to load. A diver comes every 30 steps and swims for 60.
+    """A bullet or a diver is 16 * row + column + 1, negated if it goes left, or 0 for none.
 
-    So there are never more than two of either.
+    There are never more than two of either. A bullet flies for under 10 steps and takes 5 to load, and a
+    diver comes every 30 steps and swims for 60.
     """
 
     x: Array  # int32 (): the column of the submarine's front
@@ -61,8 +53,8 @@ class SeaquestState(NamedTuple):
     oxygen: Array  # int32 (): steps of air
     on_board: Array  # int32 (): divers
     reload_timer: Array  # int32 (): steps until it can fire
-    bullets: tuple[Mover, Mover]  # the newer first
-    divers: tuple[Mover, Mover]  # the newer first
+    bullets: tuple[Array, ...]  # two of int32 (), the newer first
+    divers: tuple[Array, ...]  # two of int32 (), the newer first
     diver_timer: Array  # int32 (): steps until the next diver
     enemies: Shoal
     enemy_timer: Array  # int32 (): steps until the next enemy
@@ -96,30 +88,25 @@ class Seaquest(Game):
     )
 
     def initial(self, key: Array) -> SeaquestState:
-        nobody = (Mover(0, 0, 0),) * 2
-        return SeaquestState(
-            5,
-            0,
-            -1,
-            _FULL_TANK,
-            0,
-            0,
-            nobody,
-            nobody,
-            _DIVER_STEPS,
-            _shoal.empty(),
-            _enemy_interval(0),
-            0,
-            NOTHING,
+        return fresh(
+            SeaquestState,
+            x=5,
+            facing=-1,
+            oxygen=_FULL_TANK,
+            bullets=(0, 0),
+            divers=(0, 0),
+            diver_timer=_DIVER_STEPS,
+            enemies=_shoal.empty(),
+            enemy_timer=_enemy_interval(0),
         )
 
     def _chance(self, key: Array) -> _Arrivals:
-        draw = compiled_apart(lambda key: random.randint(key, (), 0, 3 * 256), key)
+        draw = computed_once(random.randint(key, (), 0, 3 * 256))
         return _Arrivals(draw & 1 == 1, 1 + (draw >> 1 & 7), draw & 16 != 0, 1 + (draw >> 5 & 7), draw < 256)
 
     def _play(self, state: SeaquestState, move: Array, chance: _Arrivals) -> tuple[SeaquestState, Outcome]:
         was_under = state.y > 0
-        state = compiled_apart(lambda s, move, chance: _steer(_arrive(s, chance), move), state, move, chance)
+        state = _steer(_arrive(state, chance), move)
         state, shot = _fly_bullets(state)
         state = _rescue(state)
         state, swam_in, is_hit = _move_enemies(state)
@@ -139,7 +126,8 @@ class Seaquest(Game):
         )
         return after, bonus, is_lost
 
-    def _layers_of(self, state: SeaquestState) -> list[Array]:
+    @staticmethod
+    def _layers_of(state: SeaquestState) -> list[Array]:
         fish, subs, trails, enemy_bullets = _shoal.layers(state.enemies)
         in_gauges, column = _screen.ROW == 9, _screen.COLUMN
         return [
@@ -184,8 +172,7 @@ def _arrive(state: SeaquestState, new: _Arrivals) -> SeaquestState:
         new.enemy_is_sub,
         _enemy_wait(state.level),
     )
-    leftward = jnp.int32(~new.diver_rightward)
-    diver = Mover(9 * leftward, new.diver_y, 1 - 2 * leftward)
+    diver = jnp.where(new.diver_rightward, _mover(0, new.diver_y, 1), _mover(9, new.diver_y, -1))
     return state._replace(
         enemies=enemies,
         enemy_timer=jnp.where(enemy_is_due, _enemy_interval(state.level), state.enemy_timer) - 1,
@@ -201,7 +188,7 @@ def _steer(state: SeaquestState, move: Array) -> SeaquestState:
         y=moved(state.y, move, UP, DOWN, most=8),
         facing=jnp.where(move == LEFT, -1, jnp.where(move == RIGHT, 1, state.facing)),
         reload_timer=counted_down(jnp.where(fires, _RELOAD_STEPS, state.reload_timer)),
-        bullets=select(fires, (Mover(state.x, state.y, state.facing), state.bullets[0]), state.bullets),
+        bullets=select(fires, (_mover(state.x, state.y, state.facing), state.bullets[0]), state.bullets),
     )
 
 
@@ -209,10 +196,10 @@ def _fly_bullets(state: SeaquestState) -> tuple[SeaquestState, Array]:
     """A bullet kills one enemy in the cell that it reaches: the oldest fish, or else the oldest submarine."""
     enemies, bullets, kills = state.enemies, [], jnp.int32(0)
     for bullet in map(_stepped, state.bullets):
-        targets = jnp.where(bullet.dx != 0, _shoal.at(enemies, bullet.x, bullet.y), 0)
+        targets = _shoal.at(enemies, *_place(bullet))
         victim = _shoal.oldest(jnp.where(targets & enemies.fish, targets & enemies.fish, targets))
         enemies, kills = _shoal.without(enemies, victim), kills + (victim != 0)
-        bullets.append(_removed(bullet, victim != 0))
+        bullets.append(jnp.where(victim != 0, 0, bullet))
     return state._replace(enemies=enemies, bullets=tuple(bullets)), kills
 
 
@@ -220,11 +207,11 @@ def _rescue(state: SeaquestState) -> SeaquestState:
     """Divers come at a multiple of their stroke's length apart, so all swim in the same step."""
     swims, on_board, divers = jnp.uint32(state.diver_timer) % _STROKE_STEPS == 0, state.on_board, []
     for diver in state.divers:
-        after = select(swims, _stepped(diver), diver)
+        after = jnp.where(swims, _stepped(diver), diver)
         front = _screen.cell(state.x, state.y)
         boards = ((_cell(diver) == front) | (_cell(after) == front)) & (on_board < _FULL_LOAD)
         on_board += boards
-        divers.append(_removed(after, boards))
+        divers.append(jnp.where(boards, 0, after))
     return state._replace(on_board=on_board, divers=tuple(divers))
 
 
@@ -238,21 +225,25 @@ def _move_enemies(state: SeaquestState) -> tuple[SeaquestState, Array, Array]:
 
     bullets, kills = [], jnp.int32(0)
     for bullet in reversed(state.bullets):
-        targets = jnp.where(bullet.dx != 0, _shoal.at(enemies, bullet.x, bullet.y), 0) & swimmers & ~on_player
+        targets = _shoal.at(enemies, *_place(bullet)) & swimmers & ~on_player
         victim = _shoal.newest(jnp.where(targets & enemies.subs, targets & enemies.subs, targets))
         enemies, kills = _shoal.without(enemies, victim), kills + (victim != 0)
-        bullets.insert(0, _removed(bullet, victim != 0))
-    return state._replace(enemies=enemies, bullets=tuple(bullets)), kills, is_hit
+        bullets.append(jnp.where(victim != 0, 0, bullet))
+    return state._replace(enemies=enemies, bullets=tuple(reversed(bullets))), kills, is_hit
 
 
-def _stepped(mover: Mover, steps: int = 1) -> Mover:
-    x = mover.x + steps * mover.dx
-    return _removed(mover._replace(x=jnp.clip(x, 0, 9)), ~_screen.is_inside(x))
+def _mover(x: Array | int, y: Array, direction: Array | int) -> Array:
+    return direction * (16 * y + x + 1)
 
 
-def _removed(mover: Mover, goes: Array) -> Mover:
-    return mover._replace(dx=jnp.where(goes, 0, mover.dx))
+def _place(mover: Array) -> tuple[Array, Array]:
+    """Its column, which is -1 for none, and its row."""
+    return (abs(mover) & 15) - 1, abs(mover) >> 4
 
 
-def _cell(mover: Mover) -> Array:
-    return jnp.where(mover.dx != 0, _screen.cell(mover.x, mover.y), _screen.NOWHERE)
+def _stepped(mover: Array, steps: int = 1) -> Array:
+    return jnp.where((mover != 0) & _screen.is_inside(_place(mover + steps)[0]), mover + steps, 0)
+
+
+def _cell(mover: Array) -> Array:
+    return _screen.cell(*_place(mover))

@@ -21,7 +21,7 @@ from jax import Array
 from jaxenv import Outcome
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
-from jaxenv.envs.minatar._game import FIRE, LEFT, NOTHING, RIGHT, Game, counted_down, moved
+from jaxenv.envs.minatar._game import FIRE, LEFT, NOTHING, RIGHT, Game, counted_down, fresh, moved
 
 _RANKS, _FILES, _FULL_WAVE, _START_X = 4, 6, np.uint32(0x3F3F3F3F), 2
 _RELOAD_STEPS, _BOMB_STEPS, _SLOWEST, _FASTEST = 5, 10, 12, 6
@@ -64,8 +64,16 @@ class SpaceInvaders(Game):
     )
 
     def initial(self, key: Array) -> SpaceInvadersState:
-        return SpaceInvadersState(
-            5, 0, _NONE, _NONE, _FULL_WAVE, _START_X, 0, -1, _SLOWEST, _SLOWEST, _NONE, _BOMB_STEPS, NOTHING
+        return fresh(
+            SpaceInvadersState,
+            cannon_x=5,
+            **dict.fromkeys(("bullet", "older_bullet", "bomb"), _NONE),
+            aliens=_FULL_WAVE,
+            aliens_x=_START_X,
+            aliens_dx=-1,
+            march_interval=_SLOWEST,
+            march_timer=_SLOWEST,
+            bomb_timer=_BOMB_STEPS,
         )
 
     def _play(
@@ -89,7 +97,8 @@ class SpaceInvaders(Game):
             march_interval=state.march_interval - faster,
         )
 
-    def _layers_of(self, state: SpaceInvadersState) -> list[Array]:
+    @staticmethod
+    def _layers_of(state: SpaceInvadersState) -> list[Array]:
         aliens = jnp.bool_(False)
         for rank in range(_RANKS):
             columns = _screen.bitboard(_columns(state, state.aliens >> 8 * rank), _screen.COLUMN)

@@ -32,7 +32,7 @@ def below(limit, holds):
 
 
 def unpacked(word):
-    return (int(word) >> 4 * np.arange(8)) & 15
+    return np.int64(word)[..., None] >> 4 * np.arange(8) & 15
 
 
 def traffic(cars):

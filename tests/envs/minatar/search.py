@@ -9,10 +9,13 @@ import jaxenv
 _TRIES = 256
 
 
-def progress(state):
-    """What is worth seeking beside the reward: Seaquest's divers and levels."""
-    state = jaxenv.innermost_state(state)
-    return 3 * state.on_board + 4 * state.level if hasattr(state, "on_board") else 0
+def progress(before, after):
+    """What is worth seeking beside the reward: Freeway's next row, and Seaquest's divers and levels."""
+    if hasattr(after, "chicken_y"):
+        return after.chicken_y < before.chicken_y
+    if hasattr(after, "on_board"):
+        return 8 * (after.on_board > before.on_board) + (after.level > before.level)
+    return 0
 
 
 def skilled_actions(env, first_key, keys):
@@ -23,10 +26,13 @@ def skilled_actions(env, first_key, keys):
         action_key, pick_key = jaxenv.random.split(keys[1])
         actions = env.action_space.expand((_TRIES,)).sample(action_key)
         after, timestep = jax.vmap(env.step, (None, 0, 0))(keys[0], states, actions)
-        gain = timestep.reward + jnp.maximum(progress(after) - progress(states), 0)
-        weights = jnp.cumsum(jnp.where(timestep.done, timestep.done.all(), jnp.exp(gain)))
-        marks = (jnp.arange(_TRIES) + jaxenv.random.uniform(pick_key, (), minval=0.01, maxval=0.99)) / _TRIES
-        parents = jnp.searchsorted(weights, marks * weights[-1])
+        gain = jnp.minimum(jnp.int32(timestep.reward) + progress(states, after), 8)
+        # In integers, so that every compiler finds the same play.
+        weights = jnp.cumsum(jnp.where(timestep.done, timestep.done.all(), 1 << gain))
+        marks = (
+            jnp.arange(_TRIES) * weights[-1] + jaxenv.random.randint(pick_key, (), 0, weights[-1])
+        ) // _TRIES
+        parents = jnp.searchsorted(weights, marks, side="right")
         return jax.tree.map(lambda leaf: leaf[parents], after), (parents, actions)
 
     @jax.jit
