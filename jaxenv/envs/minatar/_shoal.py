@@ -61,11 +61,11 @@ def spawn(shoal: Shoal, is_due: Array, y: Array, rightward: Array, is_sub: Array
     )
 
 
-def swim(shoal: Shoal, wait: Array) -> tuple[Shoal, Array]:
-    """The shoal after those that are due have swum a stroke, and those."""
+def swim(shoal: Shoal, wait: Array) -> Shoal:
+    """Those that are due swim a stroke, and then wait."""
     timer, swimmers = _ticked(shoal.swim_timer, wait)
     x = _sliced.counted(shoal.x, swimmers, shoal.rightward)
-    return without(shoal, _outside(x))._replace(x=x, swim_timer=timer), swimmers
+    return without(shoal, _outside(x))._replace(x=x, swim_timer=timer)
 
 
 def fire(shoal: Shoal, x: Array, y: Array) -> tuple[Shoal, Array]:
@@ -89,10 +89,6 @@ def without(shoal: Shoal, dead: Array) -> Shoal:
 
 def oldest(enemies: Array) -> Array:
     return computed_once(jnp.uint32(2**31) >> jax.lax.clz(enemies))
-
-
-def newest(enemies: Array) -> Array:
-    return computed_once(enemies & -enemies)
 
 
 def layers(shoal: Shoal) -> list[Array]:

@@ -107,9 +107,9 @@ class Seaquest(Game):
     def _play(self, state: SeaquestState, move: Array, chance: _Arrivals) -> tuple[SeaquestState, Outcome]:
         was_under = state.y > 0
         state = _steer(_arrive(state, chance), move)
-        state, shot = _fly_bullets(state)
-        state = _rescue(state)
-        state, swam_in, is_hit = _move_enemies(state)
+        state, shot = _shoot(state._replace(bullets=tuple(map(_stepped, state.bullets))))
+        state, is_hit = _move_enemies(_rescue(state))
+        state, swam_in = _shoot(state)
         state, bonus, is_lost = self._breathe(state, was_under)
         return state, Outcome(shot + swam_in + bonus, is_hit | is_lost)
 
@@ -192,12 +192,13 @@ def _steer(state: SeaquestState, move: Array) -> SeaquestState:
     )
 
 
-def _fly_bullets(state: SeaquestState) -> tuple[SeaquestState, Array]:
-    """A bullet kills one enemy in the cell that it reaches: the oldest fish, or else the oldest submarine."""
+def _shoot(state: SeaquestState) -> tuple[SeaquestState, Array]:
+    """Each bullet kills one enemy in its cell: the oldest fish, or else the oldest submarine."""
     enemies, bullets, kills = state.enemies, [], jnp.int32(0)
-    for bullet in map(_stepped, state.bullets):
-        targets = _shoal.at(enemies, *_place(bullet))
-        victim = _shoal.oldest(jnp.where(targets & enemies.fish, targets & enemies.fish, targets))
+    for bullet in state.bullets:
+        targets = _shoal.at(state.enemies, *_place(bullet))  # the two are never in one cell
+        fish = targets & state.enemies.fish
+        victim = _shoal.oldest(jnp.where(fish != 0, fish, targets))
         enemies, kills = _shoal.without(enemies, victim), kills + (victim != 0)
         bullets.append(jnp.where(victim != 0, 0, bullet))
     return state._replace(enemies=enemies, bullets=tuple(bullets)), kills
@@ -215,21 +216,11 @@ def _rescue(state: SeaquestState) -> SeaquestState:
     return state._replace(on_board=on_board, divers=tuple(divers))
 
 
-def _move_enemies(state: SeaquestState) -> tuple[SeaquestState, Array, Array]:
-    """Also the number that swam into a bullet, and whether one of them or of their bullets met the player."""
-    before = state.enemies
-    enemies, swimmers = _shoal.swim(before, _enemy_wait(state.level))
-    on_player = _shoal.at(enemies, state.x, state.y)
-    enemies, is_shot = _shoal.fire(enemies, state.x, state.y)
-    is_hit = is_shot | (_shoal.at(before, state.x, state.y) | on_player != 0)
-
-    bullets, kills = [], jnp.int32(0)
-    for bullet in reversed(state.bullets):
-        targets = _shoal.at(enemies, *_place(bullet)) & swimmers & ~on_player
-        victim = _shoal.newest(jnp.where(targets & enemies.subs, targets & enemies.subs, targets))
-        enemies, kills = _shoal.without(enemies, victim), kills + (victim != 0)
-        bullets.append(jnp.where(victim != 0, 0, bullet))
-    return state._replace(enemies=enemies, bullets=tuple(reversed(bullets))), kills, is_hit
+def _move_enemies(state: SeaquestState) -> tuple[SeaquestState, Array]:
+    """Also whether one of them, or of their bullets, met the player."""
+    enemies, is_shot = _shoal.fire(_shoal.swim(state.enemies, _enemy_wait(state.level)), state.x, state.y)
+    met = _shoal.at(state.enemies, state.x, state.y) | _shoal.at(enemies, state.x, state.y)
+    return state._replace(enemies=enemies), is_shot | (met != 0)
 
 
 def _mover(x: Array | int, y: Array, direction: Array | int) -> Array:
