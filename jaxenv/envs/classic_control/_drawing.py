@@ -21,13 +21,18 @@ def cart_and_pole(x: Array, theta: Array, pole_length: Number, track_limit: Numb
     pixel = jnp.maximum(track_limit / 96, pole_length / 100)
     canvas = _plain().view((0, 46 * pixel), _WIDTH * pixel)  # the ground is at y = 0
     canvas = canvas.line((-track_limit, -8 * pixel), (track_limit, -8 * pixel), 4 * pixel, "yellow")
+    return cart(canvas, x, theta, pole_length, pixel).image()
+
+
+def cart(canvas: Canvas, x: Array, theta: Array, pole_length: Number, pixel: Number) -> Canvas:
+    """Its wheels stand on y = 0, and its hinge is 16 pixels higher."""
     sin, cos = fastmath.sincos(theta)
     hinge = (x, 16 * pixel)
     tip = (x + pole_length * sin, hinge[1] + pole_length * cos)
     canvas = canvas.rectangle((x, 13 * pixel), (40 * pixel, 14 * pixel), "blue", radius=5 * pixel)
     for side in (-12, 12):
         canvas = _hub(canvas, (x + side * pixel, 5.5 * pixel), 5.5 * pixel)
-    return canvas.line(hinge, tip, 7 * pixel, "red").circle(hinge, 2 * pixel, "white").image()
+    return canvas.line(hinge, tip, 7 * pixel, "red").circle(hinge, 2 * pixel, "white")
 
 
 def pendulum(theta: Array, length: Number) -> Array:

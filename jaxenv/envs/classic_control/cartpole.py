@@ -1,7 +1,13 @@
-"""Keep a pole upright by pushing its cart left (0) or right (1).
+"""Keep a pole upright by pushing its cart.
 
-Follows Gymnasium's CartPole-v1. A step after the end, which Gymnasium leaves undefined, is rewarded like
-any other.
+Observation: The cart's position and velocity, then the pole's angle and angular velocity.
+Actions: Push left 0, push right 1.
+Reward: 1 a step.
+End: The pole tips beyond `theta_threshold_radians`, or the cart passes `x_threshold`.
+Picture: The yellow bar spans `±x_threshold`. The pole is drawn half as long again as it is, so that a small
+    lean shows.
+Reference: Gymnasium's CartPole-v1.
+Differences: A step after the end, which Gymnasium leaves undefined, is rewarded like any other.
 """
 
 import math
@@ -27,16 +33,16 @@ class CartPole(Env):
     """Each step earns 1 until the pole tips or the cart leaves the track. Observes the state in order."""
 
     _: KW_ONLY
-    gravity: float = param(9.8)
-    masscart: float = param(1.0, above=0)
-    masspole: float = param(0.1, above=0)
+    gravity: float = param(9.8)  # its acceleration
+    masscart: float = param(1.0, above=0)  # the cart's mass
+    masspole: float = param(0.1, above=0)  # the pole's mass
     length: float = param(0.5, above=0)  # from the hinge to the pole's middle
-    force_mag: float = param(10.0, at_least=0)
+    force_mag: float = param(10.0, at_least=0)  # of a push
     tau: float = param(0.02, above=0)  # seconds per step
-    theta_threshold_radians: float = param(math.radians(12), above=0)
-    x_threshold: float = param(2.4, above=0)
+    theta_threshold_radians: float = param(math.radians(12), above=0)  # the lean that fails
+    x_threshold: float = param(2.4, above=0)  # half the track's length
     start_range: float = param(0.05, at_least=0)  # each state field starts within this of zero
-    kinematics_integrator: str = static("euler", choices=("euler", "semi-implicit"))
+    kinematics_integrator: str = static("euler", choices=("euler", "semi-implicit"))  # the step rule
     sutton_barto_reward: bool = static(False)  # earn 0 per step, and -1 on failing
 
     max_episode_steps = 500
@@ -52,8 +58,7 @@ class CartPole(Env):
         return CartPoleState(*draw_within(key, [self.start_range] * 4))
 
     def transition(self, key: Array, state: CartPoleState, action: Array) -> tuple[CartPoleState, Outcome]:
-        force = jnp.where(action == 1, self.force_mag, -self.force_mag)
-        state = self._integrate(state, *self._accelerations(state, force))
+        state = self.push(state, jnp.where(action == 1, self.force_mag, -self.force_mag))
         failed = (jnp.abs(state.x) > self.x_threshold) | (jnp.abs(state.theta) > self.theta_threshold_radians)
         return state, Outcome(jnp.where(failed, -1, 0) if self.sutton_barto_reward else 1, failed)
 
@@ -62,6 +67,10 @@ class CartPole(Env):
 
     def render(self, state: CartPoleState) -> Array:
         return _drawing.cart_and_pole(state.x, state.theta, 2 * self.length, self.x_threshold)
+
+    def push(self, state: CartPoleState, force: Array) -> CartPoleState:
+        """The state after `tau` seconds of a force on the cart."""
+        return self._integrate(state, *self._accelerations(state, force))
 
     def _accelerations(self, state: CartPoleState, force: Array) -> tuple[Array, Array]:
         sin, cos = fastmath.sincos(state.theta)

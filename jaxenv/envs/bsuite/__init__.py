@@ -1,0 +1,13 @@
+"""Small tasks from bsuite, the Behaviour Suite of Osband et al. (2020). Each tests one skill of an agent.
+
+They follow bsuite 0.3.6 in keyword names, defaults, observations, action numbers, rewards and ends. Every end
+is a termination, as it is there, and there is no time limit. Where bsuite has no default for a size, the
+default is a value from its sweep.
+
+There is no `seed`: chance comes from the key. What bsuite fixes for a whole run comes from `mapping_seed`,
+which gives bsuite's own mapping for the same number, in every episode and lane. It has a fixed default, and
+`None`, for which bsuite picks a mapping at random, is refused.
+
+Arithmetic is float32, and an out-of-range action is clipped. bsuite's logging (`bsuite_info`) and the
+wrappers of its noise and scale experiments are left out.
+"""
