@@ -10,6 +10,18 @@ import jaxenv
 from benchmarks.timing import machine
 from jaxenv.agents import PPO, PQN
 
+TASKS = (
+    "Acrobot-v1",
+    "CartPole-v1",
+    "FrozenLake-v1",
+    "FrozenLake8x8-v1",
+    "MountainCar-v0",
+    "MountainCarContinuous-v0",
+    "Pendulum-v1",
+    "MinAtar/Breakout-v1",
+)
+MAX_STEPS = 10_000  # for tasks without a time limit; an episode that outlasts it makes its seed's return NaN
+
 
 def measure(agent: PPO | PQN, seeds: int, episodes: int) -> str:
     keys = [jax.random.key(seed) for seed in range(seeds)]
@@ -19,20 +31,22 @@ def measure(agent: PPO | PQN, seeds: int, episodes: int) -> str:
         began = time.perf_counter()
         state, _ = jax.block_until_ready(train(key))
         seconds.append(time.perf_counter() - began)
-        returns.append(agent.evaluate(state, jax.random.fold_in(key, 1000), episodes).returns.mean())
+        scores = agent.evaluate(state, jax.random.fold_in(key, 1000), episodes, max_steps=MAX_STEPS)
+        returns.append(scores.returns.mean())
     figures = " | ".join(f"{summary(returns):.3g}" for summary in (np.median, np.min, np.max))
-    return f"{agent.total_steps:,} | {figures} | {np.median(seconds):.1f}"
+    at_random = jaxenv.evaluate(agent.env, None, keys[0], 10 * episodes, max_steps=MAX_STEPS).returns.mean()
+    return f"{agent.total_steps:,} | {figures} | {at_random:.4g} | {np.median(seconds):.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", default=jaxenv.list_envs())
+    parser.add_argument("--tasks", nargs="+", default=TASKS)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--episodes", type=int, default=1000)
     arguments = parser.parse_args()
     print(f"{machine()}\n")
-    print("| Task | Learner | Steps | Median | Worst seed | Best seed | Seconds a seed |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("| Task | Learner | Steps | Median | Worst seed | Best seed | Random | Seconds a seed |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
     for task in arguments.tasks:
         is_discrete = isinstance(jaxenv.make(task).action_space, jaxenv.spaces.Discrete)
         for kind in (PPO, PQN) if is_discrete else (PPO,):

@@ -1,6 +1,7 @@
 """The benchmarks run. Nothing here is judged by its time."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -11,11 +12,15 @@ from tests.support import ROOT
 pytestmark = pytest.mark.slow
 
 
+def printed_rows(benchmark, *options):
+    command = [sys.executable, "-m", f"benchmarks.{benchmark}", *options]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if re.search(r"-v\d \|", line)]
+
+
 def test_the_classic_control_benchmark_prints_a_row_for_each_peer_and_size():
     options = ["--tasks", "CartPole-v1", "FrozenLake-v1", "--lanes", "8", "--total-steps", "256"]
-    command = [sys.executable, "-m", "benchmarks.classic_control", *options]
-    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
-    rows = [line.split("|")[1:-1] for line in lines if "-v1 |" in line]
+    rows = printed_rows("classic_control", *options)
     assert [len(row) for row in rows] == [7, 7, 5, 7, 7]
     assert all(float(cell) >= 0 for row in rows for cell in row[1:])
 
@@ -30,8 +35,21 @@ def test_the_ppo_benchmark_trains_both_libraries_to_a_like_return():
 
 def test_the_learning_benchmark_prints_a_row_for_each_learner():
     options = ["--tasks", "FrozenLake-v1", "--seeds", "1", "--episodes", "100"]
-    lines = subprocess.check_output(
-        [sys.executable, "-m", "benchmarks.learning", *options], cwd=ROOT, text=True
-    )
-    rows = [line.split("|")[2:5] for line in lines.splitlines() if "-v1 |" in line]
-    assert [(name.strip(), float(median) > 0.5) for name, _, median in rows] == [("PPO", True), ("PQN", True)]
+    rows = printed_rows("learning", *options)
+    assert [(row[1], float(row[3]) > 0.5 > float(row[6])) for row in rows] == [("PPO", True), ("PQN", True)]
+
+
+def test_the_suites_benchmark_compares_with_the_faster_peer():
+    tasks = "MinAtar/Breakout-v1", "Taxi-v4"
+    arcade, alone = printed_rows("suites", "--tasks", *tasks, "--lanes", "8", "--total-steps", "256")
+    own, gymnax, pgx, ratio, _ = map(float, arcade[1:])
+    assert ratio == pytest.approx(own / max(gymnax, pgx), rel=0.02, abs=0.06)
+    assert (alone[0], *alone[2:4]) == ("Taxi-v4", "none", "")
+
+
+def test_the_tables_benchmark_measures_what_it_computes():
+    rows = printed_rows("tables", "--tasks", "FrozenLake-v1", "--episodes", "2000")
+    figures = [map(float, row[3:]) for row in rows]
+    assert [abs(computed - measured) <= 4 * error + 1e-3 for computed, measured, error in figures] == [
+        True
+    ] * 2

@@ -2,7 +2,22 @@
 
 from typing import Any
 
+# Tuned on Breakout.
+_MINATAR = [
+    game + variant
+    for game in ("Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders")
+    for variant in ("", "AllActions")
+]
+_ARCADE = {
+    "total_steps": 500_000,
+    "num_envs": 64,
+    "num_epochs": 2,
+    "num_minibatches": 8,
+    "hidden_sizes": (128,),
+}
+
 PPO: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(_MINATAR, _ARCADE | {"entropy_weight": 0.01}),
     "CartPole": {
         "total_steps": 100_000,
         "num_epochs": 2,
@@ -23,6 +38,7 @@ PPO: dict[str, dict[str, Any]] = {
 }
 
 PQN: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(_MINATAR, _ARCADE),
     "Acrobot": {"total_steps": 500_000, "q_lambda": 0.9},
     "CartPole": {"total_steps": 500_000, "q_lambda": 0.9},
     "FrozenLake8x8": {"total_steps": 1_000_000, "gamma": 0.995},

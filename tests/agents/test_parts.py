@@ -15,6 +15,7 @@ import jaxenv
 from jaxenv import spaces
 from jaxenv.agents import PPO, PQN
 from jaxenv.agents._distributions import Categorical, Gaussian
+from jaxenv.agents._networks import convolve
 from jaxenv.agents._returns import lambda_returns
 from tests.agents import tasks
 from tests.agents.tasks import small
@@ -177,3 +178,16 @@ def test_the_folder_can_be_copied_because_it_uses_only_the_public_api(tmp_path, 
     copied = importlib.import_module("my_agents").PPO
     assert copied is not PPO
     assert jax.eval_shape(small(copied, tasks.Quiz()).train, key())[1]["steps"].shape == (64,)
+
+
+def test_the_convolution_by_patches_is_xlas_own():
+    rng = np.random.default_rng(0)
+    arguments = (
+        np.float32(rng.normal(size=(2, 5, 7, 3))),
+        np.float32(rng.normal(size=(3, 3, 3, 4))),
+        (1, 1),
+        "SAME",
+    )
+    layout = {"dimension_numbers": ("NHWC", "HWIO", "NHWC")}
+    expected = jax.lax.conv_general_dilated(*arguments, **layout)
+    assert_allclose(convolve(*arguments, **layout), expected, atol=1e-5)
