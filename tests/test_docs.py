@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+import jaxenv
+from docs.catalogue import make as catalogue
 from jaxenv.cli import main
 from tests.support import ROOT
 
@@ -50,3 +52,9 @@ def test_command_lines_run(tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r'(?:\]\(|src=")(?!https?:|#)([^)#"\s]+)', page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_catalogue_is_what_the_registry_gives():
+    written = {page.name: page.read_text(encoding="utf-8") for page in catalogue.HERE.glob("*.md")}
+    assert written == catalogue.pages(), "run: python -m docs.catalogue.make"
+    assert [id for id in jaxenv.list_envs() if f"`{id}`" not in written["README.md"]] == []

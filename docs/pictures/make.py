@@ -1,6 +1,5 @@
-"""Makes the pictures in this folder: `python docs/pictures/make.py`."""
+"""Makes the pictures in this folder: `python -m docs.pictures.make`."""
 
-import math
 from pathlib import Path
 
 import jax
@@ -8,37 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxenv
+from docs.pictures import scenes_bsuite, scenes_classic_control, scenes_minatar, scenes_toy_text
 from jaxenv import render
 
 HERE = Path(__file__).parent
-
-
-def patrol(obs, step):
-    """Balances CartPole while following a point that sweeps along the track."""
-    x, x_dot, theta, theta_dot = obs
-    target = min(step / 150, 1) * 1.2 * math.sin(2 * math.pi * step / 300)
-    return jnp.int32(0.9 * (x - target) + 0.9 * x_dot + 9 * theta + 1.6 * theta_dot > 0)
-
-
-def swing_up(obs, step):
-    """Pumps in the energy of the upright position, and catches the pendulum there."""
-    cos, sin, speed = obs
-    lacking = 15 * (1 - cos) - speed**2 / 2
-    torque = jnp.where(cos > 0.85, -12 * jnp.arctan2(sin, cos) - 2.5 * speed, lacking * jnp.sign(speed))
-    return torque[None]
-
-
-def pump(obs, step):
-    return jnp.where(obs[5] > 0, 2, 0)
-
-
-def rock(obs, step):
-    return jnp.where(obs[1] > 0, 2, 0)
-
-
-def follow(moves):
-    actions = jnp.array(["LDRU".index(move) for move in moves])
-    return lambda obs, step: actions[step]
 
 
 def episode(env, policy, seed, steps, pause):
@@ -71,21 +43,15 @@ def returns_by_cross_entropy(key, rounds, population):
 
 
 def main():
-    lake = jaxenv.make("FrozenLake-v1", is_slippery=False)
-    for name, env, policy, seed, steps, pause in [
-        ("cartpole", jaxenv.make("CartPole-v1"), patrol, 0, 500, 0),
-        ("pendulum", jaxenv.make("Pendulum-v1"), swing_up, 3, 90, 0),
-        ("acrobot", jaxenv.make("Acrobot-v1"), pump, 0, 500, 12),
-        ("mountain-car", jaxenv.make("MountainCar-v0"), rock, 0, 200, 20),
-        ("frozen-lake", lake, follow("DDRDRR"), 0, 6, 3),
-    ]:
+    families = scenes_classic_control, scenes_toy_text, scenes_minatar, scenes_bsuite
+    for name, env, policy, seed, steps, pause in (scene for family in families for scene in family.scenes()):
         states = episode(env, policy, seed, steps, pause)
         if name == "cartpole":  # one sweep, once the swing has settled, so that the loop closes
             states = jax.tree.map(lambda leaf: leaf[200:500], states)
         print(name, render.gif(env, states, HERE / f"{name}.gif"))
 
     batch = jaxenv.make_vec("Pendulum-v1", 8)
-    policy = lambda key, obs: jax.vmap(swing_up, (0, None))(obs, 0)  # noqa: E731
+    policy = lambda key, obs: jax.vmap(scenes_classic_control.swing_up, (0, None))(obs, 0)  # noqa: E731
     states = jaxenv.rollout(batch, policy, jax.random.key(1), 90, keep_states=True).trajectory.states
     print("batch", render.gif(batch, states, HERE / "batch.gif", columns=4))
 

@@ -18,14 +18,14 @@ class MountainCarState(NamedTuple):
 
 class Valley(Env):
     _: KW_ONLY
-    gravity: float = param(0.0025)
-    min_position: float = param(-1.2)
-    max_position: float = param(0.6)
-    max_speed: float = param(0.07, above=0)
-    goal_position: float = param(0.5)
-    goal_velocity: float = param(0.0)
-    start_low: float = param(-0.6)  # the car starts at rest between these two positions
-    start_high: float = param(-0.4)
+    gravity: float = param(0.0025)  # the change of velocity in a step on the steepest slope
+    min_position: float = param(-1.2)  # of the wall on the left
+    max_position: float = param(0.6)  # of the right end
+    max_speed: float = param(0.07, above=0)  # the limit of the velocity
+    goal_position: float = param(0.5)  # of the flag
+    goal_velocity: float = param(0.0)  # the least with which the goal counts
+    start_low: float = param(-0.6)  # the car starts at rest, at this position or above
+    start_high: float = param(-0.4)  # and at this position or below
 
     render_fps = 30
 

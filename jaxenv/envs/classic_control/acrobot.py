@@ -1,7 +1,13 @@
-"""Swing the tip of a two-link arm above a line, with a torque of -1, 0 or 1 on the joint between the links.
+"""Swing the tip of a two-link arm above a line, with a torque on the joint between the links.
 
-Follows Gymnasium's Acrobot-v1, whose upper-case constants are parameters in lower case here. As there, the
-tip's height counts each link as 1 long, so the second link's length plays no part and is no parameter.
+Observation: Each angle's cosine and sine, then both angular speeds.
+Actions: Torque -1, 0 and 1 as 0, 1 and 2.
+Reward: -1 for each step short of the line.
+End: The tip is above `goal_height`.
+Picture: The yellow line is at `goal_height`.
+Reference: Gymnasium's Acrobot-v1.
+Differences: Constants are parameters in lower case. As in Gymnasium, the tip's height counts each link as 1
+    long, so the second link's length plays no part and is no parameter.
 """
 
 import math
@@ -30,19 +36,19 @@ class Acrobot(Env):
     """Each step short of the line earns -1. Observes each angle's cosine and sine, then both speeds."""
 
     _: KW_ONLY
-    gravity: float = param(9.8)
-    link_length_1: float = param(1.0, above=0)
-    link_mass_1: float = param(1.0, above=0)
-    link_mass_2: float = param(1.0, above=0)
+    gravity: float = param(9.8)  # its acceleration
+    link_length_1: float = param(1.0, above=0)  # of the upper link
+    link_mass_1: float = param(1.0, above=0)  # of the upper link
+    link_mass_2: float = param(1.0, above=0)  # of the lower link
     link_com_pos_1: float = param(0.5, at_least=0)  # from a link's joint to its centre of mass
-    link_com_pos_2: float = param(0.5, at_least=0)
+    link_com_pos_2: float = param(0.5, at_least=0)  # the same for the lower link
     link_moi: float = param(1.0, above=0)  # each link's moment of inertia
-    max_vel_1: float = param(4 * math.pi, above=0)
-    max_vel_2: float = param(9 * math.pi, above=0)
-    torque_mag: float = param(1.0, at_least=0)
-    torque_noise_max: float = param(0.0, at_least=0)
-    dt: float = param(0.2, above=0)
-    goal_height: float = param(1.0)
+    max_vel_1: float = param(4 * math.pi, above=0)  # the first joint's speed limit
+    max_vel_2: float = param(9 * math.pi, above=0)  # the second joint's speed limit
+    torque_mag: float = param(1.0, at_least=0)  # scales the three torques
+    torque_noise_max: float = param(0.0, at_least=0)  # uniform noise within this joins the torque
+    dt: float = param(0.2, above=0)  # seconds per step
+    goal_height: float = param(1.0)  # above the fixed joint
     start_range: float = param(0.1, at_least=0)  # each state field starts within this of zero
     book_or_nips: str = static("book", choices=("book", "nips"))  # "nips" leaves out a centrifugal term
 

@@ -1,6 +1,12 @@
-"""Rock a weak car out of a valley by driving left (0), coasting (1) or driving right (2).
+"""Rock a weak car out of a valley.
 
-Follows Gymnasium's MountainCar-v0.
+Observation: Position and velocity.
+Actions: Drive left 0, coast 1, drive right 2.
+Reward: -1 a step.
+End: The car is at `goal_position` or beyond, with at least `goal_velocity`.
+Picture: The flag is at `goal_position`.
+Reference: Gymnasium's MountainCar-v0.
+Differences: None.
 """
 
 from dataclasses import KW_ONLY
@@ -18,7 +24,7 @@ class MountainCar(Valley):
     """Each step earns -1 until the car reaches the goal. Observes position and velocity."""
 
     _: KW_ONLY
-    force: float = param(0.001, at_least=0)
+    force: float = param(0.001, at_least=0)  # the engine's change of velocity in a step
 
     max_episode_steps = 200
     action_space = spaces.Discrete(3)

@@ -1,7 +1,13 @@
-"""Rock a weak car out of a valley with a throttle from -1 to 1, using little of it.
+"""Rock a weak car out of a valley with a throttle, using little of it.
 
-Follows Gymnasium's MountainCarContinuous-v0. As there, an out-of-range throttle drives like the nearest
-valid one, but is charged in full.
+Observation: Position and velocity.
+Actions: The throttle. As in Gymnasium, one out of range drives like the nearest valid one, but is charged in
+    full.
+Reward: 100 at the goal, less a tenth of the squared throttle on every step.
+End: The car is at `goal_position` or beyond, with at least `goal_velocity`.
+Picture: The flag is at `goal_position`.
+Reference: Gymnasium's MountainCarContinuous-v0.
+Differences: None.
 """
 
 from dataclasses import KW_ONLY
@@ -20,10 +26,10 @@ class MountainCarContinuous(Valley):
     """The goal earns 100; a step costs a tenth of the squared action. Observes position and velocity."""
 
     _: KW_ONLY
-    goal_position: float = param(0.45)
-    power: float = param(0.0015, at_least=0)
-    min_action: float = param(-1.0)
-    max_action: float = param(1.0)
+    goal_position: float = param(0.45)  # of the flag
+    power: float = param(0.0015, at_least=0)  # the change of velocity in a step at a throttle of 1
+    min_action: float = param(-1.0)  # the lowest throttle
+    max_action: float = param(1.0)  # the highest throttle
 
     max_episode_steps = 999
     clips_actions = False

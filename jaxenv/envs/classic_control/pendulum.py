@@ -1,7 +1,13 @@
 """Swing a pendulum upright and hold it there with a weak torque.
 
-Follows Gymnasium's Pendulum-v1. The state's angle is kept within [-pi, pi], so that float32 keeps its
-precision however often the pendulum goes round; observations and rewards are the same.
+Observation: The angle's cosine and sine, then the angular velocity.
+Actions: The torque.
+Reward: -(angle² + 0.1 speed² + 0.001 torque²), with the angle measured from upright.
+End: Only at the time limit.
+Picture: The yellow mark is upright. The bob marks the rod's end and has no mass.
+Reference: Gymnasium's Pendulum-v1.
+Differences: The state's angle is kept within [-π, π], so that float32 keeps its precision however often the
+    pendulum goes round. Observations and rewards are the same.
 """
 
 import math
@@ -25,12 +31,12 @@ class Pendulum(Env):
     """Each step costs angle, speed and torque, squared. Observes cos(theta), sin(theta) and theta_dot."""
 
     _: KW_ONLY
-    g: float = param(10.0)
-    m: float = param(1.0, above=0)
-    l: float = param(1.0, above=0)  # noqa: E741 (the reference's name)
-    dt: float = param(0.05, above=0)
-    max_speed: float = param(8.0, above=0)
-    max_torque: float = param(2.0, at_least=0)
+    g: float = param(10.0)  # gravity's acceleration
+    m: float = param(1.0, above=0)  # the rod's mass
+    l: float = param(1.0, above=0)  # the rod's length  # noqa: E741 (the reference's name)
+    dt: float = param(0.05, above=0)  # seconds per step
+    max_speed: float = param(8.0, above=0)  # the limit of the angular velocity
+    max_torque: float = param(2.0, at_least=0)  # the limit of an action
     x_init: float = param(math.pi, at_least=0)  # theta starts within this of zero
     y_init: float = param(1.0, at_least=0)  # theta_dot starts within this of zero
 
