@@ -18,8 +18,7 @@ def flip(key: Array, count: int) -> Array:
 def flip_with_two_more(key: Array, count: int) -> tuple[Array, Array, Array]:
     """`count` coins as from `flip`, then two single ones as int32, all from one draw."""
     words = _words(key, count + 2)
-    # Kept as a float, which vectorises, so that each of their uses does not draw again.
-    top_two = jnp.int32(computed_once(jnp.float32(jnp.int32(words[-1] >> 30))))
+    top_two = computed_once(jnp.int32(words[-1] >> 30))
     return _first(words, count), top_two >> 1, top_two & 1
 
 

@@ -1,18 +1,18 @@
 """Swing a hanging pole up by pushing its cart, and hold it there. Every push costs, so an agent that does not
 explore learns to keep still.
 
-Observation: float32 `(1, 8)`: the cart's position and velocity, each over `x_threshold`; the sine and cosine
+Observation: The cart's position and velocity, each over `x_threshold`; the sine and cosine
     of the pole's angle from upright; its angular velocity; the time over `max_time`; 1 if the cart is within
     `x_reward_threshold`, else -1; and 1 if the pole is slower than `theta_dot_threshold`, else -1.
 Actions: 0 pushes left, 1 does nothing and 2 pushes right.
 Reward: 1 while the pole is high and slow and the cart is central, less `move_cost` for a push.
-End: when the cart passes `x_threshold`, or the time passes `max_time`. bsuite adds up time in float64, and
+End: When the cart passes `x_threshold`, or the time passes `max_time`. bsuite adds up time in float64, and
     this ends on the same step: the 1,001st by default.
-Picture: the rail spans `x_threshold` each way, and its yellow part `x_reward_threshold`. The pole is high
+Picture: The rail spans `x_threshold` each way, and its yellow part `x_reward_threshold`. The pole is high
     when its tip is above the thin yellow line. The bar at the bottom is the time gone.
 Reference: bsuite's `CartpoleSwingup`. Its sweep takes `height_threshold=n / 20` and
     `x_reward_threshold=1 - n / 20`, for `n` from 0 to 19.
-Differences: the state's angle stays within [-π, π], not [0, 2π), which keeps its precision near upright.
+Differences: The state's angle stays within [-π, π], not [0, 2π), which keeps its precision near upright.
     `max_time` is at most ten million times `timescale`.
 """
 
@@ -99,7 +99,7 @@ class CartpoleSwingup(Env):
     def _push(self, state: CartpoleSwingupState, direction: Array) -> CartpoleSwingupState:
         # CartPole's masses, length, force and gravity are bsuite's too.
         physics = CartPole(tau=self.timescale)  # type: ignore[call-arg]
-        x, x_dot, theta, theta_dot = physics.push(CartPoleState(*state[:4]), direction * physics.force_mag)
+        x, x_dot, theta, theta_dot = physics._push(CartPoleState(*state[:4]), direction * physics.force_mag)
         return CartpoleSwingupState(x, x_dot, fastmath.wrap_angle(theta), theta_dot, state.steps + 1)
 
     def _is_central(self, state: CartpoleSwingupState) -> Array:

@@ -1,13 +1,13 @@
 """Move a paddle along the bottom of a board to catch a ball that falls straight down from a random column.
 
-Observation: float32 `(rows, columns)`, with 1 at the ball and at the paddle, and 0 elsewhere. A state's row
+Observation: 1 at the ball and at the paddle, and 0 elsewhere. A state's row
     in `tables()` is `(ball_row * columns + ball_column) * columns + paddle_column`.
 Actions: 0 moves left, 1 stays and 2 moves right. The walls stop the paddle.
-Reward: on the last step, 1 for a catch and -1 for a miss. Otherwise 0.
-End: when the ball reaches the bottom row, after `rows - 1` steps.
-Picture: the red ball and the blue paddle, with a dot in each cell.
+Reward: On the last step, 1 for a catch and -1 for a miss. Otherwise 0.
+End: When the ball reaches the bottom row, after `rows - 1` steps.
+Picture: The red ball and the blue paddle, with a dot in each cell.
 Reference: bsuite's `Catch`. Its sweep keeps the defaults.
-Differences: a board has at least two rows, since bsuite fails on one.
+Differences: A board has at least two rows, since bsuite fails on one.
 """
 
 from dataclasses import KW_ONLY

@@ -1,15 +1,15 @@
 """Dive through a square grid, a row each step, to a treasure in the far corner. Only going right on every
 step reaches it, each such move costs a little, and which action goes right differs from cell to cell.
 
-Observation: float32 `(size, size)`, with 1 at the diver and 0 elsewhere. The last one is all zeros. A state's
+Observation: 1 at the diver and 0 elsewhere. The last one is all zeros. A state's
     row in `tables()` is `row * size + column`, where row `size` is the end.
 Actions: 0 and 1. In each cell `mapping_seed` decides which goes right; the other goes left. Unless
     `deterministic`, a move right fails with probability `1 / size`, and the diver sinks straight down.
 Reward: `-unscaled_move_cost / size` for trying to go right, and 1 more for doing so in the last column.
     Unless `deterministic`, standard normal noise is added on leaving either bottom corner; the tables hold
     the mean.
-End: after `size` steps.
-Picture: the red submarine, the yellow treasure, and a light tile on each cell that can be reached.
+End: After `size` steps.
+Picture: The red submarine, the yellow treasure, and a light tile on each cell that can be reached.
 Reference: bsuite's `DeepSea`. Its two sweeps, one of them not `deterministic`, take the even sizes from 10 to
     50, with `mapping_seed=42`.
 Differences: `randomize_actions=False` gives no warning.

@@ -1,12 +1,12 @@
 """Choose one of five chains, which pay once, after 1, 3, 10, 30 or 100 steps. One pays a tenth more, which an
 agent that discounts the future may pass up.
 
-Observation: float32 `(1, 2)`: the chosen chain, or -1 before the choice, and the share of time gone. A
+Observation: The chosen chain, or -1 before the choice, and the share of time gone. A
     state's row in `tables()` is `5 * steps + chain`, or 0 before the choice.
 Actions: 0 to 4 choose a chain, from the soonest to the latest. Only the first action counts.
-Reward: at the chosen chain's step, 1.1 in chain `mapping_seed % 5` and 1 in the others. Otherwise 0.
-End: after 100 steps.
-Picture: the red walker on one of five paths, with chain 0 at the top and time on a logarithmic scale. The
+Reward: At the chosen chain's step, 1.1 in chain `mapping_seed % 5` and 1 in the others. Otherwise 0.
+End: After 100 steps.
+Picture: The red walker on one of five paths, with chain 0 at the top and time on a logarithmic scale. The
     yellow coins are the rewards, and the large one has the bonus.
 Reference: bsuite's `DiscountingChain`. Its sweep takes `mapping_seed` from 0 to 19.
 Differences: None.

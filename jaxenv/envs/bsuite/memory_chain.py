@@ -1,12 +1,12 @@
 """See some random bits at the start, wait, and then repeat the one that is asked for.
 
-Observation: float32 `(1, 2 + num_bits)`: the share of time left, the query, and the bits as -1 or 1. It lags
+Observation: The share of time left, the query, and the bits as -1 or 1. It lags
     a step, as in bsuite, so the first two observations are equal. Only those two show the bits, and only the
     one before the last step shows the query, which is the index of a bit. Whatever is hidden is 0.
 Actions: 0 answers -1, and 1 answers 1. Only the last action counts.
-Reward: on the last step, 1 for the right answer and -1 for the wrong one. Otherwise 0.
-End: after `memory_length + 1` steps.
-Picture: a disc for each bit of 1 and a ring for each of -1, pale while hidden, and on yellow while asked for.
+Reward: On the last step, 1 for the right answer and -1 for the wrong one. Otherwise 0.
+End: After `memory_length + 1` steps.
+Picture: A disc for each bit of 1 and a ring for each of -1, pale while hidden, and on yellow while asked for.
     The red walker answers at the flag.
 Reference: bsuite's `MemoryChain`. One sweep takes `memory_length` from 1 to 100 with one bit, and the other
     `num_bits` from 1 to 40 with `memory_length=2`.

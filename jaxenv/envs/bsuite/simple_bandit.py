@@ -1,10 +1,10 @@
 """Pull one arm of a bandit whose rewards are fixed, and evenly spaced from 0 to 1 in a shuffled order.
 
-Observation: float32 `(1, 1)`, always 1. `tables()` has a single row.
-Actions: the arm to pull, from 0 to `num_actions - 1`.
-Reward: that arm's, without noise. `mapping_seed` decides the order.
-End: after one step.
-Picture: a bar for each arm's reward, with the best in yellow. The red ball is on the arm pulled last, which
+Observation: Always 1. `tables()` has a single row.
+Actions: The arm to pull, from 0 to `num_actions - 1`.
+Reward: That arm's, without noise. `mapping_seed` decides the order.
+End: After one step.
+Picture: A bar for each arm's reward, with the best in yellow. The red ball is on the arm pulled last, which
     the state keeps from one episode to the next for the picture alone.
 Reference: bsuite's `SimpleBandit`. Its sweep takes `mapping_seed` from 0 to 19.
 Differences: None.

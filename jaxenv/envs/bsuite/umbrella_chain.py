@@ -1,13 +1,13 @@
 """Take an umbrella or leave it, as the forecast says, and learn whether that was right only at the end of a
 walk full of random rewards and meaningless signals.
 
-Observation: float32 `(1, 3 + n_distractor)`: whether an umbrella is needed, whether one is held, the share of
+Observation: Whether an umbrella is needed, whether one is held, the share of
     time left, and the distractors, which are fair coins of 0 or 1 flipped anew on every step. Whether one is
     held is a coin too, until the first action.
 Actions: 0 leaves the umbrella and 1 takes it. Only the first action counts.
-Reward: on the last step, 1 if the choice matches the need and -1 if not. Before it, 1 or -1 at random.
-End: after `chain_length` steps.
-Picture: the red walker, with or without an umbrella, heads for rain or sun at the end of the road. The
+Reward: On the last step, 1 if the choice matches the need and -1 if not. Before it, 1 or -1 at random.
+End: After `chain_length` steps.
+Picture: The red walker, with or without an umbrella, heads for rain or sun at the end of the road. The
     distractors are above, a disc for 1 and a ring for 0.
 Reference: bsuite's `UmbrellaChain`. One sweep takes `chain_length` from 1 to 100 with 20 distractors, and the
     other `n_distractor` from 1 to 100 with `chain_length=20`.
@@ -64,9 +64,8 @@ class UmbrellaChain(Env):
     def observe(self, state: UmbrellaChainState) -> Array:
         time_left = share(self.chain_length - state.steps, self.chain_length)
         facts = [jnp.float32(fact)[None] for fact in (state.need_umbrella, state.has_umbrella, time_left)]
-        return jnp.concatenate([*facts, jnp.float32(_coins.spread(state.distractors, self.n_distractor))])[
-            None
-        ]
+        distractors = jnp.float32(_coins.spread(state.distractors, self.n_distractor))
+        return jnp.concatenate([*facts, distractors])[None]
 
     def render(self, state: UmbrellaChainState) -> Array:
         bits = _coins.spread(state.distractors, self.n_distractor)

@@ -58,7 +58,7 @@ class CartPole(Env):
         return CartPoleState(*draw_within(key, [self.start_range] * 4))
 
     def transition(self, key: Array, state: CartPoleState, action: Array) -> tuple[CartPoleState, Outcome]:
-        state = self.push(state, jnp.where(action == 1, self.force_mag, -self.force_mag))
+        state = self._push(state, jnp.where(action == 1, self.force_mag, -self.force_mag))
         failed = (jnp.abs(state.x) > self.x_threshold) | (jnp.abs(state.theta) > self.theta_threshold_radians)
         return state, Outcome(jnp.where(failed, -1, 0) if self.sutton_barto_reward else 1, failed)
 
@@ -68,7 +68,7 @@ class CartPole(Env):
     def render(self, state: CartPoleState) -> Array:
         return _drawing.cart_and_pole(state.x, state.theta, 2 * self.length, self.x_threshold)
 
-    def push(self, state: CartPoleState, force: Array) -> CartPoleState:
+    def _push(self, state: CartPoleState, force: Array) -> CartPoleState:
         """The state after `tau` seconds of a force on the cart."""
         return self._integrate(state, *self._accelerations(state, force))
 

@@ -21,9 +21,9 @@ class Game(Env):
     """A move is an action of the full set. Each game's state has a `last_move`, which starts as NOTHING."""
 
     _: KW_ONLY
-    sticky_action_prob: float = param(0.1, at_least=0, at_most=1)  # of taking the last action again
-    difficulty_ramping: bool = static(True)  # the game speeds up; Breakout and Freeway never do
-    use_minimal_action_set: bool = static(True)  # only the actions that do something in this game
+    sticky_action_prob: float = param(0.1, at_least=0, at_most=1)  # the chance that the last action repeats
+    difficulty_ramping: bool = static(True)  # whether it speeds up; Breakout and Freeway never do
+    use_minimal_action_set: bool = static(True)  # whether it has only the actions that do something
 
     render_fps = 10
     _minimal_moves: ClassVar[tuple[int, ...]]

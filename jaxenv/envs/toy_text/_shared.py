@@ -12,8 +12,8 @@ from jaxenv._fusion import computed_once
 
 
 def draw_below(key: Array, count: int) -> Array:
-    """A uniform int32 below `count`, at most 2**24, hashed once for all the fields that are made from it."""
-    return computed_once(random.randint(key, (), 0, count).astype(jnp.float32)).astype(jnp.int32)
+    """A uniform int32 below `count`, hashed once for all the fields that are made from it."""
+    return computed_once(random.randint(key, (), 0, count))
 
 
 def split_off(number: Array, count: int) -> tuple[Array, Array]:
