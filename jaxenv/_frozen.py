@@ -17,6 +17,10 @@ from jaxenv._trees import is_concrete
 _ALWAYS_STATIC = frozenset(
     {"max_episode_steps", "observation_space", "action_space", "reward_space", "pure", "clips_actions"}
 )
+_OTHER_LIBRARIES_NAMES = {
+    "seed": " Chance comes from the key that reset and step take.",
+    "max_steps_in_episode": " The time limit is max_episode_steps, which make and make_vec take.",
+}
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(_params.static, _params.param))
@@ -125,9 +129,9 @@ def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> No
     known = list(known)
     for name in given:
         if name not in known:
+            hint = _OTHER_LIBRARIES_NAMES.get(name) or suggestion(name, known)
             raise TypeError(
-                f"{owner} has no parameter {name!r}.{suggestion(name, known)} "
-                f"Its parameters are: {', '.join(known) or 'none'}."
+                f"{owner} has no parameter {name!r}.{hint} Its parameters are: {', '.join(known) or 'none'}."
             )
 
 

@@ -24,7 +24,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     word = word.lower()
     near = difflib.get_close_matches(word, by_lower, n=3)
     near += [name for name in by_lower if len(word) > 2 and word in name and name not in near]
-    return f" Did you mean {' or '.join(repr(by_lower[name]) for name in near[:3])}?" if near else ""
+    return did_you_mean([by_lower[name] for name in near])
+
+
+def did_you_mean(names: list[str]) -> str:
+    return f" Did you mean {' or '.join(map(repr, names[:3]))}?" if names else ""
 
 
 def as_int(name: str, value: Any) -> int:

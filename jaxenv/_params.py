@@ -160,6 +160,8 @@ def _as_leaf(name: str, value: Any) -> Any:
 def _as_static(name: str, kind: str, value: Any) -> Any:
     if not is_concrete(value):
         raise TypeError(f"{name} is static: it decides the compiled program, so it cannot be traced")
+    if isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key):
+        raise TypeError(f"{name} must be {_KIND_NAMES.get(kind, 'hashable')}, got a key")
     value = _freeze(value)
     if kind == "int":
         return as_int(name, value)

@@ -8,7 +8,7 @@ from typing import Any
 
 from jax.sharding import NamedSharding
 
-from jaxenv._messages import describe, suggestion
+from jaxenv._messages import describe, did_you_mean, suggestion
 from jaxenv.env import Env, require_env
 from jaxenv.envs import _BUILT_IN
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
@@ -112,8 +112,15 @@ def resolve(id: str) -> str:
     }
     if versions and version is None:
         return versions[max(versions)]
-    hint = suggestion(wanted, versions.values() or list_envs())
+    namesakes = versions.values() or _namesakes(wanted)
+    hint = did_you_mean(sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())
     raise ValueError(f"unknown environment id {id!r}.{hint} jaxenv.list_envs() gives every id.")
+
+
+def _namesakes(wanted: str) -> list[str]:
+    """The ids of a task that another library spells as "breakout-minatar" or "deep_sea/0"."""
+    words = re.split(r"[-/]", wanted.replace("_", ""))
+    return [id for key, (id, _) in _registry.items() if _name_and_version(key)[0].rpartition("/")[2] in words]
 
 
 def _name_and_version(id: str) -> tuple[str, int | None]:

@@ -10,8 +10,12 @@ import numpy as np
 
 import jaxenv
 from jaxenv import Outcome, spaces
+from jaxenv.envs import _BUILT_IN
 
 ROOT = Path(__file__).parent.parent
+
+# One id for each module. The others, such as MinAtar's -v0, are the same code with other defaults.
+TASKS = list({factory.partition(":")[0]: id for id, factory in reversed(_BUILT_IN.items())}.values())[::-1]
 
 
 class ClockState(NamedTuple):

@@ -2,7 +2,7 @@ import pytest
 
 import jaxenv
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
-from tests.support import Clock
+from tests.support import Clock, key
 
 pytestmark = pytest.mark.usefixtures("own_registry")
 
@@ -51,3 +51,31 @@ def test_the_time_limit_is_applied_once():
     assert jaxenv.make_vec(longer, 2) == jaxenv.make_vec("CartPole-v1", 2, max_episode_steps=900)
     assert jaxenv.make_vec(longer, 2, max_episode_steps=950).env.env.env == TimeLimit(longer.unwrapped, 950)
     assert jaxenv.make_vec(jaxenv.make("CartPole-v1", max_episode_steps=-1), 2).max_episode_steps is None
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Breakout-MinAtar", "'MinAtar/Breakout-v1' or 'MinAtar/Breakout-v0'"),
+        ("breakout", "'MinAtar/Breakout-v1' or 'MinAtar/Breakout-v0'"),
+        ("Catch-bsuite", "'bsuite/Catch-v0'"),
+        ("deep_sea/0", "'bsuite/DeepSea-v0'"),
+        ("Taxi-v3", "'Taxi-v4'"),
+    ],
+)
+def test_another_librarys_id_is_answered_with_ours(typed, meant):
+    with pytest.raises(ValueError, match=f"Did you mean {meant}\\?"):
+        jaxenv.make(typed)
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"seed": 0}, "Chance comes from the key"),
+        ({"max_steps_in_episode": 9}, "The time limit is max_episode_steps"),
+        ({"mapping_seed": "key"}, "mapping_seed must be an int, got a key"),
+    ],
+)
+def test_another_librarys_keyword_is_answered_with_what_to_do(params, message):
+    with pytest.raises(TypeError, match=message):
+        jaxenv.make("bsuite/DeepSea-v0", **{name: key() if x == "key" else x for name, x in params.items()})

@@ -14,7 +14,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding
 import jaxenv
 from jaxenv import spaces
 from jaxenv.wrappers import NormalizeReward
-from tests.support import Clock, assert_same, key, mesh_of, sharding_of
+from tests.support import TASKS, Clock, assert_same, key, mesh_of, sharding_of
 
 LANES, STEPS = 16, 40
 COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce-scatter|\b(send|recv)\(")
@@ -79,7 +79,7 @@ def test_lanes_may_span_two_mesh_axes_and_two_batch_axes():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", jaxenv.list_envs())
+@pytest.mark.parametrize("id", TASKS)
 def test_every_environment_gives_the_same_bits_on_eight_devices_without_communication(id):
     expected = jax.jit(lambda key: scan(jaxenv.make_vec(id, 64), key, 600))(key())
     whole, part = jaxenv.make_vec(id, 64, sharding=sharding_of(8)), jaxenv.make_vec(id, 8, axis_name="lanes")

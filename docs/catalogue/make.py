@@ -1,7 +1,7 @@
 """Writes the pages in this folder from the registry: `python -m docs.catalogue.make`.
 
 The words come from the source: a family's docstring, the labelled fields of an environment's module
-docstring, and the comment at the end of each parameter's line.
+docstring, and the comment at the end of the line of each parameter and state field.
 """
 
 import dataclasses
@@ -9,6 +9,8 @@ import importlib
 import inspect
 import re
 from pathlib import Path
+
+import jax
 
 import jaxenv
 from jaxenv._params import Rule, rule_of
@@ -52,6 +54,7 @@ def section(module: str, ids: list[str]) -> str:
         "\n".join(["| Id | Observation space | Action space | Time limit |", "|---|---|---|--:|", *spaces]),
         "\n".join(f"- **{name}:** {text}" for name, text in fields.items()),
         parameters(ids, [env.unwrapped for env in envs]),
+        state_fields(envs[0].unwrapped),
     ]
     return "\n\n".join(parts)
 
@@ -71,8 +74,19 @@ def parameters(ids: list[str], envs: list[jaxenv.Env]) -> str:
         values = [f"`{shown(getattr(env, field.name))}`" for env in envs]
         by_id = ", ".join(f"{value} in {id}" for value, id in zip(values, ids, strict=True))
         default = by_id if len(set(values)) > 1 else values[0]
-        rows.append(row(f"`{field.name}`", default, allowed(rule_of(field)), meaning(envs[0], field.name)))
+        rows.append(
+            row(f"`{field.name}`", default, allowed(rule_of(field)), comment(type(envs[0]), field.name))
+        )
     return "\n".join(rows)
+
+
+def state_fields(env: jaxenv.Env) -> str:
+    kind = type(jax.eval_shape(env.initial, jax.random.key(0)))
+    rows = [row(f"`{name}`", comment(kind, name)) for name in kind._fields]
+    heading = f"State, for `reset_to`: `{kind.__name__}`."
+    if not kind.__doc__.startswith(f"{kind.__name__}("):  # which is what a NamedTuple has for want of one
+        heading += " " + " ".join(kind.__doc__.split())
+    return "\n".join([heading, "", "| Field | Holds |", "|---|---|", *rows])
 
 
 def allowed(rule: Rule) -> str:
@@ -82,11 +96,11 @@ def allowed(rule: Rule) -> str:
     return ", ".join(["static" if rule.is_static else "traced", *words])
 
 
-def meaning(env: jaxenv.Env, name: str) -> str:
-    for kind in type(env).__mro__[:-1]:
+def comment(owner: type, name: str) -> str:
+    for kind in (kind for kind in owner.__mro__ if kind.__module__.startswith("jaxenv")):
         if found := re.search(rf"^    {name}: .*?  # ([^#\n]*)", inspect.getsource(kind), re.MULTILINE):
             return found[1].strip()
-    raise ValueError(f"{type(env).__name__}.{name} needs a comment at the end of its line")
+    raise ValueError(f"{owner.__name__}.{name} needs a comment at the end of its line")
 
 
 def shown(value: object) -> str:

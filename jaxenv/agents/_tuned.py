@@ -15,9 +15,12 @@ _ARCADE = {
     "num_minibatches": 8,
     "hidden_sizes": (128,),
 }
+# Normalised, a cell that has seldom been seen would be scaled by thousands.
+_BOARDS = {name: {"normalize_observations": False} for name in ("Catch", "DeepSea")}
 
 PPO: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE | {"entropy_weight": 0.01}),
+    **_BOARDS,
     "CartPole": {
         "total_steps": 100_000,
         "num_epochs": 2,
@@ -39,6 +42,7 @@ PPO: dict[str, dict[str, Any]] = {
 
 PQN: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE),
+    **_BOARDS,
     "Acrobot": {"total_steps": 500_000, "q_lambda": 0.9},
     "CartPole": {"total_steps": 500_000, "q_lambda": 0.9},
     "FrozenLake8x8": {"total_steps": 1_000_000, "gamma": 0.995},

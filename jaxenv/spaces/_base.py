@@ -172,7 +172,8 @@ class ArraySpace(Space):
         if array.shape != self.shape:
             raise ValueError(f"{name} must have shape {self.shape} for {self}, got shape {array.shape}")
         if jnp.issubdtype(array.dtype, jnp.floating) and not jnp.issubdtype(self.dtype, jnp.floating):
-            raise TypeError(f"{name} must be of an integer dtype for {self}, got {array.dtype}")
+            wanted = "bools" if self.dtype == bool else "of an integer dtype"
+            raise TypeError(f"{name} must be {wanted} for {self}, got {array.dtype}")
         return array
 
     def _with_batch_shape(self, x: Any) -> tuple[Array, tuple[int, ...]]:

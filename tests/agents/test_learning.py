@@ -51,6 +51,7 @@ def test_values_bootstrap_through_a_time_limit_from_the_final_observation(kind):
     assert_allclose(outputs["value"] if kind is PPO else outputs.max(-1), [1, 2], atol=0.02)
 
 
+@pytest.mark.slow
 @both
 def test_a_masked_action_is_never_taken(kind):
     returns, metrics = returns_after_training(small(kind, tasks.MaskedQuiz()))
@@ -59,6 +60,7 @@ def test_a_masked_action_is_never_taken(kind):
     assert metrics["episode_return"].max() <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "exploring"), [(PPO, {"entropy_weight": 0.1}), pytest.param(PQN, {}, marks=slow)]
 )
@@ -67,6 +69,7 @@ def test_a_gru_remembers_what_it_was_shown(kind, exploring):
     assert_array_equal(returns_after_training(agent)[0], 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "task"),
     [
@@ -103,6 +106,7 @@ def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
     assert jax.tree.structure(other) == jax.tree.structure(state)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recurrent", [False, pytest.param(True, marks=slow)])
 def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_devices(recurrent):
     agent = small(

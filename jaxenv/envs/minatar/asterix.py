@@ -1,7 +1,7 @@
 """Collect the gold and dodge the enemies that cross eight rows, ever faster.
 
 Observation: Channels for the player, the enemies, the trails of enemies and gold, and the gold.
-Actions: Nothing 0, left 1, up 2, right 3, down 4.
+Actions: Nothing 0, left 1, up 2, right 3, down 4. In `-v0`, 5 also does nothing.
 Reward: 1 for each piece of gold.
 End: The player meets an enemy.
 Picture: The player is blue, enemies are red and gold is a yellow ring.

@@ -1,7 +1,7 @@
 """Keep a ball in play with a paddle, and break three rows of bricks. A cleared wall is built again.
 
 Observation: Channels for the paddle, the ball, its trail and the bricks.
-Actions: Nothing 0, left 1, right 2.
+Actions: In `-v1`, nothing 0, left 1, right 2. In `-v0`, left 1 and right 3; the others do nothing.
 Reward: 1 for each brick.
 End: The ball reaches the bottom row.
 Picture: The paddle is blue and the bricks are orange.

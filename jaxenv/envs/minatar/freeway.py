@@ -2,7 +2,7 @@
 
 Observation: Channels for the chicken, the cars, and five for the cars' trails, from the fastest to the
     slowest.
-Actions: Nothing 0, up 1, down 2.
+Actions: In `-v1`, nothing 0, up 1, down 2. In `-v0`, up 2 and down 4; the others do nothing.
 Reward: 1 for each crossing, after which every car gets a new speed and direction.
 End: After 2,501 steps. As in the original this is `terminated`, though the time is not observed.
 Picture: The chicken is yellow. A trail's colour runs from red for the fastest to blue for the slowest.

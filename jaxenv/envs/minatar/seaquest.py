@@ -56,7 +56,7 @@ class SeaquestState(NamedTuple):
     bullets: tuple[Array, ...]  # two of int32 (), the newer first
     divers: tuple[Array, ...]  # two of int32 (), the newer first
     diver_timer: Array  # int32 (): steps until the next diver
-    enemies: Shoal
+    enemies: Shoal  # uint32 words, with a bit for each of 32 enemies
     enemy_timer: Array  # int32 (): steps until the next enemy
     level: Array  # int32 (): 0 to 19, one more at each surfacing
     last_move: Array  # int32 (): the action last taken, as one of all six

@@ -2,7 +2,8 @@
 
 Observation: Channels for the cannon, the aliens, those that move left, those that move right, the cannon's
     bullets and the aliens' bullet.
-Actions: Nothing 0, left 1, right 2, fire 3.
+Actions: In `-v1`, nothing 0, left 1, right 2, fire 3. In `-v0`, left 1, right 3 and fire 5; the others do
+    nothing.
 Reward: 1 for each alien.
 End: A bullet or an alien reaches the cannon, or the aliens turn in the bottom row.
 Picture: The cannon is blue. Aliens are green on their way left, and teal on their way right.

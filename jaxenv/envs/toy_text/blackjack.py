@@ -38,7 +38,7 @@ _BUST, _NATURAL = 0, 22
 
 
 class BlackjackState(NamedTuple):
-    natural: Array  # bool (): the player holds just an ace and a ten; not observed
+    natural: Array  # bool (): the player holds just an ace and a ten; not observed, so set it with the total
     total: Array  # int32 (): the player's, with a usable ace as 11
     dealer_card: Array  # int32 (): 1 to 10
     usable_ace: Array  # bool (): one of the player's aces counts as 11

@@ -224,6 +224,7 @@ def test_acrobots_torque_noise_matches_in_distribution():
     assert stats.ks_2samp(ours, expected, method="asymp").pvalue > 1e-3
 
 
+@pytest.mark.slow
 @every_task
 def test_every_parameter_changes_something(id):
     env = jaxenv.make_vec(id, SAMPLES)

@@ -124,6 +124,7 @@ def seaquest_at(level, on_board, y):
 SEAQUEST_STEPS = 160
 
 
+@pytest.mark.slow
 def test_a_crowded_seaquest_row_is_shot_down_in_the_originals_order():
     rng, kills = np.random.default_rng(0), 0
     for _ in range(300):
@@ -137,6 +138,7 @@ def test_a_crowded_seaquest_row_is_shot_down_in_the_originals_order():
     assert kills > 300
 
 
+@pytest.mark.slow
 def test_no_seaquest_enemy_sees_32_arrivals_however_fast_the_levels_rise():
     # Nothing blocks or kills an enemy, and with -1 divers on board every second step can be a surfacing.
     always, bottom = np.ones(SEAQUEST_STEPS, bool), np.full(SEAQUEST_STEPS, 8, np.int32)
