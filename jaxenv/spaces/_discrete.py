@@ -161,8 +161,10 @@ def _as_mask(mask: Any, shape: tuple[int, ...], space: ArraySpace) -> Array:
 
 def _sample_below(space: ArraySpace, key: Array, counts: Any) -> Array:
     choice = space._draw(lambda shape: random.randint(key, shape, 0, counts))
-    # Every field of a state depends on the action, and would draw it again.
-    return computed_once(choice)
+    # Every field of a state depends on the action, and would draw it again. Kept as an int instead of a
+    # float, it lets the dynamics round differently on one device and on many.
+    fits_a_float = counts.max() <= 2**24
+    return computed_once(choice.astype(jnp.float32)).astype(jnp.int32) if fits_a_float else choice
 
 
 def _sample_allowed(space: ArraySpace, key: Array, mask: Array) -> Array:
