@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import _params
 from jaxenv._messages import describe, suggestion
-from jaxenv._trees import is_concrete
+from jaxenv._trees import is_concrete, is_typed_key
 
 # These describe the compiled program, so they are static even when annotated like traced parameters.
 _ALWAYS_STATIC = frozenset(
@@ -177,7 +176,7 @@ def _leaf_identity(leaf: Any) -> Any:
         return id(leaf)
     if not isinstance(leaf, (jax.Array, np.ndarray, np.generic)):
         return leaf
-    if isinstance(leaf, jax.Array) and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+    if is_typed_key(leaf):
         with jax.ensure_compile_time_eval():
             leaf = jax.random.key_data(leaf)
     return leaf.shape, leaf.dtype, np.asarray(leaf).tobytes()

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv._messages import as_count, as_int, describe
-from jaxenv._trees import is_concrete
+from jaxenv._trees import is_concrete, is_typed_key
 from jaxenv.spaces._base import is_real
 
 _RULE = "jaxenv"
@@ -141,7 +141,7 @@ def _as_scalar(name: str, kind: str, value: Any) -> Any:
 def _as_leaf(name: str, value: Any) -> Any:
     if not is_concrete(value):
         return jnp.asarray(value)
-    if isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key):
+    if is_typed_key(value):
         return value
     array = np.asarray(value)
     if not is_real(array.dtype):
@@ -160,7 +160,7 @@ def _as_leaf(name: str, value: Any) -> Any:
 def _as_static(name: str, kind: str, value: Any) -> Any:
     if not is_concrete(value):
         raise TypeError(f"{name} is static: it decides the compiled program, so it cannot be traced")
-    if isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key):
+    if is_typed_key(value):
         raise TypeError(f"{name} must be {_KIND_NAMES.get(kind, 'hashable')}, got a key")
     value = _freeze(value)
     if kind == "int":

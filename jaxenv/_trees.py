@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +23,10 @@ def leaves_with_names(tree: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 def is_concrete(*trees: Any) -> bool:
     return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def is_typed_key(value: Any) -> TypeGuard[Array]:
+    return isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key)
 
 
 def numpy_for(*trees: Any) -> ModuleType:

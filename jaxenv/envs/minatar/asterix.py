@@ -14,8 +14,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Outcome, random
-from jaxenv._fusion import computed_once
+from jaxenv import Outcome
+from jaxenv.envs._draws import draw_below
 from jaxenv.envs.minatar import _nibbles, _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import DOWN, LEFT, NOTHING, RIGHT, UP, Game, fresh, moved
@@ -61,7 +61,7 @@ class Asterix(Game):
         return fresh(AsterixState, player_x=5, player_y=5, **things, **timers)
 
     def _chance(self, key: Array) -> _Spawn:
-        draw = computed_once(jnp.uint32(random.randint(key, (), 0, 6 * _SHARES)))
+        draw = jnp.uint32(draw_below(key, 6 * _SHARES))
         return _Spawn(draw & 1 == 1, draw // 2 % 3 == 0, jnp.int32(draw // 6))
 
     def _play(self, state: AsterixState, move: Array, chance: _Spawn) -> tuple[AsterixState, Outcome]:

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Outcome, random
-from jaxenv._fusion import computed_once
+from jaxenv import Outcome
 from jaxenv._trees import select
+from jaxenv.envs._draws import draw_below
 from jaxenv.envs.minatar import _screen, _shoal
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import (
@@ -101,7 +101,7 @@ class Seaquest(Game):
         )
 
     def _chance(self, key: Array) -> _Arrivals:
-        draw = computed_once(random.randint(key, (), 0, 3 * 256))
+        draw = draw_below(key, 3 * 256)
         return _Arrivals(draw & 1 == 1, 1 + (draw >> 1 & 7), draw & 16 != 0, 1 + (draw >> 5 & 7), draw < 256)
 
     def _play(self, state: SeaquestState, move: Array, chance: _Arrivals) -> tuple[SeaquestState, Outcome]:

@@ -1,4 +1,4 @@
-"""Draws and look-ups in the forms that compile to fast loops."""
+"""Look-ups and division in the forms that compile to fast loops."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
-
-from jaxenv import random
-from jaxenv._fusion import computed_once
-
-
-def draw_below(key: Array, count: int) -> Array:
-    """A uniform int32 below `count`, hashed once for all the fields that are made from it."""
-    return computed_once(random.randint(key, (), 0, count))
 
 
 def split_off(number: Array, count: int) -> tuple[Array, Array]:

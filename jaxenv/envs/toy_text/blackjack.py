@@ -25,8 +25,9 @@ from jax.typing import ArrayLike
 
 from jaxenv import Outcome, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv.envs._draws import draw_below
 from jaxenv.envs.toy_text import _drawing
-from jaxenv.envs.toy_text._shared import draw_below, split_off
+from jaxenv.envs.toy_text._shared import split_off
 from jaxenv.tables import FiniteEnv
 
 _HIT = 1

@@ -24,8 +24,9 @@ from jax.typing import ArrayLike
 from jaxenv import Outcome, param, random, spaces, static
 from jaxenv._fusion import computed_once
 from jaxenv._messages import describe
+from jaxenv.envs._draws import draw_below
 from jaxenv.envs.toy_text import _drawing
-from jaxenv.envs.toy_text._shared import draw_below, pick, split_off
+from jaxenv.envs.toy_text._shared import pick, split_off
 from jaxenv.tables import FiniteEnv
 
 _SIDE = 5
