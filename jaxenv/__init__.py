@@ -14,6 +14,7 @@ from jaxenv.registry import list_envs, make, make_vec, register
 from jaxenv.rollout import Rollout, Trajectory, rollout
 from jaxenv.tables import Tables
 from jaxenv.timestep import Outcome, TimeStep
+from jaxenv.views import MultiViewEnv, View
 
 if TYPE_CHECKING:
     from jaxenv import agents as agents
@@ -23,12 +24,14 @@ __version__ = "0.1.0"
 __all__ = [
     "Env",
     "Evaluation",
+    "MultiViewEnv",
     "Outcome",
     "ProgressBar",
     "Rollout",
     "Tables",
     "TimeStep",
     "Trajectory",
+    "View",
     "check_env",
     "evaluate",
     "fastmath",

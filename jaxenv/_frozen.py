@@ -58,6 +58,7 @@ class Frozen:
             name, value = f"{owner}.{field.name}", values.arguments[field.name]
             vars(self)[field.name] = _params.admit(name, field, value, lambda x: isinstance(x, Frozen))
         self.__post_init__()
+        self._check_values()
         if stored := vars(self).keys() - signature.parameters.keys():
             raise TypeError(
                 f"{owner} stores {sorted(stored)} beside its parameters, where a change of parameters would "
@@ -95,6 +96,9 @@ class Frozen:
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         """A look at the constructor's arguments before they are cast."""
+
+    def _check_values(self) -> None:
+        """A base class's last look at the parameters, which no `__post_init__` can forget to call."""
 
     def _values(self) -> dict[str, Any]:
         return {field.name: vars(self)[field.name] for field in dataclasses.fields(self)}

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, TypeGuard
 
@@ -42,7 +42,12 @@ def strengthen(tree: Any, name: str) -> Any:
             array = jnp.asarray(leaf)
         except TypeError:
             where = name + jax.tree_util.keystr(path)
-            raise TypeError(f"{where} must be an array, got {describe(leaf)}") from None
+            hint = (
+                " spaces.Text(max_length).encode makes arrays of a string." if isinstance(leaf, str) else ""
+            )
+            raise TypeError(
+                f"{where} must be an array, got {describe(leaf)}{'.' * bool(hint)}{hint}"
+            ) from None
         if jax.typeof(array).weak_type:
             return jax.lax.convert_element_type(array, _STRONG.get(array.dtype.kind, array.dtype))
         return array
@@ -78,6 +83,13 @@ def select(mask: Array, chosen: Any, others: Any) -> Any:
         return jnp.where(jnp.expand_dims(mask, tuple(range(mask.ndim, a.ndim))), a, b)
 
     return jax.tree.map(pick, chosen, others)
+
+
+def over_axes(function: Callable[..., Any], count: int) -> Callable[..., Any]:
+    """`function`, mapped over `count` leading axes."""
+    for _ in range(count):
+        function = jax.vmap(function)
+    return function
 
 
 def check_leading_axes(tree: Any, batch_shape: tuple[int, ...], name: str, advice: str) -> None:

@@ -18,11 +18,12 @@ from jaxenv._manifest import Node
 from jaxenv._messages import describe
 from jaxenv.evaluation import Evaluation
 from jaxenv.rollout import Rollout, Trajectory
+from jaxenv.spaces._values import VALUE_TYPES
 from jaxenv.timestep import TimeStep
 
 # Files know these by name and fields alone, so the classes are free to move.
 _OWN_TYPES: dict[Any, Any] = {
-    (cls.__name__, cls._fields): cls for cls in (Evaluation, Rollout, TimeStep, Trajectory)
+    (cls.__name__, cls._fields): cls for cls in (Evaluation, Rollout, TimeStep, Trajectory, *VALUE_TYPES)
 }
 
 
@@ -61,9 +62,9 @@ def load(path: str | os.PathLike[str], like: Any = None) -> Any:
     Args:
         path: The file.
         like: A tree of the same structure, shapes and dtypes, of arrays or from `jax.eval_shape`. The result
-            has its classes, static fields and shardings. Without it, `Trajectory`, `Rollout`, `TimeStep` and
-            `Evaluation` come back as themselves, other NamedTuples as look-alikes with the same name and
-            fields, and other registered pytrees as dicts of their fields.
+            has its classes, static fields and shardings. Without it, `Trajectory`, `Rollout`, `TimeStep`,
+            `Evaluation` and the values of spaces come back as themselves, other NamedTuples as look-alikes
+            with the same name and fields, and other registered pytrees as dicts of their fields.
 
     Raises:
         ValueError: The file is damaged, foreign, of a newer format, or differs from `like`.

@@ -1,6 +1,6 @@
 """The environment base class: what an author writes, and the calls that users get from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import jax
@@ -12,7 +12,7 @@ from jaxenv import _axes, _guards, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
-from jaxenv.spaces import Box, Space
+from jaxenv.spaces import Box, Dict, Space
 from jaxenv.timestep import Outcome, TimeStep
 
 RESET = "reset(key)"
@@ -79,6 +79,15 @@ class Env(Frozen):
         return _ANY_REWARD
 
     @property
+    def info_space(self) -> Dict:
+        """The spaces of the entries of `info`, or of some of them."""
+        return Dict()
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return {}
+
+    @property
     def max_episode_steps(self) -> int | None:
         """The time limit that `make` and `make_vec` apply by default."""
         return None
@@ -118,6 +127,17 @@ class Env(Frozen):
         known = [name for layer in self._layers() for name in layer._own_params()]
         refuse_unknown(type(self.unwrapped).__name__, params, dict.fromkeys(known))
         return self._with_known_params(params) if params else self
+
+    def decode_info(self, info: Mapping[str, Any]) -> dict[str, Any]:
+        """`info` on the host, with the strings, names and lists that `info_space` declares.
+
+        Leading axes, of lanes or of a trajectory, become nested lists. Numbers stay NumPy arrays.
+        """
+        if not isinstance(info, Mapping):
+            raise TypeError(f"decode_info(info) takes timestep.info or trajectory.info, got {describe(info)}")
+        declared = Dict({name: space for name, space in self.info_space.items() if name in info})
+        decoded = declared.decode({name: info[name] for name in declared})
+        return {name: decoded[name] if name in decoded else jax.device_get(info[name]) for name in info}
 
     @property
     def batch_shape(self) -> tuple[int, ...]:

@@ -29,4 +29,7 @@ _BUILT_IN = {
     "bsuite/MemoryChain-v0": "jaxenv.envs.bsuite.memory_chain:MemoryChain",
     "bsuite/SimpleBandit-v0": "jaxenv.envs.bsuite.simple_bandit:SimpleBandit",
     "bsuite/UmbrellaChain-v0": "jaxenv.envs.bsuite.umbrella_chain:UmbrellaChain",
+    "PassOrdering-v0": "jaxenv.envs.compiler.pass_ordering:PassOrdering",
+    "MaxCut-v0": "jaxenv.envs.combinatorial.max_cut:MaxCut",
+    "TSP-v0": "jaxenv.envs.combinatorial.tsp:TSP",
 }

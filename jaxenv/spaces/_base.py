@@ -3,8 +3,9 @@
 import abc
 import copy
 import math
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self
+import operator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -17,8 +18,21 @@ from jaxenv._messages import describe
 from jaxenv._trees import is_concrete, numpy_for
 
 
+class Usage(NamedTuple):
+    """How much of a capacity a value takes."""
+
+    path: str
+    noun: str
+    most: Array  # int32 (): the largest count in any lane
+    limit: str
+    capacity: int
+
+
 class Space(abc.ABC):
-    """A set of values with one structure, shape and dtype. Every method works under `jit` and `vmap`."""
+    """A set of values with one structure, shape and dtype.
+
+    `encode` and `decode` run on the host. Every other method works under `jit` and `vmap`.
+    """
 
     @property
     @abc.abstractmethod
@@ -59,8 +73,44 @@ class Space(abc.ABC):
     def unflatten(self, vector: ArrayLike) -> Any:
         """The inverse of `flatten`."""
 
+    def encode(self, data: Any) -> Any:
+        """A value from plain data: numbers, names, strings and lists. What does not fit is an error."""
+        _require_on_host(data, "encode(data)", "Inside, use pad, or index values that were encoded before.")
+        with jax.ensure_compile_time_eval():
+            return jax.tree.map(jnp.asarray, self._encode(data, "data"))
+
+    def decode(self, value: Any) -> Any:
+        """The plain data of a value, without padding. Leading batch axes become nested lists.
+
+        Numbers stay NumPy arrays, and a `Dict` or `Tuple` stays outside the lists.
+        """
+        _require_on_host(value, "decode(value)", "Return the value, and decode it outside.")
+        return self._decode(jax.device_get(value), "value")
+
     def __contains__(self, x: Any) -> bool:
         return bool(self.contains(x))
+
+    def _template(self) -> Any:
+        """A value's shapes and dtypes."""
+        return jax.tree.map(lambda dtype, shape: jax.ShapeDtypeStruct(shape, dtype), self.dtype, self.shape)
+
+    def _encode(self, data: Any, name: str) -> Any:
+        return self._conform(data, name)
+
+    def _decode(self, x: Any, name: str) -> Any:
+        return x
+
+    def _decode_each(self, x: Any, name: str, count: int) -> list[Any]:
+        """The data of each of `count` values that are stacked along a first axis."""
+        return [self._decode(jax.tree.map(operator.itemgetter(at), x), name) for at in range(count)]
+
+    def _canonical(self, x: Any) -> Any:
+        """A conforming `x`, with any leading axes, with zeros for all its padding."""
+        return x
+
+    def _usage(self, x: Any, name: str) -> Iterator[Usage]:
+        """An entry for each capacity inside a conforming `x`."""
+        return iter(())
 
     def _conform(self, x: Any, name: str) -> Any:
         """`x` as arrays of this space's dtype, or an error if its structure, shape or kind is wrong."""
@@ -143,6 +193,23 @@ class ArraySpace(Space):
                 x = x.clip(x.dtype.type(max(given.min, own.min)), x.dtype.type(min(given.max, own.max)))
         return jnp.asarray(x, self.dtype)
 
+    def _encode(self, data: Any, name: str) -> Any:
+        given = np.asarray(self._as_array(data, name))
+        with np.errstate(over="ignore"):
+            cast = given.astype(self.dtype)
+        compared = cast if jnp.issubdtype(self.dtype, jnp.floating) else given
+        if is_concrete(self._low, self._high) and not np.all(
+            (compared >= self._low) & (compared <= self._high)
+        ):
+            raise ValueError(f"{name} is outside {self}: {given}")
+        return cast
+
+    def _decode(self, x: Any, name: str) -> Any:
+        return np.asarray(x) if np.ndim(x) else np.asarray(x).item()
+
+    def _decode_each(self, x: Any, name: str, count: int) -> list[Any]:
+        return list(x) if self.shape else x.tolist()
+
     def _clip(self, x: Array) -> Array:
         # Not jnp.clip, which halves the gradient of a value that lies on a bound.
         return jnp.where(x < self._low, self._low, jnp.where(x > self._high, self._high, x))
@@ -186,6 +253,11 @@ class ArraySpace(Space):
 
 def is_real(dtype: Any) -> bool:
     return any(jnp.issubdtype(dtype, kind) for kind in (jnp.bool_, jnp.integer, jnp.floating))
+
+
+def _require_on_host(value: Any, usage: str, advice: str) -> None:
+    if not is_concrete(value):
+        raise TypeError(f"{usage} runs on the host, not on the traced values inside jit or vmap. {advice}")
 
 
 def _same_bound(a: Any, b: Any) -> bool:

@@ -21,7 +21,7 @@ from jax.typing import ArrayLike
 from jaxenv import random
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
-from jaxenv.spaces._base import Space
+from jaxenv.spaces._base import Space, Usage
 
 
 class _Container(Space):
@@ -110,6 +110,25 @@ class _Container(Space):
     def _conform(self, x: Any, name: str) -> Any:
         self._check_structure(x, name)
         return self._map(lambda index, part: part._conform(x[index], f"{name}[{index!r}]"))
+
+    def _encode(self, data: Any, name: str) -> Any:
+        self._check_structure(data, name)
+        return self._map(lambda index, part: part._encode(data[index], f"{name}[{index!r}]"))
+
+    def _decode(self, x: Any, name: str) -> Any:
+        self._check_structure(x, name)
+        return self._map(lambda index, part: part._decode(x[index], f"{name}[{index!r}]"))
+
+    def _decode_each(self, x: Any, name: str, count: int) -> list[Any]:
+        columns = [part._decode_each(x[i], f"{name}[{i!r}]", count) for i, part in self._parts.items()]
+        return [self._pack(column[at] for column in columns) for at in range(count)]
+
+    def _canonical(self, x: Any) -> Any:
+        return self._map(lambda index, part: part._canonical(x[index]))
+
+    def _usage(self, x: Any, name: str) -> Iterator[Usage]:
+        for index, part in self._parts.items():
+            yield from part._usage(x[index], f"{name}[{index!r}]")
 
     def _clip(self, x: Any) -> Any:
         return self._map(lambda index, part: part._clip(x[index]))

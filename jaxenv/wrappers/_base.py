@@ -1,6 +1,6 @@
 """The two kinds of wrapper."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import jax
@@ -9,7 +9,7 @@ from jax import Array
 from jaxenv._guards import refuse_overrides
 from jaxenv._trees import same_structure
 from jaxenv.env import Env, require_env, wrong_state
-from jaxenv.spaces import Space
+from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import Outcome, TimeStep
 
 ORDER = "Wrap in this order, from the inside out: the environment, episode wrappers, AutoReset, Batch."
@@ -35,6 +35,14 @@ class Wrapper(Env):
     @property
     def reward_space(self) -> Space:
         return self.env.reward_space
+
+    @property
+    def info_space(self) -> Dict:
+        return self.env.info_space
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self.env.metadata
 
     @property
     def max_episode_steps(self) -> int | None:

@@ -16,7 +16,7 @@ from jaxenv._messages import as_count, as_shape
 from jaxenv._params import static
 from jaxenv._threefry import as_key, lane_key
 from jaxenv.env import RESET, RESET_TO, RESET_WHERE, STEP, Env
-from jaxenv.spaces import Space
+from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import StreamWrapper
 
@@ -68,6 +68,10 @@ class Batch(StreamWrapper):
         return self._expanded(self.env.reward_space)
 
     @property
+    def info_space(self) -> Dict:
+        return self.env.info_space.expand(self.batch_shape)._along(self.axis_name)
+
+    @property
     def single_observation_space(self) -> Space:
         return self.env.observation_space
 
@@ -96,7 +100,7 @@ class Batch(StreamWrapper):
         return self._in_lanes("reset_to", key, self._as_innermost(key, state))
 
     def render(self, state: Any) -> Array:
-        return _over_axes(self.env.render, len(self.batch_shape))(state)
+        return _trees.over_axes(self.env.render, len(self.batch_shape))(state)
 
     def _check_state(self, state: Any, usage: str) -> None:
         advice = (
@@ -139,12 +143,6 @@ def _runner(method: str) -> Callable[..., Any]:
         def in_lane(lane: Array, *arguments: Any) -> Any:
             return getattr(env, method)(lane_key(key, lane), *arguments)
 
-        return _over_axes(in_lane, by_lane[0].ndim)(*by_lane)
+        return _trees.over_axes(in_lane, by_lane[0].ndim)(*by_lane)
 
     return run
-
-
-def _over_axes(function: Callable[..., Any], count: int) -> Callable[..., Any]:
-    for _ in range(count):
-        function = jax.vmap(function)
-    return function
