@@ -1,0 +1,66 @@
+"""A program from left to right: a bar for each instruction's cost, and an arc to each use of its result."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv.envs.compiler._language import DEFINITIONS, OPCODES, Program, cost_of
+from jaxenv.render import Canvas
+from jaxenv.render._colors import as_packed, blend, pack, unpack
+
+_WIDTH, _MOST_SHOWN = 480, 120  # pixels, and instructions
+_BAR_ROWS, _ARC_ROWS = max(known.cost for known in DEFINITIONS.values()), 5
+_COLORS = {
+    "yellow": "input output",
+    "gray": "copy",
+    "green": "add sub",
+    "orange": "mul",
+    "red": "div udiv urem",
+    "teal": "and or xor shl shr",
+    "blue": "load",
+    "purple": "store",
+}
+_SHADES = np.array([[name in names.split() for names in _COLORS.values()].index(True) for name in OPCODES])
+
+
+def picture(program: Program) -> Array:
+    shown = min(len(program.places), _MOST_SHOWN)
+    program = Program(jax.tree.map(lambda field: field[:shown], program.code), program.length)
+    side = min(_WIDTH // shown, 20)
+    pixels = pack(_bars(program, side))
+    top = (_BAR_ROWS + 2) * side
+    arcs = blend(pixels[top:], as_packed("slate"), _arcs(program, side, len(pixels) - top))
+    return unpack(jnp.concatenate([pixels[:top], arcs]))
+
+
+def _bars(program: Program, side: int) -> Array:
+    """A dot for each instruction, under a block for each unit of its cost."""
+    blank = Canvas(side, side)
+    blocks = [blank.rectangle((0, 0), (0.86, 0.86), color, radius=0.15) for color in _COLORS]
+    dots = [blank.circle((0, 0), 0.4, color) for color in _COLORS]
+    opcode, height = program.code.opcode, np.arange(_BAR_ROWS + 1, -_ARC_ROWS - 1, -1)[:, None]
+    shade = jnp.asarray(_SHADES)[opcode]
+    cells = jnp.where((height > 0) & (height <= cost_of(opcode)), 1 + shade, 0)
+    cells = jnp.where((height == 0) & program.mask, 1 + len(blocks) + shade, cells)
+    return Canvas.grid(jnp.pad(cells, ((0, 0), (1, 1))), [blank, *blocks, *dots]).image()
+
+
+def _arcs(program: Program, side: int, rows: int) -> Array:
+    """The opacity of each pixel under the dots. An arc is half an ellipse, deeper for a longer way."""
+    y, x = np.indices((rows, (len(program.places) + 2) * side), np.float32) + np.float32(0.5)
+
+    def add(opacity: Array, arc: tuple[Array, Array, Array]) -> tuple[Array, None]:
+        start, end, exists = arc
+        span = jnp.maximum(end - start, 1).astype(jnp.float32)
+        half, depth = span * side / 2, (rows - 2) * span / (span + 7)
+        across, down = (x - (start.astype(jnp.float32) + 1.5) * side - half) / half, y / depth
+        distance = abs(across**2 + down**2 - 1) / (2 * jnp.sqrt((across / half) ** 2 + (down / depth) ** 2))
+        return jnp.maximum(opacity, jnp.where(exists, jnp.minimum(1.1 - distance, 1), 0)), None
+
+    _, left, right = program.code
+    arcs = jax.tree.map(
+        lambda *halves: jnp.concatenate(halves),
+        *((operand.number, program.places, operand.is_variable) for operand in (left, right)),
+    )
+    return jax.lax.scan(add, jnp.zeros_like(left.number, jnp.float32, x.shape), arcs)[0]
