@@ -49,6 +49,22 @@ def from_pgx(env: Any, lanes: int) -> Contestant:
     return Contestant(reset, step)
 
 
+def from_jumanji(env: Any, lanes: int) -> Contestant:
+    from jumanji.wrappers import AutoResetWrapper, VmapWrapper
+
+    env = VmapWrapper(AutoResetWrapper(env))
+
+    def reset(key):
+        state, timestep = env.reset(jax.random.split(key, lanes))
+        return state, timestep.observation
+
+    def step(key, state, action):  # its states hold their own keys
+        state, timestep = env.step(state, action)
+        return state, timestep.observation, timestep.reward
+
+    return Contestant(reset, step)
+
+
 def draw_actions(task: str, lanes: int, total_steps: int) -> jax.Array:
     steps = max(1, min(total_steps // lanes, 20_000))
     return jax.jit(jaxenv.make(task).action_space.expand((steps, lanes)).sample)(jax.random.key(2))

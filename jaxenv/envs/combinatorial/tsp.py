@@ -1,0 +1,199 @@
+"""Visit every city once and come home, by as short a way as possible. The cities are uniform in the unit
+square, and their number is uniform from `min_cities` to `max_cities`. For your own, give `coordinates`: an
+array of shape (n, 2) or a list of (x, y) pairs, or a list of such instances, which may differ in size.
+
+Observation: The view "cities" is a Sequence of `coordinates` and the flags `visited`, `is_current` and
+    `is_first`. The view "graph", on offer up to 1,024 cities, is the complete Graph with those features on
+    its nodes and a `distance` on both directions of each edge; its cost grows with the square of the
+    capacity. Your own cities keep their order, and are moved and scaled to fit the unit square, in float64
+    unless they are traced. They may repeat, lie anywhere, and span from 1e-30 to 1e30. `info` has
+    `tour_length` so far, `num_cities` and `instance`.
+Actions: The city to visit next; the first action chooses where to start. `action_mask` marks the unvisited
+    cities. A visited or padded city stands for the unvisited one with the lowest number, so that any actions
+    make a whole tour.
+Reward: Minus the distance travelled, in the units of your own coordinates. The first step is free and the
+    last includes the way home, so the return is minus the tour's length.
+End: When every city is visited, which takes one step for each. The default time limit is never reached.
+Picture: The tour so far is blue, from the yellow first city to the red current one.
+Reference: The task of Bello et al. (2016), with the dense reward of jumanji's TSP-v1.
+Differences: In jumanji every episode has the same number of cities, an illegal action ends it with a
+    penalty, and the observation lists the tour.
+"""
+
+import math
+from dataclasses import KW_ONLY
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
+from jaxenv._fusion import computed_once
+from jaxenv.envs.combinatorial import _drawing, _instances
+from jaxenv.envs.combinatorial._given_cities import MOST_CITIES, as_cities
+
+_MOST_CITIES_AS_GRAPH = 1024
+_FLAG = spaces.Discrete(2)
+_CITY = spaces.Dict(coordinates=spaces.Box(0, 1, (2,)), visited=_FLAG, is_current=_FLAG, is_first=_FLAG)
+_ROAD = spaces.Dict(distance=spaces.Box(0, math.sqrt(2), ()))
+
+
+class TSPState(NamedTuple):
+    coordinates: Array  # float32 (max_cities, 2): in the unit square; zeros past the last city
+    num_cities: Array  # int32 ()
+    scale: Array  # float32 (): the square's side in the reward's units
+    instance: Array  # int32 (): which of your own instances this is, or 0
+    visits: Array  # int32 (max_cities,): the step, from 1, on which each city was visited, or 0
+    num_visited: Array  # int32 ()
+    first: Array  # int32 (): the city where the tour started, or -1
+    current: Array  # int32 (): the city visited last, or -1
+    tour_length: Array  # float32 (): so far, in the reward's units
+
+
+class TSP(MultiViewEnv):
+    """The travelling salesman's problem in the plane."""
+
+    _: KW_ONLY
+    view: Any = static("cities")  # "cities", "graph", or a list of them
+    coordinates: Any = None  # your own cities, in place of random ones
+    max_cities: int | None = static(None, at_least=1, at_most=MOST_CITIES)  # by default 20, or just yours
+    min_cities: int | None = param(None, at_least=1)  # of random instances; by default half of `max_cities`
+
+    render_fps = 4
+
+    def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        if arguments["coordinates"] is not None:
+            arguments["coordinates"] = as_cities(arguments["coordinates"], arguments["max_cities"])
+
+    def __post_init__(self) -> None:
+        if self.coordinates is None:
+            _instances.require_size_range("TSP.min_cities", self.min_cities, "max_cities", self._capacity)
+        chosen = self.view if isinstance(self.view, tuple) else (self.view,)
+        if "graph" in chosen and self._capacity > _MOST_CITIES_AS_GRAPH:
+            raise ValueError(
+                f"TSP's view 'graph' takes at most {_MOST_CITIES_AS_GRAPH:,} cities, got {self._capacity:,}"
+            )
+
+    @property
+    def action_space(self) -> spaces.Discrete:
+        return spaces.Discrete(self._capacity)
+
+    @property
+    def max_episode_steps(self) -> int:
+        return self._capacity + 1
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        size = self._capacity
+        cities = View("cities", _as_sequence, spaces.Sequence(_CITY, size, min_length=1))
+        mask = View("action_mask", _unvisited, spaces.Box(False, True, (size,), bool))
+        if size > _MOST_CITIES_AS_GRAPH:
+            return cities, mask
+        return cities, View("graph", _as_graph, spaces.Graph(_CITY, _ROAD, size, _road_slots(size))), mask
+
+    @property
+    def info_space(self) -> spaces.Dict:
+        return spaces.Dict(
+            tour_length=spaces.Box(0, np.inf, ()),
+            num_cities=spaces.Box(1, self._capacity, (), np.int32),
+            instance=spaces.Discrete(_instances.count_rows(self.coordinates)),
+        )
+
+    def initial(self, key: Array) -> TSPState:
+        if self.coordinates is None:
+            size = _instances.draw_size(key, self.min_cities, self._capacity)
+            exists = jnp.arange(self._capacity, dtype=jnp.int32)[:, None] < size
+            coordinates = jnp.where(exists, random.uniform(key, (self._capacity, 2)), 0)
+            instance, scale = jnp.int32(0), jnp.float32(1)
+        else:
+            instance, (coordinates, size, scale) = _instances.draw_row(key, self.coordinates)
+        visits, nowhere = jnp.zeros(self._capacity, jnp.int32), jnp.int32(-1)
+        return TSPState(
+            coordinates, size, scale, instance, visits, jnp.int32(0), nowhere, nowhere, jnp.float32(0)
+        )
+
+    def transition(self, key: Array, state: TSPState, action: Array) -> tuple[TSPState, Outcome]:
+        state = TSPState._make(map(jnp.asarray, state))
+        moves, starts = state.num_visited < state.num_cities, state.num_visited == 0
+        city = computed_once(jnp.where(moves, _legal_city(state, action), state.current))
+        first, previous = jnp.where(starts, city, state.first), jnp.where(starts, city, state.current)
+        step = state.num_visited + moves
+        finished = step == state.num_cities
+        way_home = jnp.where(moves & finished, _distance(state, city, first), 0)
+        travelled = state.scale * (_distance(state, previous, city) + way_home)
+        state = state._replace(
+            visits=jnp.where(_numbers(state) == city, step, state.visits),
+            num_visited=step,
+            first=first,
+            current=city,
+            tour_length=state.tour_length + travelled,
+        )
+        return state, Outcome(0 - travelled, finished)
+
+    def info(self, state: TSPState) -> dict[str, Array]:
+        return {"tour_length": state.tour_length, "num_cities": state.num_cities, "instance": state.instance}
+
+    def render(self, state: TSPState) -> Array:
+        order = jnp.argsort(jnp.where(state.visits > 0, state.visits, self._capacity + 1))
+        return _drawing.tour(state.coordinates, state.num_cities, order, state.num_visited)
+
+    @property
+    def _capacity(self) -> int:
+        if self.coordinates is not None:
+            return self.coordinates.coordinates.shape[-2]
+        return self.max_cities or _instances.DEFAULT_CAPACITY
+
+
+def _numbers(state: TSPState) -> Array:
+    return jnp.arange(len(state.visits), dtype=jnp.int32)
+
+
+def _unvisited(state: TSPState) -> Array:
+    return (state.visits == 0) & (_numbers(state) < state.num_cities)
+
+
+def _legal_city(state: TSPState, action: Array) -> Array:
+    # Padding comes last, so it is never the lowest. On CPU, floats have the faster minimum.
+    lowest = jnp.min(jnp.float32(_numbers(state) + jnp.minimum(state.visits, 1) * MOST_CITIES))
+    return jnp.where((state.visits[action] == 0) & (action < state.num_cities), action, jnp.int32(lowest))
+
+
+def _distance(state: TSPState, start: Any, end: Any) -> Array:
+    x, y = (state.coordinates[start, axis] - state.coordinates[end, axis] for axis in range(2))
+    squared = x * x + y * y
+    # The root's gradient is infinite at 0.
+    return jnp.where(squared == 0, 0, jnp.sqrt(jnp.where(squared == 0, 1, squared)))
+
+
+def _features(state: TSPState) -> dict[str, Array]:
+    return {
+        "coordinates": state.coordinates,
+        "visited": jnp.int32(state.visits > 0),
+        "is_current": jnp.int32(_numbers(state) == state.current),
+        "is_first": jnp.int32(_numbers(state) == state.first),
+    }
+
+
+def _as_sequence(state: TSPState) -> spaces.SequenceValue:
+    return spaces.SequenceValue(_features(state), state.num_cities)
+
+
+def _road_slots(capacity: int) -> int:
+    return max(capacity * (capacity - 1), 1)
+
+
+def _as_graph(state: TSPState) -> spaces.GraphValue:
+    # In this order, the roads among the first n cities come before all others.
+    pairs = np.stack(np.tril_indices(len(state.visits), -1), axis=-1, dtype=np.int32)
+    pairs = pairs if len(pairs) else np.zeros((1, 2), np.int32)
+    slots = _road_slots(len(state.visits))
+    starts, ends = pairs.ravel()[:slots], pairs[:, ::-1].ravel()[:slots]
+    count = state.num_cities * (state.num_cities - 1)
+    exists = jnp.arange(slots, dtype=jnp.int32) < count
+    distances, senders, receivers = (
+        jnp.where(exists, each, 0) for each in (_distance(state, starts, ends), starts, ends)
+    )
+    return spaces.GraphValue(
+        _features(state), {"distance": distances}, senders, receivers, state.num_cities, count
+    )
