@@ -1,12 +1,15 @@
 """Array routines whose time and memory grow in step with the array's length."""
 
-import functools
 from collections.abc import Sequence
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-_FEW = 80
+from jaxenv.envs.compiler._lanes import jointly
+
+_GOLDEN = np.uint32(0x9E3779B1)
 
 
 def take(array: Array, places: Array) -> Array:
@@ -15,7 +18,12 @@ def take(array: Array, places: Array) -> Array:
 
 
 def running_total(counts: Array) -> Array:
-    return jnp.cumsum(counts, dtype=jnp.int32)
+    return lax.platform_dependent(counts.astype(jnp.int32), cpu=_total_in_turn, default=lax.cumsum)
+
+
+def _total_in_turn(counts: Array) -> Array:
+    """Under `vmap` each turn is one vectorised sum over the lanes, where `cumsum` adds up whole windows."""
+    return lax.scan(lambda total, count: (total + count,) * 2, jnp.zeros_like(counts[0]), counts)[1]
 
 
 def put(array: Array, places: Array, values: Array, mask: Array) -> Array:
@@ -23,14 +31,30 @@ def put(array: Array, places: Array, values: Array, mask: Array) -> Array:
     return array.at[jnp.where(mask, places, len(array))].set(values, mode="drop", wrap_negative_indices=False)
 
 
-def first_equal(columns: Sequence[Array]) -> Array:
-    """For each row of the int32 `columns`, the place of the first row that equals it."""
-    size = len(columns[0])
-    places = jnp.arange(size, dtype=jnp.int32)
-    if size <= _FEW:
-        same = functools.reduce(jnp.logical_and, (column[:, None] == column for column in columns))
-        return jnp.where(same, places[:, None], size).min(0)
-    *ordered, origins = lax.sort((*columns, places), num_keys=len(columns))
-    starts = functools.reduce(jnp.logical_or, (column != jnp.roll(column, 1) for column in ordered))
-    firsts = take(origins, lax.cummax(jnp.where(starts, places, 0)))
-    return jnp.zeros_like(origins).at[origins].set(firsts, unique_indices=True)
+@jointly
+def first_equal(columns: Sequence[Array], mask: Array) -> Array:
+    """For each masked row of the int32 `columns`, the place of the first masked row that equals it.
+
+    An unmasked row gets its own place. Each round hashes the unsettled rows into buckets, and settles those
+    that equal their bucket's first. Few are left for the next round, which hashes differently.
+    """
+    size = mask.shape[-1]
+    places, bits = jnp.arange(size, dtype=jnp.int32), (4 * size - 1).bit_length()
+
+    def settle(columns: Sequence[Array], found: Array, multiplier: Array) -> Array:
+        mixed = jnp.zeros(size, jnp.uint32)
+        for column in columns:
+            mixed = (mixed + column.astype(jnp.uint32)) * multiplier
+        unsettled = found < 0
+        bucket = jnp.where(unsettled, (mixed >> (32 - bits)).astype(jnp.int32), 1 << bits)
+        firsts = jnp.full(1 << bits, size, jnp.int32).at[bucket]
+        first = take(firsts.min(places, mode="drop", wrap_negative_indices=False), bucket)
+        for column in columns:
+            unsettled &= take(column, first) == column
+        return jnp.where(unsettled, first, found)
+
+    def one_round(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        return jax.vmap(settle, (0, 0, None))(columns, *carry), carry[1] * _GOLDEN
+
+    start = jnp.where(mask, -1, places), _GOLDEN
+    return lax.while_loop(lambda carry: (carry[0] < 0).any(), one_round, start)[0]

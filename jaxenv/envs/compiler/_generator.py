@@ -1,6 +1,5 @@
 """Random programs: two inputs, a chain of idioms that a careless front end might emit, and the outputs."""
 
-import functools
 import re
 
 import jax
@@ -52,10 +51,10 @@ _IDIOMS = (
     "store M x; load M; add b y",
     "store M P; load M; udiv y b; xor c x",
     "store M C; load M; div b D; add x c",
-    "store M y; store M x; load N; xor c x",
+    "store M y; store M x; load N; add c x",
     "load M; load M; mul a x; add c b",
     # Dead code.
-    "mul y C; div a x; sub x y",
+    "mul y C; div a x; xor x D",
 )
 _INPUTS, _SHORTEST, _LONGEST = 2, 2, 4
 _VARIABLES, _DRAWN = "abcxy", "CDPQMN"
@@ -92,7 +91,6 @@ def seed_of(name: str, capacity: int) -> Array:
     return jnp.array([int(word, 16) for word in found.groups()], jnp.uint32)
 
 
-@functools.partial(jax.jit, static_argnums=1)
 def generate(seed: Array, capacity: int) -> Program:
     """The seed's program, which is the same at any capacity that holds it."""
     size, places = (seed[0] >> _SIZE_SHIFT).astype(jnp.int32), jnp.arange(capacity, dtype=jnp.int32)

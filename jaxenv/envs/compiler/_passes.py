@@ -7,8 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxenv._fusion import compiled_apart
 from jaxenv.envs.compiler import _rules
 from jaxenv.envs.compiler._arrays import first_equal, put, take
+from jaxenv.envs.compiler._lanes import jointly
 from jaxenv.envs.compiler._language import (
     ARITHMETIC,
     CELLS,
@@ -45,43 +47,60 @@ def apply(program: Program, action: Array) -> Program:
     return lax.switch(kind, (_rewrite, _share_subexpressions, _sweep), program, action)
 
 
+_Words = tuple[Array, Array, Array]
+
+
 class _Memory(NamedTuple):
     """What a forward walk knows that each cell holds."""
 
-    known: Array  # int32 (): a bit for each cell
-    variables: Array  # int32 (): a bit for each cell that holds a variable, not a constant
-    numbers: Array  # int32 (CELLS,)
+    known: Array  # int32 (lanes,): a bit for each cell
+    variables: Array  # int32 (lanes,): a bit for each cell that holds a variable, not a constant
+    numbers: Array  # int32 (CELLS, lanes)
 
 
+@jointly
 def _rewrite(program: Program, action: Array) -> Program:
-    """Rewrites each instruction in turn, so that one pass follows a whole chain."""
+    """Rewrites each instruction in turn, so that one pass follows a whole chain.
 
-    def visit(
-        carry: tuple[Array, _Memory], row: tuple[Array, Instruction]
-    ) -> tuple[tuple[Array, _Memory], None]:
-        (table, memory), (place, here) = carry, row
+    Lanes go on the last axis, along which the rules are vectorised.
+    """
 
-        def definition(operand: Operand) -> Instruction:
-            return choose(operand.is_variable, _unpack(take(table, operand.number)), copy_of(operand))
+    def visit(place: Array, carry: tuple[_Words, _Memory]) -> tuple[_Words, _Memory]:
+        table, memory = carry
+        words = jax.tree.map(lambda column: column[place], original)
+        definitions = (
+            jax.tree.map(lambda column, at=at: _in_each_lane(column, at), table) for at in words[1:]
+        )
+        new, memory = _rewritten(action, place, memory, words, *definitions)
+        return jax.tree.map(
+            lambda column, row: lax.dynamic_update_index_in_dim(column, row, place, 0), table, new
+        ), memory
 
-        site = _rules.Site(here, definition(here.left), definition(here.right))
-        forwarded, memory = _forward_stores(here, place, memory)
-        new = choose(action == _FORWARD_STORES, forwarded, here)
-        for number, rule in enumerate(_RULES.values()):
-            new = choose(action == number, rule(site), new)
-        return (lax.dynamic_update_index_in_dim(table, _pack(new), place, 0), memory), None
+    original, nothing = jax.tree.map(jnp.transpose, _pack(program.code)), jnp.zeros_like(program.length)
+    start = original, _Memory(nothing, nothing, jnp.broadcast_to(nothing, (CELLS, len(nothing))))
+    table, _ = lax.fori_loop(np.int32(0), np.int32(len(original[0])), visit, start)
+    return Program(_unpack(jax.tree.map(jnp.transpose, table)), program.length)
 
-    nothing = jnp.zeros_like(program.length)
-    start = _pack(program.code), _Memory(nothing, nothing, jnp.broadcast_to(nothing, CELLS))
-    (table, _), _ = lax.scan(visit, start, (program.places, program.code))
-    return Program(_unpack(table), program.length)
+
+@compiled_apart
+def _rewritten(
+    action: Array, place: Array, memory: _Memory, words: _Words, at_left: _Words, at_right: _Words
+) -> tuple[_Words, _Memory]:
+    here = _unpack(words)
+    of_left = choose(here.left.is_variable, _unpack(at_left), copy_of(here.left))
+    of_right = choose(here.right.is_variable, _unpack(at_right), copy_of(here.right))
+    forwarded, memory = _forward_stores(here, place, memory)
+    new = choose(action == _FORWARD_STORES, forwarded, here)
+    for number, rule in enumerate(_RULES.values()):
+        new = choose(action == number, rule(_rules.Site(here, of_left, of_right)), new)
+    return _pack(new), memory
 
 
 def _forward_stores(here: Instruction, place: Array, memory: _Memory) -> tuple[Instruction, _Memory]:
     """A load from a constant address is a copy of what was last stored there, or last loaded from there."""
     cell, loads, stores = here.left.number & (CELLS - 1), here.opcode == LOAD, here.opcode == STORE
     bit = jnp.where(here.left.is_variable, 0, 1 << cell)
-    held = Operand(take(memory.numbers, cell), memory.variables & bit != 0)
+    held = Operand(_in_each_lane(memory.numbers, cell), memory.variables & bit != 0)
     forwards = loads & (memory.known & bit != 0)
 
     learnt = jnp.where(stores | (loads & ~forwards), bit, 0)
@@ -89,7 +108,7 @@ def _forward_stores(here: Instruction, place: Array, memory: _Memory) -> tuple[I
     memory = _Memory(
         jnp.where(stores & here.left.is_variable, 0, memory.known | learnt),  # which could hit any cell
         jnp.where(content.is_variable, memory.variables | learnt, memory.variables & ~learnt),
-        jnp.where(learnt == 1 << np.arange(CELLS, dtype=np.int32), content.number, memory.numbers),
+        jnp.where(learnt == 1 << np.arange(CELLS, dtype=np.int32)[:, None], content.number, memory.numbers),
     )
     return choose(forwards, copy_of(held), here), memory
 
@@ -102,9 +121,10 @@ def _share_subexpressions(program: Program, action: Array) -> Program:
     ordered = choose(
         is_among(opcode, *COMMUTATIVE) & descends, Instruction(opcode, right, left), program.code
     )
-    first = first_equal((_head(ordered), ordered.left.number, ordered.right.number))
-    repeats = is_among(opcode, *ARITHMETIC) & (first < program.places)
-    code = choose(repeats, copy_of(Operand(first, np.True_)), program.code)
+    # Lanes that chose another pass have no candidates, and so add no rounds to the search.
+    candidates = is_among(opcode, *ARITHMETIC) & (action == _COMMON_SUBEXPRESSIONS)
+    first = first_equal((_head(ordered), ordered.left.number, ordered.right.number), candidates)
+    code = choose(first < program.places, copy_of(Operand(first, np.True_)), program.code)
     return Program(code, program.length)
 
 
@@ -132,7 +152,7 @@ def _sweep(program: Program, action: Array) -> Program:
 
     new_places = length - 1 - kept_after
     old_places = put(jnp.zeros(capacity, jnp.int32), new_places, program.places, kept_after >= 0)
-    opcode, *operands = _unpack(take(_pack(program.code), old_places))
+    opcode, *operands = _unpack(jax.tree.map(lambda column: take(column, old_places), _pack(program.code)))
     left, right = (
         Operand(jnp.where(is_variable, take(new_places, number), number), is_variable)
         for number, is_variable in operands
@@ -144,11 +164,16 @@ def _head(code: Instruction) -> Array:
     return code.opcode << 2 | jnp.int32(code.left.is_variable) << 1 | jnp.int32(code.right.is_variable)
 
 
-def _pack(code: Instruction) -> Array:
-    """Three words for each instruction, so that one look-up fetches all of it."""
-    return jnp.stack([_head(code), code.left.number, code.right.number], axis=-1)
+def _pack(code: Instruction) -> _Words:
+    """Three words in place of five, for fewer look-ups."""
+    return _head(code), code.left.number, code.right.number
 
 
-def _unpack(words: Array) -> Instruction:
-    head, left, right = words[..., 0], words[..., 1], words[..., 2]
+def _unpack(words: _Words) -> Instruction:
+    head, left, right = words
     return Instruction(head >> 2, Operand(left, head & 2 != 0), Operand(right, head & 1 != 0))
+
+
+def _in_each_lane(table: Array, rows: Array) -> Array:
+    lanes = len(rows)
+    return take(table.reshape(-1), rows * lanes + jnp.arange(lanes, dtype=jnp.int32))

@@ -35,15 +35,12 @@ def read(source: Any, capacity: int, default_name: str) -> tuple[str, Program]:
 
 
 def write(name: str, program: Program) -> str:
-    def shown(operand: Operand, place: int) -> str:
-        return f"{'v' if operand.is_variable[place] else ''}{operand.number[place]}"
-
-    lines = [f"program {name}"]
-    for place in range(program.length):
-        opcode = OPCODES[program.code.opcode[place]]
-        operands = (program.code.left, program.code.right)[: DEFINITIONS[opcode].operands]
-        result = f"v{place} = " if DEFINITIONS[opcode].has_result else ""
-        lines.append(f"{result}{opcode} {', '.join(shown(operand, place) for operand in operands)}".rstrip())
+    code, lines = program.code, [f"program {name}"]
+    rows = np.transpose([code.opcode, *code.left, *code.right])[: program.length].tolist()
+    for place, (opcode, left, left_is_variable, right, right_is_variable) in enumerate(rows):
+        count, has_result, _ = DEFINITIONS[OPCODES[opcode]]
+        operands = (f"{'v' * left_is_variable}{left}", f"{'v' * right_is_variable}{right}")[:count]
+        lines.append(f"{f'v{place} = ' * has_result}{OPCODES[opcode]} {', '.join(operands)}".rstrip())
     return "\n".join(lines) + "\n"
 
 

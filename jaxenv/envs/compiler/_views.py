@@ -44,7 +44,7 @@ def graph(program: Program) -> spaces.GraphValue:
     number, is_variable = in_slots(left.number, right.number), in_slots(left.is_variable, right.is_variable)
     is_used = in_slots(has_operand(opcode, 0), has_operand(opcode, 1))
     is_constant = is_used & ~is_variable
-    first_use = first_equal((number, jnp.int32(is_constant)))
+    first_use = first_equal((number,), is_constant)
     is_new = is_constant & (first_use == slots)
     constant_nodes = first_constant + running_total(is_new) - 1
     sources = jnp.where(is_variable, take(variable_nodes, number), take(constant_nodes, first_use))
@@ -62,9 +62,9 @@ def graph(program: Program) -> spaces.GraphValue:
 
     # Edge i - 1 leads to node i, for every instruction but the first and for every variable.
     edge = node[: space.max_edges]
-    senders = put(jnp.where(edge < length - 1, edge, 0), variable_nodes - 1, places, defines)
-    senders = put(senders, operand_edges, sources, is_used)
-    slot = put(jnp.zeros_like(edge), operand_edges, slots, is_used)
+    packed = put(jnp.where(edge < length - 1, edge, 0), variable_nodes - 1, places, defines)
+    packed = put(packed, operand_edges, slots << 16 | sources, is_used)  # one scatter in place of two
+    senders, slot = packed & 0xFFFF, packed >> 16
     receivers = jnp.where(edge < first_constant - 1, edge + 1, slot >> 1)
     edges = {"flow": jnp.int32((edge >= length - 1) & (edge < num_edges)), "position": slot & 1}
     return spaces.GraphValue(nodes, edges, senders, receivers, num_nodes, num_edges)

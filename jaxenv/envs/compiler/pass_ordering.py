@@ -139,7 +139,7 @@ class PassOrdering(MultiViewEnv):
 
     def read(self, text: Any) -> PassOrderingState:
         """The state, for `reset_to`, of a program in a str, in bytes, or in the file at a `Path`."""
-        return jax.tree.map(jnp.asarray, _read(text, self.max_instructions))
+        return jax.device_put(_read(text, self.max_instructions))
 
     def write(self, state: Any) -> str:
         """The program of one state, wrapped or not, as text that `read` takes."""
@@ -151,13 +151,14 @@ class PassOrdering(MultiViewEnv):
                 f"write takes one state, got a batch of shape {np.shape(state.length)}. Pick a lane with "
                 "jax.tree.map(lambda leaf: leaf[lane], jaxenv.innermost_state(state))."
             )
-        state = jax.device_get(state)
-        return _text.write(_NAME.decode(state.name), _program(state))
+        state = jax.tree.map(np.asarray, state)
+        return _text.write(bytes(state.name.bytes[: state.name.length]).decode(), _program(state))
 
     def regenerate(self, name: str) -> PassOrderingState:
         """The first state, for `reset_to`, of the generated program that `info["program"]` named."""
         return self._generated(_generator.seed_of(name, self.max_instructions))
 
+    @jax.jit
     def _generated(self, seed: Array) -> PassOrderingState:
         program = _generator.generate(seed, self.max_instructions)
         return _state(program, _NAME.pad(_generator.name_of(seed)), jnp.int32(0))
