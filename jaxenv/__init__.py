@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxenv import fastmath, random, render, spaces, wrappers
+from jaxenv import fastmath, interop, random, render, spaces, wrappers
 from jaxenv._params import param, static
 from jaxenv.checkpoint import load, load_metadata, save
 from jaxenv.checks import check_env
@@ -36,6 +36,7 @@ __all__ = [
     "evaluate",
     "fastmath",
     "innermost_state",
+    "interop",
     "list_envs",
     "load",
     "load_metadata",

@@ -14,7 +14,15 @@ from jaxenv._trees import is_concrete, is_typed_key
 
 # These describe the compiled program, so they are static even when annotated like traced parameters.
 _ALWAYS_STATIC = frozenset(
-    {"max_episode_steps", "observation_space", "action_space", "reward_space", "pure", "clips_actions"}
+    {
+        "max_episode_steps",
+        "observation_space",
+        "action_space",
+        "reward_space",
+        "info_space",
+        "pure",
+        "clips_actions",
+    }
 )
 _OTHER_LIBRARIES_NAMES = {
     "seed": " Chance comes from the key that reset and step take.",

@@ -42,12 +42,8 @@ def strengthen(tree: Any, name: str) -> Any:
             array = jnp.asarray(leaf)
         except TypeError:
             where = name + jax.tree_util.keystr(path)
-            hint = (
-                " spaces.Text(max_length).encode makes arrays of a string." if isinstance(leaf, str) else ""
-            )
-            raise TypeError(
-                f"{where} must be an array, got {describe(leaf)}{'.' * bool(hint)}{hint}"
-            ) from None
+            hint = ". spaces.Text(n).encode makes arrays of a string." if isinstance(leaf, str) else ""
+            raise TypeError(f"{where} must be an array, got {describe(leaf)}{hint}") from None
         if jax.typeof(array).weak_type:
             return jax.lax.convert_element_type(array, _STRONG.get(array.dtype.kind, array.dtype))
         return array

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import jax
@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.experimental import checkify
 
-from jaxenv import _guards, _trees, random, spaces
+from jaxenv import _faults, _guards, _trees, random, spaces
 from jaxenv._acting import random_action
 from jaxenv._messages import as_count, describe
 from jaxenv._threefry import as_key
@@ -21,8 +21,6 @@ from jaxenv.timestep import TimeStep
 
 _LANES = 4
 _EAGER_STEPS = 3
-# Compiled code may fuse and reorder float32 arithmetic.
-_TOLERANCE = 1e-4
 
 Result = tuple[Any, TimeStep]
 
@@ -35,7 +33,8 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
     - `reset`, `step`, `reset_where` and `reset_to` agree in structure, shapes and dtypes, with no weak
       types and no leaked tracers, with x64 off and on, and with both kinds of key;
     - states are NamedTuples of arrays, and only standard containers come out;
-    - observations and rewards lie in their spaces, and nothing is NaN, over `num_steps` random steps;
+    - observations, rewards and the declared entries of `info` lie in their spaces, with zeros for padding,
+      and nothing is NaN, over `num_steps` random steps;
     - `final_obs` is `obs` until an episode ends, and `reset_where` leaves unmasked lanes as they are;
     - a key decides the result: eager, under `jit` with the parameters traced, and under `vmap`;
     - one trace serves every step, and the environment hashes and copies.
@@ -46,6 +45,7 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
     with _checking(env, "as a value"):
         for layer, name in itertools.product(reversed(list(env._layers())), _guards.SPACES):
             _guards.require_space(getattr(layer, name), f"{type(layer).__name__}.{name}")
+        _check_declarations(env)
         _require(copy.deepcopy(env) == env, "a deep copy is not equal to the original")
         _require(hash(copy.deepcopy(env)) == hash(env), "a deep copy has another hash")
     for x64 in (False, True):
@@ -75,11 +75,6 @@ def _require(holds: Any, fault: str) -> None:
         raise AssertionError(fault)
 
 
-def _named(result: Result) -> Iterator[tuple[str, Any]]:
-    yield from _trees.leaves_with_names(result[0], "state")
-    yield from _trees.leaves_with_names(result[1], "timestep")
-
-
 def _advance(env: Env, key: Array, result: Result) -> Result:
     """One random step, after restarting what has ended."""
     state, timestep = result
@@ -100,13 +95,20 @@ def _compiled(function: Any) -> Any:
     return call
 
 
+def _check_declarations(env: Env) -> None:
+    _require(isinstance(env.info_space, spaces.Dict), f"info_space must be a Dict, got {env.info_space!r}")
+    actions, names = env.single_action_space, env.metadata.get("action_names")
+    if names is not None and isinstance(actions, spaces.Discrete):
+        _require(len(names) == actions.n, f"there are {len(names)} action_names for {actions}")
+
+
 def _check_types(env: Env, key: Array) -> None:
     def compare(call: str, function: Any, *arguments: Any) -> None:
         result = jax.eval_shape(lambda *arguments: function(*arguments), key, *arguments)
         for name, actual, expected in zip(("state", "timestep"), result, first, strict=True):
             fault = _trees.difference(actual, expected, name)
             _require(not fault, f"after {call}, {fault} as after reset")
-        for path, leaf in _named(result):
+        for path, leaf in _faults.named(*result):
             _require(not leaf.weak_type, f"after {call}, {path} is weakly typed")
 
     with jax.checking_leaks():
@@ -136,6 +138,11 @@ def _check_layout(env: Env, key: Array, state: Any, timestep: TimeStep) -> None:
     for field, (wanted, source) in expected.items():
         fault = _trees.difference(getattr(timestep, field), wanted, f"timestep.{field}")
         _require(not fault, f"{fault} as {source} has it")
+    for name, space in env.info_space.items():
+        path = f"timestep.info[{name!r}]"
+        _require(name in timestep.info, f"{path} is missing, though info_space has it")
+        fault = _trees.difference(timestep.info[name], space._template(), path)
+        _require(not fault, f"{fault} as info_space has it")
 
 
 def _check_containers(tree: Any, name: str) -> None:
@@ -191,50 +198,31 @@ def _check_vmap(env: Env, key: Array) -> None:
 
 
 def _check_values(env: Env, key: Array, num_steps: int) -> None:
-    def faults(result: Result) -> dict[str, Array]:
-        timestep = result[1]
-        found = {
-            f"{path} is NaN": jnp.isnan(leaf).any()
-            for path, leaf in _named(result)
-            if jnp.issubdtype(leaf.dtype, jnp.inexact)
-        }
-        for field in ("obs", "final_obs"):
-            found.update(_outside(env.observation_space, getattr(timestep, field), f"timestep.{field}"))
-        going_on = _trees.select(timestep.done, timestep.obs, timestep.final_obs)
-        for (path, a), b in zip(
-            _trees.leaves_with_names(going_on, "timestep.final_obs"),
-            jax.tree.leaves(timestep.obs),
-            strict=True,
-        ):
-            found[f"{path} is not obs, though the episode goes on,"] = ~jnp.allclose(
-                a, b, _TOLERANCE, _TOLERANCE
-            )
-        return found
-
-    def step(result: Result, key: Array) -> tuple[Result, dict[str, Array]]:
+    def step(result: Result, key: Array) -> tuple[Result, _faults.Faults]:
         result = _advance(env, key, result)
-        return result, faults(result) | dict(_outside(env.reward_space, result[1].reward, "timestep.reward"))
+        return result, _faults.after_step(env, *result)
 
-    def play(key: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+    def play(key: Array) -> tuple[_faults.Faults, _faults.Faults]:
         first = env.reset(random.fold_in(key, 0))
-        return faults(first), jax.lax.scan(step, first, random.split(random.fold_in(key, 1), num_steps))[1]
+        by_step = jax.lax.scan(step, first, random.split(random.fold_in(key, 1), num_steps))[1]
+        return _faults.at_rest(env, *first, unset=_facts_of_a_step(env, key)), by_step
 
     at_reset, by_step = _compiled(jax.vmap(play))(random.split(key, _LANES))
-    for fault, found in at_reset.items():
-        _require(not found.any(), f"{fault} at reset")
-    # The earliest fault is the cause of the later ones, and a NaN the cause of its being out of range.
-    earliest = {fault: int(found.any(0).argmax()) for fault, found in by_step.items() if found.any()}
-    if earliest:
-        fault = min(earliest, key=lambda fault: (earliest[fault], "NaN" not in fault, "final_obs" in fault))
-        raise AssertionError(f"{fault} at step {earliest[fault] + 1}")
+    if fault := _faults.first({words: found[:, None] for words, found in at_reset.items()}):
+        raise AssertionError(f"{fault[0]} at reset")
+    if fault := _faults.first(by_step):
+        raise AssertionError(f"{fault[0]} at step {fault[1] + 1}")
 
 
-def _outside(space: spaces.Space, value: Any, name: str) -> Iterator[tuple[str, Array]]:
-    if isinstance(space, (spaces.Dict, spaces.Tuple)):
-        for index, part in space._parts.items():
-            yield from _outside(part, value[index], f"{name}[{index!r}]")
-    else:
-        yield f"{name} is outside {space}", ~space.contains(value)
+def _facts_of_a_step(env: Env, key: Array) -> Collection[str]:
+    """The entries of `info` that come from an `Outcome`, and so are zeros at reset."""
+    episode = next(layer for layer in env._layers() if not layer._is_stream)
+
+    def info() -> Any:
+        state = _trees.strengthen(episode.initial(key), "state")
+        return episode.transition(key, state, episode.action_space.zeros())[1].info
+
+    return jax.eval_shape(info) if len(env.info_space) else ()
 
 
 def _require_same(
@@ -244,9 +232,9 @@ def _require_same(
     exactly: bool = False,
     hint: str = " Is all randomness drawn from the key?",
 ) -> None:
-    for (path, a), (_, b) in zip(_named(actual), _named(expected), strict=True):
+    for (path, a), (_, b) in zip(_faults.named(*actual), _faults.named(*expected), strict=True):
         if jnp.issubdtype(a.dtype, jax.dtypes.prng_key):
             a, b = jax.random.key_data(a), jax.random.key_data(b)
-        tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _TOLERANCE
+        tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _faults.TOLERANCE
         if not np.allclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True):
             raise AssertionError(f"{path} differs in {what}: {a} against {b}.{hint}")

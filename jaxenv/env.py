@@ -12,7 +12,7 @@ from jaxenv import _axes, _guards, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
-from jaxenv.spaces import Box, Dict, Space
+from jaxenv.spaces import Box, Dict, NamedDiscrete, Space
 from jaxenv.timestep import Outcome, TimeStep
 
 RESET = "reset(key)"
@@ -21,6 +21,7 @@ RESET_WHERE = "reset_where(key, state, mask)"
 RESET_TO = "reset_to(key, state)"
 
 _ANY_REWARD = Box(-np.inf, np.inf, ())
+_FACTS = ("render_fps", "action_names", "agent_names")
 
 
 class Env(Frozen):
@@ -85,7 +86,13 @@ class Env(Frozen):
 
     @property
     def metadata(self) -> Mapping[str, Any]:
-        return {}
+        """Fixed facts, in plain Python: the attributes `render_fps`, `action_names` and `agent_names`.
+
+        Each is there if the environment has it. Named actions supply `action_names`.
+        """
+        actions = self.single_action_space
+        named = {"action_names": actions.names} if isinstance(actions, NamedDiscrete) else {}
+        return named | {name: getattr(self, name) for name in _FACTS if hasattr(self, name)}
 
     @property
     def max_episode_steps(self) -> int | None:

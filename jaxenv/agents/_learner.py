@@ -17,7 +17,8 @@ import jaxenv
 from jaxenv import random, spaces, wrappers
 
 from . import _compiling, _settings
-from ._networks import forget, initial_params, is_picture, parts, unroll
+from ._networks import forget, is_picture, parts, unroll
+from ._weights import initial_params
 
 Metrics = dict[str, Array]
 

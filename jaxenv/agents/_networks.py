@@ -1,35 +1,21 @@
 """Networks chosen from an observation space. They take any leading batch axes."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
-from jax.flatten_util import ravel_pytree
 
 from jaxenv import spaces
 
+from ._set_networks import Encoded, encode_graph, encode_sequence
+from ._weights import limit
+
 _LARGEST_MAP = 12  # larger pictures are halved by strided convolutions
-
-
-def initial_params(network: nn.Module, key: Array, *inputs: Any) -> Any:
-    """Every "kernel" is uniform within the limit that its initialiser gave, so give a new layer `limit`.
-
-    A draw for each layer, as flax would make, takes a quarter of the time that training takes to compile.
-    """
-    params = flatten_dict(network.init(key, *inputs))
-    limits, unravel = ravel_pytree({path: value for path, value in params.items() if path[-1] == "kernel"})
-    return unflatten_dict(params | unravel(limits * spaces.Box(-1, 1, limits.shape).sample(key)))
-
-
-def limit(gain: float = 1) -> Callable[..., Any]:
-    """The limit of uniform weights whose variance is gain² / fan-in."""
-    return lambda key, shape, dtype: np.full(shape, gain * math.sqrt(3 / math.prod(shape[:-1])), dtype)
 
 
 class MLP(nn.Module):
@@ -83,21 +69,58 @@ def convolve(x: Array, kernel: Array, *arguments: Any, **options: Any) -> Array:
 
 
 class Encoder(nn.Module):
-    """One vector: a CNN's for each picture in the observation, the rest flat; then a GRU, given a memory."""
+    """One vector, from a network for each picture, graph and sequence and the rest flat; then a GRU, given
+    a memory. Also the scores that nodes or elements give to the actions that stand for them, or 0.
+    """
 
     space: spaces.Space
+    action_space: spaces.Space
 
     @nn.compact
-    def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None]:
-        vectors = [
-            CNN(part)(x) if is_picture(part) else part.flatten(x) for part, x in parts(self.space, obs)
-        ]
-        features = jnp.concatenate(vectors, axis=-1)
+    def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None, Any]:
+        features, members = _encode(self.space, obs)
+        scores = sum(self._scores(each) for each in members)
         if memory is None:
-            return features, None
+            return features, None, scores
         gru = nn.GRUCell(memory.shape[-1], kernel_init=limit(), recurrent_kernel_init=limit())
         memory = gru(memory, features)[0]
-        return jnp.concatenate([features, memory], axis=-1), memory
+        return jnp.concatenate([features, memory], axis=-1), memory, scores
+
+    def _scores(self, members: Array) -> Any:
+        """Masked actions are taken to stand for the members if there are as many, or one more, to stop."""
+        actions, has_mask = (
+            self.action_space,
+            isinstance(self.space, spaces.Dict) and "action_mask" in self.space,
+        )
+        if not has_mask or not isinstance(actions, spaces.Discrete) or actions.shape:
+            return 0
+        if (spare := actions.n - members.shape[-2]) not in (0, 1):
+            return 0
+        scores = nn.Dense(1, use_bias=False, kernel_init=limit(0.01))(members)[..., 0]
+        return jnp.pad(scores, [(0, 0)] * (scores.ndim - 1) + [(0, spare)])
+
+
+def _encode(space: spaces.Space, value: Any) -> tuple[Array, list[Array]]:
+    """`value` as one vector, and the members of each graph and sequence in it."""
+    vectors, members = [], []
+    for part, x in parts(space, value):
+        if isinstance(part, (spaces.Graph, spaces.Sequence, spaces.Text)):
+            encoded = _encode_members(part, x)
+            stacked = encoded.summary.ndim - 1 - len(part.batch_shape)  # as by FrameStackObservation
+            vectors.append(encoded.summary.reshape(*encoded.summary.shape[:stacked], -1))
+            members += [] if part.batch_shape else [encoded.members]
+        else:
+            vectors.append(CNN(part)(x) if is_picture(part) else part.flatten(x))
+    return jnp.concatenate(vectors, axis=-1), members
+
+
+def _encode_members(space: spaces.Graph | spaces.Sequence | spaces.Text, x: Any) -> Encoded:
+    if isinstance(space, spaces.Text):
+        return encode_sequence(spaces.Discrete(256).flatten(x.bytes), x.mask)
+    if isinstance(space, spaces.Sequence):
+        return encode_sequence(_encode(space.element_space, x.values)[0], x.mask)
+    edges = None if space.edge_space is None else _encode(space.edge_space, x.edges)[0]
+    return encode_graph(x, _encode(space.node_space, x.nodes)[0], edges)
 
 
 def unroll(network: nn.Module, params: Any, obs: Any, memory: Array | None, done: Array) -> Any:

@@ -25,7 +25,8 @@ class ActorCritic(nn.Module):
 
     @nn.compact
     def __call__(self, obs: Any, memory: Array | None) -> tuple[dict[str, Array], Array | None]:
-        features, memory = Encoder(self.observation_space, name="encoder")(obs, memory)
+        encoder = Encoder(self.observation_space, self.action_space, name="encoder")
+        features, memory, scores = encoder(obs, memory)
         outputs = {"value": MLP(self.hidden_sizes, 1, name="critic")(features)[..., 0]}
         size = math.prod(self.action_space.shape)
         if isinstance(self.action_space, spaces.Box):
@@ -33,7 +34,8 @@ class ActorCritic(nn.Module):
             outputs["log_std"] = jnp.broadcast_to(log_std, (*features.shape[:-1], size))
         else:
             size *= int(choices(self.action_space).max())
-        return outputs | {"actor": MLP(self.hidden_sizes, size, 0.01, name="actor")(features)}, memory
+        actor = MLP(self.hidden_sizes, size, 0.01, name="actor")(features) + scores
+        return outputs | {"actor": actor}, memory
 
 
 class PPO(Learner):

@@ -19,13 +19,16 @@ from ._returns import lambda_returns
 
 class QNetwork(nn.Module):
     observation_space: spaces.Space
-    num_actions: int
+    action_space: spaces.Discrete
     hidden_sizes: Sequence[int]
 
     @nn.compact
     def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None]:
-        features, memory = Encoder(self.observation_space, name="encoder")(obs, memory)
-        return MLP(self.hidden_sizes, self.num_actions, layer_norm=True, name="q")(features), memory
+        encoder = Encoder(self.observation_space, self.action_space, name="encoder")
+        features, memory, scores = encoder(obs, memory)
+        return MLP(self.hidden_sizes, self.action_space.n, layer_norm=True, name="q")(
+            features
+        ) + scores, memory
 
 
 class PQN(Learner):
@@ -43,7 +46,7 @@ class PQN(Learner):
         space = self.env.action_space
         if not isinstance(space, spaces.Discrete) or space.shape:
             raise TypeError(f"PQN takes one Discrete action, got {space}. PPO takes other kinds.")
-        return QNetwork(self.env.observation_space, space.n, self.hidden_sizes)
+        return QNetwork(self.env.observation_space, space, self.hidden_sizes)
 
     def _choose(self, outputs: Array, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
         left = jnp.where(done_share < self.exploration_share, 1 - done_share / self.exploration_share, 0)

@@ -19,12 +19,11 @@ from jaxenv._trees import is_concrete, numpy_for
 
 
 class Usage(NamedTuple):
-    """How much of a capacity a value takes."""
+    """How much of a capacity a value takes, between the words that report it if that is too much."""
 
-    path: str
-    noun: str
+    before: str
     most: Array  # int32 (): the largest count in any lane
-    limit: str
+    after: str
     capacity: int
 
 

@@ -111,6 +111,12 @@ class Graph(PaddedSpace):
         return fields
 
 
+def require_graph_space(space: Any, usage: str) -> Graph:
+    if not isinstance(space, Graph):
+        raise TypeError(f"{usage} takes a spaces.Graph first, got {describe(space)}")
+    return space
+
+
 def _with_ends_in_range(graph: GraphValue) -> GraphValue:
     last = graph.num_nodes[..., None] - 1
     return graph._replace(

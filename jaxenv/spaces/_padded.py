@@ -45,12 +45,8 @@ class Slots:
 
     def require_fit(self, counts: Any, name: str) -> None:
         """Raises unless every count that is known on the host is within the limits."""
-        if not is_concrete(counts) or not np.size(counts):
-            return
-        fewest, most = int(np.min(np.asarray(counts))), int(np.max(np.asarray(counts)))
-        if most > self.capacity:
-            raise ValueError(f"{name} has {most:,} {self.noun}, but {self.limit} is {self.capacity:,}")
-        if fewest < self.least:
+        require_capacity(name, counts, self.noun, self.limit, self.capacity)
+        if is_concrete(counts) and (fewest := np.asarray(counts).min(initial=self.least)) < self.least:
             raise ValueError(f"{name} has {fewest:,} {self.noun}, but must have at least {self.least:,}")
 
 
@@ -215,7 +211,13 @@ class PaddedSpace(Space):
     def _usage(self, x: Any, name: str) -> Iterator[Usage]:
         x = self._canonical(x)
         for slots in self._slots:
-            yield Usage(name, slots.noun, jnp.max(getattr(x, slots.count)), slots.limit, slots.capacity)
+            most = jnp.max(getattr(x, slots.count))
+            yield Usage(
+                f"{name} has ",
+                most,
+                f" {slots.noun}, but {slots.limit} is {slots.capacity:,}",
+                slots.capacity,
+            )
             for field, space in slots.fields.items():
                 yield from space._usage(getattr(x, field), f"{name}.{field}")
 
@@ -274,6 +276,11 @@ class PaddedSpace(Space):
 
     def _decode_each(self, x: Any, name: str, count: int) -> list[Any]:
         return self._decode(x, name)
+
+
+def require_capacity(name: str, counts: Any, noun: str, limit: str, capacity: int) -> None:
+    if is_concrete(counts) and (most := np.asarray(counts).max(initial=0)) > capacity:
+        raise ValueError(f"{name} has {most:,} {noun}, but {limit} is {capacity:,}")
 
 
 def require_entry_space(name: str, space: Any) -> Space:

@@ -42,7 +42,10 @@ class Wrapper(Env):
 
     @property
     def metadata(self) -> Mapping[str, Any]:
-        return self.env.metadata
+        facts = dict(self.env.metadata)
+        if self._has_own_actions:
+            facts.pop("action_names", None)
+        return facts | dict(super().metadata)
 
     @property
     def max_episode_steps(self) -> int | None:
@@ -55,6 +58,10 @@ class Wrapper(Env):
     @property
     def unwrapped(self) -> Env:
         return self.env.unwrapped
+
+    @property
+    def _has_own_actions(self) -> bool:
+        return type(self).action_space is not Wrapper.action_space
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         require_env(arguments["env"], type(self).__name__)
@@ -133,8 +140,7 @@ class EpisodeWrapper(Wrapper):
 
     def _admit_action(self, action: Any) -> Any:
         # Only a wrapper with actions of its own clips; the rest, Checked among them, see what was sent.
-        has_own_actions = type(self).action_space is not Wrapper.action_space
-        clips = has_own_actions and self.clips_actions and self.unwrapped.clips_actions
+        clips = self._has_own_actions and self.clips_actions and self.unwrapped.clips_actions
         return self.action_space._clip(action) if clips else action
 
     def _task_reward(self, outcome: Outcome) -> Any:

@@ -102,6 +102,10 @@ class Batch(StreamWrapper):
     def render(self, state: Any) -> Array:
         return _trees.over_axes(self.env.render, len(self.batch_shape))(state)
 
+    @property
+    def _has_own_actions(self) -> bool:
+        return False
+
     def _check_state(self, state: Any, usage: str) -> None:
         advice = (
             f"{usage} takes the state that this batch's reset or step returned; check the arguments' order."

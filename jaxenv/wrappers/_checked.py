@@ -1,5 +1,6 @@
 """Errors for faults that exist only at run time."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -8,6 +9,7 @@ from jax import Array
 from jax.experimental import checkify
 
 from jaxenv import _trees
+from jaxenv.spaces import Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 
@@ -18,7 +20,7 @@ class CheckedState(NamedTuple):
 
 
 class Checked(EpisodeWrapper):
-    """Makes an out-of-range action, a NaN, or a step after the episode's end an error.
+    """Makes an out-of-range action, a NaN, an overflow, or a step after the episode's end an error.
 
     Outside `jit` the error is raised at once, and `rollout` and `evaluate` raise it when they finish. Your
     own jitted code must be transformed with `jax.experimental.checkify.checkify`.
@@ -35,12 +37,29 @@ class Checked(EpisodeWrapper):
         inner, outcome = self.env.transition(key, state.inner, action)
         _refuse_nan(inner, "state")
         _refuse_nan(outcome.reward, "reward")
+        self._refuse_info_overflow(outcome.info)
         return CheckedState(inner, outcome.terminated | outcome.truncated), outcome
 
     def observe(self, state: CheckedState) -> Any:
         obs = self.env.observe(state.inner)
         _refuse_nan(obs, "obs")
+        _refuse_overflow(self.observation_space, obs, "obs")
         return obs
+
+    def info(self, state: CheckedState) -> dict[str, Any]:
+        info = self.env.info(state.inner)
+        self._refuse_info_overflow(info)
+        return info
+
+    def _refuse_info_overflow(self, info: Mapping[str, Any]) -> None:
+        for name, space in self.info_space.items():
+            if name in info:
+                _refuse_overflow(space, info[name], f"info[{name!r}]")
+
+
+def _refuse_overflow(space: Space, value: Any, name: str) -> None:
+    for before, most, after, capacity in space._usage(value, name):
+        checkify.check(most <= capacity, _literal(before) + "{}" + _literal(after), most)
 
 
 def _refuse_nan(tree: Any, name: str) -> None:

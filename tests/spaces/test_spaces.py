@@ -7,55 +7,50 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, example, given, settings
 
 import jaxenv
 from jaxenv.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from tests.spaces.drawn import EVERY_KIND, NESTED, any_space, garbage, repadded, roomier
 from tests.support import assert_same, key
 
-shapes = st.lists(st.integers(1, 3), max_size=2).map(tuple)
-arrays = st.one_of(
-    st.builds(Box, st.sampled_from([-np.inf, -2.5, 1]), st.sampled_from([1, 7, np.inf]), shapes),
-    st.builds(Box, st.just(0), st.sampled_from([1, 255]), shapes, st.sampled_from([np.uint8, np.int32])),
-    st.builds(Discrete, st.integers(1, 5)),
-    st.builds(MultiDiscrete, st.lists(st.integers(1, 4), min_size=1, max_size=3)),
-    st.builds(MultiBinary, shapes),
-)
-any_space = st.recursive(
-    arrays,
-    lambda parts: (
-        st.lists(parts, min_size=1, max_size=2).map(Tuple)
-        | st.dictionaries(st.sampled_from("ba"), parts, min_size=1).map(Dict)
-    ),
-    max_leaves=3,
-)
-EVERY_KIND = Dict(
-    z=Tuple([Discrete(3), MultiBinary(2)]), m=MultiDiscrete([[2, 3], [4, 1]]), a=Box(0, 1, (2,), bool)
-)
 
-
-@settings(max_examples=15)
+@settings(max_examples=12, phases=[Phase.explicit, Phase.generate])  # shrinking would compile for minutes
 @given(any_space)
 @example(EVERY_KIND)
-def test_samples_lie_in_the_space_and_survive_flattening_under_jit_and_vmap(space):
+@example(NESTED)
+def test_samples_lie_in_the_space_and_survive_flattening_whatever_their_padding_and_capacity(space):
     @jax.jit
-    def run(key):
-        samples, batch = jax.vmap(space.sample)(jax.random.split(key, 8)), space.expand((2, 3))
-        inside = jax.vmap(space.contains)(samples), space.expand(8).contains(samples)
-        vectors = space.flatten(samples)
-        inside += (batch.contains(batch.sample(key)),)
-        return samples, inside, vectors, jax.vmap(space.flatten)(samples), space.unflatten(vectors)
+    def draw(key):
+        return jax.vmap(space.sample)(jax.random.split(key, 6)), space.expand((2, 3)).sample(key)
 
-    samples, inside, vectors, mapped_vectors, restored = run(key())
-    assert all(np.all(each) for each in inside)
-    assert (vectors.shape, vectors.dtype) == ((8, space.flat_size), np.float32)
-    assert_same(mapped_vectors, vectors)
-    assert_same(restored, samples)
+    @jax.jit
+    def use(samples):
+        vectors = space.flatten(samples)
+        inside = jax.vmap(space.contains)(samples).all() & space.expand(6).contains(samples)
+        return inside, vectors, jax.vmap(space.flatten)(samples), space.unflatten(vectors)
+
+    one_by_one, batch = jax.device_get(draw(key()))
+    for samples in (one_by_one, jax.tree.map(lambda leaf: leaf.reshape(6, *leaf.shape[2:]), batch)):
+        inside, vectors, mapped_vectors, restored = use(samples)
+        assert inside
+        assert (vectors.shape, vectors.dtype) == ((6, space.flat_size), np.float32)
+        assert_same(mapped_vectors, vectors)
+        assert_same(restored, samples)
+        assert_same(repadded(samples, np.zeros_like), samples)
+
+        dirty = repadded(samples, garbage)
+        assert_same(use(dirty), (inside, vectors, vectors, restored))
+        data = space.decode(samples)
+        np.testing.assert_equal(space.decode(dirty), data)
+        assert_same(space.expand(6).encode(data), samples)
+        roomy = roomier(space).expand(6)
+        np.testing.assert_equal(roomy.decode(roomy.encode(data)), data)
 
 
 @given(any_space)
 @example(EVERY_KIND)
+@example(NESTED)
 def test_zeros_and_samples_have_the_spaces_shape_and_dtype(space):
     for x64 in (False, True):
         with jax.enable_x64(x64):

@@ -57,6 +57,7 @@ class CartpoleSwingup(Env):
 
     render_fps = 50
     action_space = spaces.Discrete(3)
+    action_names = ("left", "nothing", "right")
 
     def __post_init__(self) -> None:
         if self.max_time > _MAX_STEPS * self.timescale:

@@ -37,6 +37,7 @@ class Catch(FiniteEnv):
 
     render_fps = 8
     action_space = spaces.Discrete(3)
+    action_names = ("left", "stay", "right")
     reward_space = spaces.Box(-1, 1, ())
 
     @property

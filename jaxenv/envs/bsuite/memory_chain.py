@@ -39,6 +39,7 @@ class MemoryChain(Env):
 
     render_fps = 3
     action_space = spaces.Discrete(2)
+    action_names = ("answer -1", "answer 1")
     reward_space = spaces.Box(-1, 1, ())
 
     @property

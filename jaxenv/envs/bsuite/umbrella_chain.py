@@ -41,6 +41,7 @@ class UmbrellaChain(Env):
 
     render_fps = 4
     action_space = spaces.Discrete(2)
+    action_names = ("leave", "take")
     reward_space = spaces.Box(-1, 1, ())
 
     @property

@@ -55,6 +55,7 @@ class Acrobot(Env):
     max_episode_steps = 500
     render_fps = 15
     action_space = spaces.Discrete(3)
+    action_names = ("negative torque", "no torque", "positive torque")
 
     @property
     def observation_space(self) -> spaces.Box:

@@ -48,6 +48,7 @@ class CartPole(Env):
     max_episode_steps = 500
     render_fps = 50
     action_space = spaces.Discrete(2)
+    action_names = ("left", "right")
 
     @property
     def observation_space(self) -> spaces.Box:

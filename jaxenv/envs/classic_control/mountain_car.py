@@ -28,6 +28,7 @@ class MountainCar(Valley):
 
     max_episode_steps = 200
     action_space = spaces.Discrete(3)
+    action_names = ("left", "coast", "right")
 
     def transition(
         self, key: Array, state: MountainCarState, action: Array

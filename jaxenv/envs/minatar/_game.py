@@ -15,6 +15,7 @@ from jaxenv._trees import strengthen
 from jaxenv.envs.minatar import _drawing, _screen
 
 ALL_MOVES = NOTHING, LEFT, UP, RIGHT, DOWN, FIRE = tuple(range(6))
+_MOVE_NAMES = ("nothing", "left", "up", "right", "down", "fire")
 
 
 class Game(Env):
@@ -52,6 +53,10 @@ class Game(Env):
     @property
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(len(self._moves))
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(_MOVE_NAMES[move] for move in self._moves)
 
     @jax.jit  # so that it is traced once, and quick when called eagerly
     def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:

@@ -60,6 +60,7 @@ class Blackjack(FiniteEnv):
     render_fps = 1
     observation_space = spaces.Tuple((spaces.Discrete(32), spaces.Discrete(11), spaces.Discrete(2)))
     action_space = spaces.Discrete(2)
+    action_names = ("stick", "hit")
 
     def initial(self, key: Array) -> BlackjackState:
         return _deal(draw_below(key, _DEALS))

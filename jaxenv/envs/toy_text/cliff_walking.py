@@ -40,6 +40,7 @@ class CliffWalking(FiniteEnv):
     render_fps = 4
     observation_space = spaces.Discrete(_ROWS * _COLUMNS)
     action_space = spaces.Discrete(4)
+    action_names = ("up", "right", "down", "left")
 
     def initial(self, key: Array) -> CliffWalkingState:
         return CliffWalkingState(jnp.int32(_START))

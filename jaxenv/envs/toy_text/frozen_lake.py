@@ -51,6 +51,7 @@ class FrozenLake(FiniteEnv):
     max_episode_steps = 100
     render_fps = 4
     action_space = spaces.Discrete(4)
+    action_names = ("left", "down", "right", "up")
 
     def __post_init__(self) -> None:
         name = type(self).__name__

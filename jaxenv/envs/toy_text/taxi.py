@@ -74,6 +74,7 @@ class Taxi(FiniteEnv):
     render_fps = 4
     observation_space = spaces.Discrete(500)
     action_space = spaces.Discrete(6)
+    action_names = ("south", "north", "east", "west", "pick up", "drop off")
 
     def initial(self, key: Array) -> TaxiState:
         fickle = jnp.bool_(False)
