@@ -52,6 +52,7 @@ def from_pgx(env: Any, lanes: int) -> Contestant:
 def from_jumanji(env: Any, lanes: int) -> Contestant:
     from jumanji.wrappers import AutoResetWrapper, VmapWrapper
 
+    # Its VmapAutoResetWrapper is the same pair of wrappers under another name.
     env = VmapWrapper(AutoResetWrapper(env))
 
     def reset(key):

@@ -42,7 +42,9 @@ def cut(
 ) -> Array:
     """`weights` run from -1 to 1."""
     sides, senders, receivers, weights = map(jnp.asarray, (sides, senders, receivers, weights))
-    angles = computed_once(2 * jnp.pi * jnp.arange(len(sides), dtype=jnp.float32) / num_nodes)
+    # Dividing the array by the count would round differently under vmap.
+    spacing = computed_once(2 * jnp.pi / jnp.float32(num_nodes))
+    angles = computed_once(spacing * jnp.arange(len(sides), dtype=jnp.float32))
     places = computed_once(jnp.stack([fastmath.sin(angles), fastmath.cos(angles)], axis=-1))
     radius = _radius(num_nodes, 0.35, 0.085)
 

@@ -1,5 +1,6 @@
 """Reading a user's graphs."""
 
+import decimal
 import numbers
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked
 MOST_NODES, MOST_EDGES = 2**15, 2**20
 # Within these, the weight of every cut is an ordinary float32.
 _LIGHTEST, _HEAVIEST = 1e-30, 1e30
+_NUMBERS: Any = (numbers.Real, decimal.Decimal)
 _NAME = "MaxCut.graph"
 _FORMS = "a networkx graph, a list of edges (u, v) or (u, v, weight), or a list of such graphs"
 
@@ -67,7 +69,7 @@ def _read(given: Any) -> Graphs:
 
 
 def _is_networkx(given: Any) -> bool:
-    return hasattr(given, "nodes") and callable(getattr(given, "edges", None))
+    return isinstance(getattr(given, "nodes", None), Iterable) and callable(getattr(given, "edges", None))
 
 
 def _is_a_graph(item: Any) -> bool:
@@ -136,9 +138,9 @@ def _numbering(name: str, labels: Sequence[Any]) -> dict[Any, int]:
 
 def _require_weight(name: str, edge: tuple[Any, Any, Any]) -> None:
     weight = edge[2].item() if getattr(edge[2], "shape", None) == () else edge[2]
-    if not isinstance(weight, (int, float)):
+    if not isinstance(weight, _NUMBERS):
         raise TypeError(f"{name}: the weight of {edge[:2]} must be a number, got {describe(weight)}")
-    if not abs(weight) <= _HEAVIEST:
+    if weight != weight or abs(weight) > _HEAVIEST:
         raise ValueError(
             f"{name}: the weight of {edge[:2]} must be finite and at most {_HEAVIEST:g} in size, got {weight}"
         )

@@ -17,9 +17,9 @@ Reward: The change in the cut's weight, in the units of your own weights, so the
     last cut.
 End: On the action that stops. The time limit is twice the capacity for nodes.
 Picture: The sides are blue and yellow. Edges in the cut are red, or purple if their weight is negative.
-Reference: The task of Barrett et al. (2020), where moves can be undone. Returns are networkx's `cut_size`.
-Differences: Barrett et al. start from random sides, reward only a cut that beats the episode's best, and have
-    no action that stops.
+Reference: networkx's `cut_size`, with `weight="weight"`.
+Differences: Weights and their sums are float32. Random graphs come from a keyed shuffle of the pairs of
+    nodes, so no seed gives those of networkx's `gnm_random_graph`.
 """
 
 from dataclasses import KW_ONLY
@@ -30,7 +30,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
-from jaxenv._fusion import computed_once
+from jaxenv._fusion import compiled_apart
 from jaxenv.envs.combinatorial import _drawing, _instances, _random_graph
 from jaxenv.envs.combinatorial._given_graphs import MOST_EDGES, MOST_NODES, Graphs, as_graphs
 
@@ -44,7 +44,7 @@ _WEIGHTS = ("unit", "uniform", "signed")
 class MaxCutState(NamedTuple):
     """Entries past the last node or edge are zeros."""
 
-    sides: Array  # bool (max_nodes,)
+    sides: Array  # bool (max_nodes,): the nodes on side 1
     senders: Array  # int32 (max_edges,): one end of each edge
     receivers: Array  # int32 (max_edges,): its other end, another node
     weights: Array  # float32 (max_edges,): in the reward's units
@@ -59,10 +59,10 @@ class MaxCut(MultiViewEnv):
     _: KW_ONLY
     view: Any = static("graph")  # "graph", "nodes", or a list of them
     graph: Any = None  # your own graph, in place of random ones
-    max_nodes: int | None = static(None, at_least=1, at_most=MOST_NODES)  # by default 20, or just yours
-    max_edges: int | None = static(None, at_least=1, at_most=MOST_EDGES)  # undirected; by default enough
+    max_nodes: int | None = static(None, at_least=1, at_most=MOST_NODES)  # by default 20, or as needed
+    max_edges: int | None = static(None, at_least=1, at_most=MOST_EDGES)  # undirected; by default as needed
     min_nodes: int | None = param(None, at_least=1)  # of random graphs; by default half of `max_nodes`
-    mean_degree: float = static(4.0, at_least=0, at_most=MOST_NODES)  # of random graphs, or else complete
+    mean_degree: float = static(4.0, at_least=0, at_most=MOST_NODES)  # of random graphs, where it fits
     weights: str = static("unit", choices=_WEIGHTS)  # of random graphs: 1, from 0 to 1, or either 1 or -1
 
     render_fps = 3
@@ -185,8 +185,15 @@ def _draw_weights(key: Array, kind: str, count: int) -> Array:
 
 
 def _is_cut(state: MaxCutState) -> Array:
-    sides = jnp.asarray(state.sides)
-    return computed_once(sides[state.senders] != sides[state.receivers])
+    return _ends_differ(state.sides, state.senders, state.receivers)
+
+
+@compiled_apart  # or else the look-ups are done again for each direction of an edge, in a slow loop
+def _ends_differ(sides: Array, senders: Array, receivers: Array) -> Array:
+    at_sender, at_receiver = (
+        sides.at[ends].get(mode="clip", wrap_negative_indices=False) for ends in (senders, receivers)
+    )
+    return at_sender != at_receiver
 
 
 def _gain_by_edge(state: MaxCutState, weights: Array) -> Array:

@@ -15,7 +15,7 @@ Reward: Minus the distance travelled, in the units of your own coordinates. The 
     last includes the way home, so the return is minus the tour's length.
 End: When every city is visited, which takes one step for each. The default time limit is never reached.
 Picture: The tour so far is blue, from the yellow first city to the red current one.
-Reference: The task of Bello et al. (2016), with the dense reward of jumanji's TSP-v1.
+Reference: jumanji's TSP-v1, with its dense reward.
 Differences: In jumanji every episode has the same number of cities, an illegal action ends it with a
     penalty, and the observation lists the tour.
 """
@@ -29,7 +29,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
-from jaxenv._fusion import computed_once
+from jaxenv._fusion import compiled_apart, computed_once
 from jaxenv.envs.combinatorial import _drawing, _instances
 from jaxenv.envs.combinatorial._given_cities import MOST_CITIES, as_cities
 
@@ -57,7 +57,7 @@ class TSP(MultiViewEnv):
     _: KW_ONLY
     view: Any = static("cities")  # "cities", "graph", or a list of them
     coordinates: Any = None  # your own cities, in place of random ones
-    max_cities: int | None = static(None, at_least=1, at_most=MOST_CITIES)  # by default 20, or just yours
+    max_cities: int | None = static(None, at_least=1, at_most=MOST_CITIES)  # by default 20, or as needed
     min_cities: int | None = param(None, at_least=1)  # of random instances; by default half of `max_cities`
 
     render_fps = 4
@@ -87,7 +87,7 @@ class TSP(MultiViewEnv):
     def views(self) -> tuple[View, ...]:
         size = self._capacity
         cities = View("cities", _as_sequence, spaces.Sequence(_CITY, size, min_length=1))
-        mask = View("action_mask", _unvisited, spaces.Box(False, True, (size,), bool))
+        mask = View("action_mask", _legal_actions, spaces.Box(False, True, (size,), bool))
         if size > _MOST_CITIES_AS_GRAPH:
             return cities, mask
         return cities, View("graph", _as_graph, spaces.Graph(_CITY, _ROAD, size, _road_slots(size))), mask
@@ -149,19 +149,31 @@ def _numbers(state: TSPState) -> Array:
     return jnp.arange(len(state.visits), dtype=jnp.int32)
 
 
-def _unvisited(state: TSPState) -> Array:
-    return (state.visits == 0) & (_numbers(state) < state.num_cities)
+# Fused with the step and the reset before it, each of these two would do that work again for every city.
+@compiled_apart
+def _visited(visits: Array) -> Array:
+    return jnp.int32(visits > 0)
+
+
+@compiled_apart
+def _unvisited(visits: Array, num_cities: Array) -> Array:
+    return (visits == 0) & (jnp.arange(len(visits), dtype=jnp.int32) < num_cities)
+
+
+def _legal_actions(state: TSPState) -> Array:
+    return _unvisited(state.visits, state.num_cities)
 
 
 def _legal_city(state: TSPState, action: Array) -> Array:
-    # Padding comes last, so it is never the lowest. On CPU, floats have the faster minimum.
-    lowest = jnp.min(jnp.float32(_numbers(state) + jnp.minimum(state.visits, 1) * MOST_CITIES))
-    return jnp.where((state.visits[action] == 0) & (action < state.num_cities), action, jnp.int32(lowest))
+    # Padding comes last, so it is never the lowest.
+    lowest = jnp.min(jnp.where(state.visits == 0, _numbers(state), MOST_CITIES))
+    return jnp.where((state.visits[action] == 0) & (action < state.num_cities), action, lowest)
 
 
 def _distance(state: TSPState, start: Any, end: Any) -> Array:
-    x, y = (state.coordinates[start, axis] - state.coordinates[end, axis] for axis in range(2))
-    squared = x * x + y * y
+    places = jnp.asarray(state.coordinates).at
+    here, there = (places[city].get(mode="clip", wrap_negative_indices=False) for city in (start, end))
+    squared = (there - here)[..., 0] ** 2 + (there - here)[..., 1] ** 2
     # The root's gradient is infinite at 0.
     return jnp.where(squared == 0, 0, jnp.sqrt(jnp.where(squared == 0, 1, squared)))
 
@@ -169,7 +181,7 @@ def _distance(state: TSPState, start: Any, end: Any) -> Array:
 def _features(state: TSPState) -> dict[str, Array]:
     return {
         "coordinates": state.coordinates,
-        "visited": jnp.int32(state.visits > 0),
+        "visited": _visited(state.visits),
         "is_current": jnp.int32(_numbers(state) == state.current),
         "is_first": jnp.int32(_numbers(state) == state.first),
     }

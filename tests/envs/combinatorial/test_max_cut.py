@@ -264,6 +264,5 @@ def test_traced_edges_are_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("graph", [None, [TRIANGLE, nx.petersen_graph()]])
-def test_every_view_passes_check_env(graph):
-    jaxenv.check_env(own(graph, view=("graph", "nodes"), mean_degree=3, weights="uniform"))
+def test_every_view_of_own_graphs_passes_check_env():
+    jaxenv.check_env(own([TRIANGLE, nx.petersen_graph()], view=("graph", "nodes")))

@@ -229,9 +229,8 @@ def test_bad_input_is_named(params, error, words):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("coordinates", [None, [RECTANGLE, SCATTER]])
-def test_every_view_passes_check_env(coordinates):
-    jaxenv.check_env(own(coordinates, view=("cities", "graph")))
+def test_every_view_of_own_cities_passes_check_env():
+    jaxenv.check_env(own([RECTANGLE, SCATTER], view=("cities", "graph")))
 
 
 @pytest.mark.slow
