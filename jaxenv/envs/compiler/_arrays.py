@@ -56,5 +56,5 @@ def first_equal(columns: Sequence[Array], mask: Array) -> Array:
     def one_round(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         return jax.vmap(settle, (0, 0, None))(columns, *carry), carry[1] * _GOLDEN
 
-    start = jnp.where(mask, -1, places), _GOLDEN
+    start = jnp.where(mask, -1, places), jnp.asarray(_GOLDEN)
     return lax.while_loop(lambda carry: (carry[0] < 0).any(), one_round, start)[0]

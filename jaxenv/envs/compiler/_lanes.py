@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-_SHARES = 16  # of a batch: how many lanes `filled_in` serves at a time
+# `filled_in` serves this share of a batch at a time, but no fewer lanes than are worth starting a loop for.
+_SHARE, _FEWEST = 1 / 6, 48
 
 
 def jointly(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,8 +45,10 @@ def filled_in(value: Array, function: Callable[[Any], Array], argument: Any) -> 
 
     @jointly
     def fill(values: Array, arguments: Any) -> Array:
+        at_a_time = min(max(int(len(values) * _SHARE), _FEWEST), len(values))
+
         def serve(values: Array) -> Array:
-            (chosen,) = jnp.nonzero(values == 0, size=-(-len(values) // _SHARES), fill_value=len(values))
+            (chosen,) = jnp.nonzero(values == 0, size=at_a_time, fill_value=len(values))
             results = jax.vmap(function)(jax.tree.map(lambda leaf: leaf[chosen], arguments))
             return values.at[chosen].set(results, mode="drop")
 

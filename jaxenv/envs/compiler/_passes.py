@@ -1,6 +1,6 @@
 """The passes. Lanes that chose different ones share the work: one walk forwards and one backwards."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -132,7 +132,7 @@ def _sweep(program: Program, action: Array) -> Program:
     """Removes dead code or dead stores, from the last instruction to the first."""
     capacity = len(program.places)
 
-    def visit(carry: tuple[Array, ...], row: tuple[Array, Instruction]) -> tuple[tuple[Array, ...], Array]:
+    def visit(carry: Any, row: tuple[Array, Instruction]) -> tuple[Any, Array]:
         (used, cells_read, kept), (place, (opcode, left, right)) = carry, row
         cells = jnp.where(left.is_variable, (1 << CELLS) - 1, 1 << (left.number & (CELLS - 1)))
         dead_code = ~used[place] & ~is_among(opcode, INPUT, OUTPUT, STORE)

@@ -112,7 +112,7 @@ class PassOrdering(MultiViewEnv):
 
     def initial(self, key: Array) -> PassOrderingState:
         if self.programs is None:
-            return self._generated(_generator.draw_seed(key, self.max_instructions))
+            return _generated(_generator.draw_seed(key, self.max_instructions), self.max_instructions)
         chosen = random.randint(key, (), 0, len(self.programs))
         return jax.tree.map(
             lambda leaf: jnp.asarray(leaf)[chosen], _stack(self.programs, self.max_instructions)
@@ -139,7 +139,7 @@ class PassOrdering(MultiViewEnv):
 
     def read(self, text: Any) -> PassOrderingState:
         """The state, for `reset_to`, of a program in a str, in bytes, or in the file at a `Path`."""
-        return jax.device_put(_read(text, self.max_instructions))
+        return _read(text, self.max_instructions)
 
     def write(self, state: Any) -> str:
         """The program of one state, wrapped or not, as text that `read` takes."""
@@ -156,12 +156,7 @@ class PassOrdering(MultiViewEnv):
 
     def regenerate(self, name: str) -> PassOrderingState:
         """The first state, for `reset_to`, of the generated program that `info["program"]` named."""
-        return self._generated(_generator.seed_of(name, self.max_instructions))
-
-    @jax.jit
-    def _generated(self, seed: Array) -> PassOrderingState:
-        program = _generator.generate(seed, self.max_instructions)
-        return _state(program, _NAME.pad(_generator.name_of(seed)), jnp.int32(0))
+        return _generated(_generator.seed_of(name, self.max_instructions), self.max_instructions)
 
 
 def _program(state: PassOrderingState) -> Program:
@@ -173,6 +168,11 @@ def _state(program: Program, name: spaces.TextValue, pipeline_gain: Any) -> Pass
     opcode, left, right = program.code
     fields = opcode, left.number, left.is_variable, right.number, right.is_variable
     return PassOrderingState(*fields, program.length, name, pipeline_gain)
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _generated(seed: Array, capacity: int) -> PassOrderingState:
+    return _state(_generator.generate(seed, capacity), _NAME.pad(_generator.name_of(seed)), jnp.int32(0))
 
 
 @jax.jit
