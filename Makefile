@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BENCH ?= classic_control
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
 
 .PHONY: demo test test-all lint bench
 

@@ -1,3 +1,9 @@
+import gc
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
 import jax
 import pytest
 from hypothesis import settings
@@ -8,19 +14,31 @@ jax.config.update("jax_num_cpu_devices", 8)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
 
+# Tracing makes many objects and few cycles.
+gc.set_threshold(100_000)
 
-@pytest.fixture(scope="session", autouse=True)
-def _share_compiled_programs(tmp_path_factory):
-    # Most of the suite's time is compiling, much of it the same small programs in every module.
-    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+MEMORY_MAPS = Path("/proc/self/maps")
+MOST_MEMORY_MAPS = 15_000  # Linux allows a process 65,530
+
+
+def pytest_configure(config):
+    """Gives the run one cache of compiled programs, empty at first, for all its workers and subprocesses."""
+    if not hasattr(config, "workerinput"):
+        folder = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="jaxenv-compiled-")
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # JAX writes an entry in place. One that is read half written fails to decompress, and is compiled anew.
+    config.addinivalue_line("filterwarnings", "ignore:Error reading persistent compilation cache entry")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _free_compiled_programs():
-    # Each program holds memory maps, of which a process has only so many.
-    yield
-    jax.clear_caches()
+def pytest_runtest_logreport(report):
+    """Frees the compiled programs before their memory maps run out, and no sooner: later tests reuse them."""
+    took_long = report.when == "call" and report.duration > 0.5
+    if took_long and MEMORY_MAPS.exists() and MEMORY_MAPS.read_bytes().count(b"\n") > MOST_MEMORY_MAPS:
+        jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Small environments whose every value can be worked out by hand, and shared assertions."""
 
 import contextlib
+import functools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ ROOT = Path(__file__).parent.parent
 
 # One id for each module. The others, such as MinAtar's -v0, are the same code with other defaults.
 TASKS = list({factory.partition(":")[0]: id for id, factory in reversed(_BUILT_IN.items())}.values())[::-1]
+
+# One task of each family, for checks that cost too much to run on all of them, or to do so in `make test`.
+ONE_OF_EACH = ("CartPole-v1", "Taxi-v4", "MinAtar/Freeway-v1", "bsuite/DeepSea-v0")
 
 
 class ClockState(NamedTuple):
@@ -34,8 +38,11 @@ class Clock(jaxenv.Env):
     observation_space = spaces.Box(0, np.inf, (4,))
     action_space = spaces.Discrete(3)
 
+    def split(self, key):
+        return jaxenv.random.split(key)  # compiles faster than JAX's
+
     def initial(self, key):
-        horizon_key, tag_key = jax.random.split(key)
+        horizon_key, tag_key = self.split(key)
         horizon = jaxenv.random.randint(horizon_key, (), 1, self.longest + 1)
         return ClockState(0, horizon, jaxenv.random.uniform(tag_key, (2,)))
 
@@ -49,6 +56,13 @@ class Clock(jaxenv.Env):
 
     def info(self, state):
         return {"time_left": state.horizon - state.time}
+
+
+class PlainClock(Clock):
+    """The same episodes, by way of `jax.random`, as an author may well write them."""
+
+    def split(self, key):
+        return jax.random.split(key)
 
 
 class Duet(Clock):
@@ -73,21 +87,30 @@ def sharding_of(devices):
     return jax.NamedSharding(mesh_of(devices), jax.P("lanes"))
 
 
+@functools.partial(jax.jit, static_argnums=1)
+def _words_of_keys(key, num_steps):
+    reset_key, scan_key = jax.random.split(key)
+    pairs = jax.vmap(jax.random.split)(jax.random.split(scan_key, num_steps))
+    return jax.random.key_data(reset_key), jax.random.key_data(pairs)
+
+
 def play(env, seed, num_steps):
     """The first timestep, then the actions, states and timesteps of a random scan, in NumPy."""
 
-    def body(state, key):
-        action_key, step_key = jax.random.split(key)
-        action = env.action_space.sample(action_key)
-        state, timestep = env.step(step_key, state, action)
+    def body(state, keys):
+        action = env.action_space.sample(keys[0])
+        state, timestep = env.step(keys[1], state, action)
         return state, (action, state, timestep)
 
     @jax.jit
-    def run(reset_key, scan_key):
+    def run(*words):
+        reset_key, pairs = map(jax.random.wrap_key_data, words)
         state, first = env.reset(reset_key)
-        return first, *jax.lax.scan(body, state, jax.random.split(scan_key, num_steps))[1]
+        return first, *jax.lax.scan(body, state, pairs)[1]
 
-    return jax.device_get(run(*jax.random.split(key(seed))))
+    # Splitting is a fifth of a small scan's compile time, so one program does it for nearly all of them.
+    reset_words, pairs = jax.device_get(_words_of_keys(key(seed), max(num_steps, 4096)))
+    return jax.device_get(run(reset_words, pairs[:num_steps]))
 
 
 def types_of(tree):

@@ -35,13 +35,15 @@ def test_no_private_jax_api_is_used():
 
 @pytest.mark.slow
 def test_a_wheel_and_a_git_install_work_outside_the_checkout(tmp_path):
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/jaxenv"
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    pip = sys.executable, "-m", "pip", "--quiet", "--python", tmp_path / "venv/bin/python"
+    command = tmp_path / "venv/bin/jaxenv"
+    left_out = {"PYTHONPATH", "PYTHONDONTWRITEBYTECODE"}
     outside = {
         "cwd": tmp_path,
-        "env": {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}},
+        "env": {name: os.environ[name] for name in os.environ.keys() - left_out},
     }
-    run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT, **outside)
+    run(*pip, "wheel", "--no-deps", ROOT, **outside)
     (wheel,) = tmp_path.glob("jaxenv-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
@@ -49,7 +51,7 @@ def test_a_wheel_and_a_git_install_work_outside_the_checkout(tmp_path):
     assert any(name.endswith("LICENSE") for name in names)
     assert all(name.startswith("jaxenv") for name in names)
     for source in (wheel, f"git+{ROOT.resolve().as_uri()}"):
-        run(python, "-m", "pip", "install", "--quiet", source, **outside)
+        run(*pip, "install", "--no-compile", source, **outside)
         facts = json.loads(run(command, "run", "MountainCar-v0", "--num-envs", "4", "--json", **outside))
         assert facts["mean_return"] == -200
-        run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "jaxenv", **outside)
+        run(*pip, "uninstall", "--yes", "jaxenv", **outside)

@@ -61,7 +61,8 @@ RUNS = {"episodes": episodes, "statistics": statistics, "weights": weights}
 
 
 @pytest.mark.slow
-def test_two_processes_roll_out_normalise_train_and_save_as_one_device_does(tmp_path):
+def test_two_processes_roll_out_normalise_train_and_save_as_one_device_does(tmp_path, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")  # each process compiles for itself
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{free.getsockname()[1]}"

@@ -14,7 +14,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding
 import jaxenv
 from jaxenv import spaces
 from jaxenv.wrappers import NormalizeReward
-from tests.support import TASKS, Clock, assert_same, key, mesh_of, sharding_of
+from tests.support import ONE_OF_EACH, TASKS, Clock, PlainClock, assert_same, key, mesh_of, sharding_of
 
 LANES, STEPS = 16, 40
 COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce-scatter|\b(send|recv)\(")
@@ -46,7 +46,7 @@ def explicit(devices):
     "sharding", [sharding_of(1), sharding_of(2), sharding_of(8), explicit(8)], ids=["1", "2", "8", "explicit"]
 )
 def test_a_sharded_batch_gives_the_episodes_of_one_device(sharding):
-    env = jaxenv.make_vec(Clock(), LANES, sharding=sharding)
+    env = jaxenv.make_vec(PlainClock(), LANES, sharding=sharding)
     steps = jax.jit(lambda key: scan(env, key))(key())
     assert_same(steps, on_one_device())
     assert steps.obs.sharding.is_equivalent_to(sharding.update(spec=P(None, "lanes")), 3)
@@ -54,7 +54,7 @@ def test_a_sharded_batch_gives_the_episodes_of_one_device(sharding):
 
 @pytest.mark.parametrize("devices", [2, 8])
 def test_shard_map_gives_the_episodes_of_one_device_with_its_default_checks(devices):
-    env = jaxenv.make_vec(Clock(), LANES // devices, axis_name="lanes")
+    env = jaxenv.make_vec(PlainClock(), LANES // devices, axis_name="lanes")
     run = jax.shard_map(
         functools.partial(scan, env), mesh=mesh_of(devices), in_specs=P(), out_specs=P(None, "lanes")
     )
@@ -62,7 +62,7 @@ def test_shard_map_gives_the_episodes_of_one_device_with_its_default_checks(devi
 
 
 def test_pmap_gives_the_episodes_of_one_device():
-    env = jaxenv.make_vec(Clock(), LANES // 8, axis_name="lanes")
+    env = jaxenv.make_vec(PlainClock(), LANES // 8, axis_name="lanes")
     steps = jax.pmap(functools.partial(scan, env), "lanes")(jnp.stack([key()] * 8))
     assert_same(jax.tree.map(lambda x: np.concatenate(np.asarray(x), axis=1), steps), on_one_device())
 
@@ -86,8 +86,10 @@ def test_every_environment_gives_the_same_bits_on_eight_devices_without_communic
     by_hand = jax.shard_map(
         lambda key: scan(part, key, 600), mesh=mesh_of(8), in_specs=P(), out_specs=P(None, "lanes")
     )
-    for run in (lambda key: scan(whole, key, 600), by_hand):
-        compiled = jax.jit(run).lower(key()).compile()
+    programs = [jax.jit(run).lower(key()) for run in (lambda key: scan(whole, key, 600), by_hand)]
+    # `sharding=` is a shard_map too, without the checks that a task has now passed in being traced by hand.
+    for program in programs if id in ONE_OF_EACH else programs[:1]:
+        compiled = program.compile()
         assert not COMMUNICATION.search(compiled.as_text())
         assert_same(compiled(key()), expected)
 

@@ -25,6 +25,7 @@ def recording(shape):
     return np.concatenate([first.obs[None], steps.obs[:-1]]), actions, states, steps
 
 
+@functools.cache
 def under_way(shape):
     """A batch and its last state and timestep, with every lane two steps into its episode."""
     env = jaxenv.make_vec(Clock(longest=10**6), shape)
@@ -43,9 +44,9 @@ def test_every_call_gives_the_same_strong_types(shape, x64):
     with jax.enable_x64(x64):
         env = jaxenv.make_vec(Clock(), shape)
         first = state, timestep = jax.jit(env.reset)(key())
-        stepped = jax.jit(env.step)(key(), state, np.ones(shape, np.int64))
-        masked = jax.jit(env.reset_where)(key(), state, np.ones(shape, bool))
-        placed = jax.jit(env.reset_to)(key(), jaxenv.innermost_state(state))
+        stepped = jax.jit(env.step).lower(key(), state, np.ones(shape, np.int64)).out_info
+        masked = jax.jit(env.reset_where).lower(key(), state, np.ones(shape, bool)).out_info
+        placed = jax.jit(env.reset_to).lower(key(), jaxenv.innermost_state(state)).out_info
         assert types_of(first) == types_of(stepped) == types_of(masked) == types_of(placed)
         assert not any(jax.typeof(leaf).weak_type for leaf in jax.tree.leaves(first))
     assert (timestep.reward.shape, timestep.reward.dtype) == (shape, np.float32)
@@ -155,7 +156,7 @@ def test_an_unused_final_obs_costs_nothing():
             return jnp.tanh(super().observe(state))
 
     env = jaxenv.make_vec(Marked(), 4)
-    arguments = key(), env.reset(key())[0], env.action_space.zeros()
+    arguments = key(), jax.eval_shape(env.reset, key())[0], env.action_space.zeros()
 
     def observations_computed(*fields):
         step = jax.jit(lambda *arguments: [getattr(env.step(*arguments)[1], field) for field in fields])

@@ -118,6 +118,8 @@ def test_a_run_killed_in_mid_write_ends_bit_for_bit_as_the_unbroken_one(devices,
     )
     # After the first checkpoint, each update writes a checkpoint, the metrics and the curve.
     for nth, updates_kept in [(11, 3), (5, 5)][: 3 - devices]:
+        # One process compiles for itself, so that the bits are not those of one cached program alone.
+        monkeypatch.setenv("JAX_ENABLE_COMPILATION_CACHE", str((devices, nth) != (1, 5)))
         died = subprocess.run([sys.executable, "-c", KILLED, str(nth), *command, killed], cwd=ROOT)
         assert died.returncode == -signal.SIGKILL
         assert contents(killed).keys() - set(FILES)

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from tests.support import TASKS, play
+from tests.support import ONE_OF_EACH, TASKS, play
 
-# check_env compiles a dozen programs, so `make test` runs it on one task of each family.
-ONE_OF_EACH = ("CartPole-v1", "Taxi-v4", "MinAtar/Freeway-v1", "bsuite/DeepSea-v0")
+# These only turn off `use_minimal_action_set`, which all the games read in the same code, as Freeway-v0 does.
+ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaquest", "SpaceInvaders")]
 
 every_task = pytest.mark.parametrize("id", TASKS)
 
@@ -23,10 +23,24 @@ def played(id):
 
 
 @pytest.mark.parametrize(
-    "id", [pytest.param(id, marks=() if id in ONE_OF_EACH else pytest.mark.slow) for id in jaxenv.list_envs()]
+    "id",
+    [
+        pytest.param(id, marks=() if id in ONE_OF_EACH else pytest.mark.slow)
+        for id in jaxenv.list_envs()
+        if id not in ALL_ACTIONS
+    ],
 )
 def test_it_passes_check_env(id):
     jaxenv.check_env(jaxenv.make(id))
+
+
+@pytest.mark.parametrize("id", ALL_ACTIONS)
+def test_it_is_a_checked_game_with_one_other_default(id):
+    env, checked = jaxenv.make(id).unwrapped, jaxenv.make(id.replace("-v0", "-v1")).unwrapped
+    assert type(env).__bases__ == (type(checked),)
+    subclass_with_nothing = type("Same", (type(checked),), {})
+    assert vars(type(env)).keys() - vars(subclass_with_nothing).keys() == {"use_minimal_action_set"}
+    assert vars(env) == vars(checked) | {"use_minimal_action_set": False}
 
 
 @pytest.mark.slow

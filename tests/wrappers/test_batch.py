@@ -22,7 +22,7 @@ def lanes_of(num_envs, some_key):
 
     run = jax.jit(lambda key: jax.lax.scan(body, env.reset(key)[0], jax.random.split(key, 12))[1])
     axes = 1 + len(env.batch_shape)
-    return jax.tree.map(lambda leaf: leaf.reshape(12, -1, *leaf.shape[axes:]), run(some_key))
+    return jax.tree.map(lambda leaf: leaf.reshape(12, -1, *leaf.shape[axes:]), jax.device_get(run(some_key)))
 
 
 def test_a_lane_is_the_same_in_a_batch_of_any_size_or_shape():

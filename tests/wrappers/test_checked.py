@@ -5,7 +5,7 @@ from jax.experimental import checkify
 
 import jaxenv
 from jaxenv.wrappers import Checked
-from tests.support import Clock, assert_same, key
+from tests.support import Clock, PlainClock, assert_same, key
 
 
 @pytest.mark.parametrize(
@@ -57,4 +57,4 @@ def test_a_sound_run_is_unchanged():
 
 
 def test_a_checked_environment_conforms():
-    jaxenv.check_env(Checked(Clock()), num_steps=16)
+    jaxenv.check_env(Checked(PlainClock()), num_steps=16)

@@ -84,16 +84,16 @@ def state_type_of(env):
     return type(jax.eval_shape(env.unwrapped.initial, key()))
 
 
-def our_steps(id, params, states, actions):
-    env = jaxenv.make_vec(id, len(states), **params)
-    state_type = state_type_of(env)
-
-    @jax.jit
-    def step(env, states, actions):
-        return env.step(key(1), env.reset_to(key(), state_type(*states.T))[0], actions)[1]
-
-    timestep = jax.device_get(step(env, states, actions))
+@jax.jit
+def step_from(env, states, actions):
+    timestep = env.step(key(1), env.reset_to(key(), state_type_of(env)(*states.T))[0], actions)[1]
     return timestep.final_obs, timestep.reward, timestep.terminated
+
+
+def our_steps(id, params, states, actions):
+    repeated = np.arange(SAMPLES) % len(states)  # so that fewer states need no program of their own
+    results = step_from(jaxenv.make_vec(id, SAMPLES, **params), states[repeated], actions[repeated])
+    return tuple(np.asarray(result)[: len(states)] for result in results)
 
 
 def their_steps(id, params, states, actions):

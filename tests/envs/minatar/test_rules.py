@@ -1,5 +1,6 @@
 """The odds of the random decisions, the corners that play seldom reaches, and the capacities."""
 
+import functools
 import itertools
 
 import jax
@@ -68,10 +69,16 @@ def test_a_sticky_action_does_not_outlive_its_episode():
     assert stats.binomtest(int((after_first_step == 4).sum()), len(after_first_step)).pvalue > 1e-3
 
 
+@functools.cache
+def at_the_start(name):
+    env = task(name, sticky_action_prob=0)
+    return env, jax.device_get(jax.jit(env.reset)(key())[0])
+
+
 def play_on_both_sides(name, start, attributes, moves, chances):
     """Compares from a made-up start until the end. Returns the original, and our states until then."""
-    env = task(name, sticky_action_prob=0)
-    original, state = Original(name, env), env.reset(key())[0]
+    env, state = at_the_start(name)
+    original = Original(name, env)
     original.reset(state)
     vars(original.game).update(attributes)
     state = state._replace(
