@@ -38,8 +38,11 @@ def test_it_passes_check_env(id):
 def test_it_is_a_checked_game_with_one_other_default(id):
     env, checked = jaxenv.make(id).unwrapped, jaxenv.make(id.replace("-v0", "-v1")).unwrapped
     assert type(env).__bases__ == (type(checked),)
-    subclass_with_nothing = type("Same", (type(checked),), {})
-    assert vars(type(env)).keys() - vars(subclass_with_nothing).keys() == {"use_minimal_action_set"}
+
+    class Unchanged(type(checked)):
+        pass
+
+    assert vars(type(env)).keys() - vars(Unchanged).keys() == {"use_minimal_action_set"}
     assert vars(env) == vars(checked) | {"use_minimal_action_set": False}
 
 
