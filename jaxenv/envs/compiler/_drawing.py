@@ -24,6 +24,7 @@ _COLORS = {
 _SHADES = np.array([[name in names.split() for names in _COLORS.values()].index(True) for name in OPCODES])
 
 
+@jax.jit
 def picture(program: Program) -> Array:
     shown = min(len(program.places), _MOST_SHOWN)
     program = Program(jax.tree.map(lambda field: field[:shown], program.code), program.length)
@@ -47,20 +48,28 @@ def _bars(program: Program, side: int) -> Array:
 
 
 def _arcs(program: Program, side: int, rows: int) -> Array:
-    """The opacity of each pixel under the dots. An arc is half an ellipse, deeper for a longer way."""
-    y, x = np.indices((rows, (len(program.places) + 2) * side), np.float32) + np.float32(0.5)
+    """The opacity of each pixel under the dots."""
+    shapes = jnp.asarray(_arc_shapes(len(program.places), side, rows))
+    operands = program.code.left, program.code.right
+    starts = jnp.concatenate([operand.number for operand in operands])
+    spans = jnp.concatenate([jnp.where(x.is_variable, program.places - x.number, 0) for x in operands])
 
-    def add(opacity: Array, arc: tuple[Array, Array, Array]) -> tuple[Array, None]:
-        start, end, exists = arc
-        span = jnp.maximum(end - start, 1).astype(jnp.float32)
-        half, depth = span * side / 2, (rows - 2) * span / (span + 7)
-        across, down = (x - (start.astype(jnp.float32) + 1.5) * side - half) / half, y / depth
-        distance = abs(across**2 + down**2 - 1) / (2 * jnp.sqrt((across / half) ** 2 + (down / depth) ** 2))
-        return jnp.maximum(opacity, jnp.where(exists, jnp.minimum(1.1 - distance, 1), 0)), None
+    def add(opacity: Array, arc: tuple[Array, Array]) -> tuple[Array, None]:
+        start, span = arc
+        return jnp.maximum(opacity, jnp.roll(shapes[span], start * side, axis=1)), None
 
-    _, left, right = program.code
-    arcs = jax.tree.map(
-        lambda *halves: jnp.concatenate(halves),
-        *((operand.number, program.places, operand.is_variable) for operand in (left, right)),
-    )
-    return jax.lax.scan(add, jnp.zeros_like(left.number, jnp.float32, x.shape), arcs)[0]
+    opacity, _ = jax.lax.scan(add, jnp.zeros_like(starts, np.uint8, shapes.shape[1:]), (starts, spans))
+    return opacity.astype(jnp.float32) / 128
+
+
+def _arc_shapes(count: int, side: int, rows: int) -> np.ndarray:
+    """For each span, half an ellipse from the first dot, in 128ths of opacity. A span of 0 is blank.
+
+    They are drawn in NumPy, so that every compiled picture rounds alike.
+    """
+    y, x = np.indices((rows, (count + 2) * side)) + 0.5
+    span = np.arange(1, count)[:, None, None]
+    half, depth = span * side / 2, (rows - 2) * span / (span + 7)
+    across, down = (x - 1.5 * side - half) / half, y / depth
+    distance = abs(across**2 + down**2 - 1) / (2 * np.hypot(across / half, down / depth))
+    return np.pad(np.round(128 * np.clip(1.1 - distance, 0, 1)).astype(np.uint8), ((1, 0), (0, 0), (0, 0)))

@@ -1,5 +1,6 @@
 """Random programs: two inputs, a chain of idioms that a careless front end might emit, and the outputs."""
 
+import functools
 import re
 
 import jax
@@ -63,6 +64,7 @@ _SIZE_SHIFT = 20  # a seed's first three hex digits are its program's size
 _PREFIX = "generated-"
 
 
+@functools.partial(jax.jit, static_argnums=1)
 def draw_seed(key: Array, capacity: int) -> Array:
     """Two uint32 words: a size from half of `capacity` up to all of it, then 52 random bits."""
     high, low = computed_once(random.bits(key, (2,)))

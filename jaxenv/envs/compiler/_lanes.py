@@ -37,6 +37,7 @@ def jointly(function: Callable[..., Any]) -> Callable[..., Any]:
     return of_one
 
 
+@functools.partial(jax.jit, static_argnums=1)
 def filled_in(value: Array, function: Callable[[Any], Array], argument: Any) -> Array:
     """The int32 `value`, or where that is 0, `function(argument)`, which must not be 0.
 

@@ -122,6 +122,7 @@ def cost_of(opcode: Array) -> Array:
     return (word >> (4 * (opcode & 7)).astype(jnp.uint32) & 15).astype(jnp.int32)
 
 
+@jax.jit
 def total_cost(program: Program) -> Array:
     return cost_of(program.code.opcode).sum(dtype=jnp.int32)
 

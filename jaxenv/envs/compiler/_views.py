@@ -2,6 +2,7 @@
 
 import functools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -27,6 +28,7 @@ def graph_space(capacity: int) -> spaces.Graph:
     return spaces.Graph(nodes, edges, max_nodes=4 * capacity - 2, max_edges=4 * capacity - 3)
 
 
+@jax.jit
 def graph(program: Program) -> spaces.GraphValue:
     """The nodes are instructions, variables and constants. The edges are control, results and operands."""
     (opcode, left, right), length, places = program.code, program.length, program.places
@@ -75,6 +77,7 @@ def counts_space(capacity: int) -> spaces.Box:
     return spaces.Box(0, capacity, (len(OPCODES),), np.int32)
 
 
+@jax.jit
 def counts(program: Program) -> Array:
     opcodes = np.arange(len(OPCODES), dtype=np.int32)
     return (jnp.where(program.mask, program.code.opcode, -1)[:, None] == opcodes).sum(0, dtype=jnp.int32)
@@ -87,6 +90,7 @@ def sequence_space(capacity: int) -> spaces.Sequence:
     return spaces.Sequence(element, capacity, min_length=1)
 
 
+@jax.jit
 def sequence(program: Program) -> spaces.SequenceValue:
     """Numbers are given as bits, lowest first, which are exact and which a network can take as they are."""
     opcode, left, right = program.code

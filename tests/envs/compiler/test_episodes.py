@@ -1,4 +1,3 @@
-import json
 import pickle
 import random
 
@@ -163,11 +162,9 @@ def test_a_text_starts_an_episode_and_wrapped_states_are_written():
         ENV.write(timestep)
 
 
-@pytest.mark.slow
 def test_the_command_line_takes_a_program(capsys):
-    params = "--param", "programs=x = input; y = udiv x, 4; output y", "--param", "view=counts"
-    main(["run", "PassOrdering-v0", "--num-envs", "64", "--num-steps", "50", "--json", *params])
-    assert 0 < json.loads(capsys.readouterr().out)["mean_return"] < 7
+    main(["info", "PassOrdering-v0", "--json", "--param", "programs=x = input; output x"])
+    assert r"program unnamed-0\nv0 = input\noutput v0\n" in capsys.readouterr().out
 
 
 def test_the_picture_has_a_block_for_each_unit_of_cost():

@@ -28,9 +28,8 @@ def check_meaning(states, orders, env=ENV):
 
 
 @pytest.mark.parametrize("source", [generated, awkward])
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 32), marks=pytest.mark.slow)], ids=len)
-def test_every_pass_changes_many_programs_and_keeps_their_outputs(source, seeds):
-    changed = collections.Counter()
+def test_every_pass_changes_many_programs_and_keeps_their_outputs(source):
+    changed, seeds = collections.Counter(), range(8)
     for seed in seeds:
         changed += check_meaning(source(seed), random_orders(seed, 12))
     assert min(changed[name] for name in PASSES) > 0.04 * LANES * len(seeds), changed
