@@ -8,6 +8,7 @@ import functools
 import hashlib
 import inspect
 import os
+import re
 import sysconfig
 import types
 from collections.abc import Hashable, Iterable, Iterator
@@ -21,6 +22,8 @@ _INSTALLED = (
     *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},
     os.path.dirname(__file__) + os.sep,
 )
+# Other places for packages: the user's own, the system's, and those that a .pth file adds.
+_PACKAGES = re.compile(r"[\\/](site|dist)-packages[\\/]")
 _TreeDef: Any = type(jax.tree.structure(0))
 
 
@@ -62,6 +65,8 @@ def fingerprint(root: Any) -> Hashable | None:
 def _take_apart(value: Any) -> tuple[Any, Iterable[Any]]:
     """What identifies `value` apart from the values it holds, and those values."""
     kind = type(value)
+    if isinstance(value, np.ma.MaskedArray):
+        return kind, [np.asarray(value), np.ma.getmaskarray(value)]
     if isinstance(value, (np.ndarray, np.generic)) and value.dtype != object:
         return (value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest()), ()
     if isinstance(value, (jax.sharding.Sharding, jax.sharding.Mesh)):
@@ -142,4 +147,4 @@ def _is_users(function: types.FunctionType) -> bool:
 
 
 def _is_installed(path: str | None) -> bool:
-    return path is None or path.startswith((*_INSTALLED, "<frozen"))
+    return path is None or path.startswith((*_INSTALLED, "<frozen")) or bool(_PACKAGES.search(path))

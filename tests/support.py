@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 TASKS = list({factory.partition(":")[0]: id for id, factory in reversed(_BUILT_IN.items())}.values())[::-1]
 
 # One task of each family, for checks that cost too much to run on all of them, or to do so in `make test`.
-ONE_OF_EACH = ("CartPole-v1", "Taxi-v4", "MinAtar/Freeway-v1", "bsuite/DeepSea-v0")
+ONE_OF_EACH = ("CartPole-v1", "Taxi-v4", "MinAtar/Freeway-v1", "bsuite/DeepSea-v0", "TSP-v0")
 
 
 class ClockState(NamedTuple):

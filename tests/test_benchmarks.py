@@ -53,3 +53,29 @@ def test_the_tables_benchmark_measures_what_it_computes():
     assert [abs(computed - measured) <= 4 * error + 1e-3 for computed, measured, error in figures] == [
         True
     ] * 2
+
+
+def test_the_pass_ordering_benchmark_ranks_random_orders_below_the_pipeline():
+    options = [
+        "--views",
+        "counts",
+        "--seeds",
+        "1",
+        "--programs",
+        "200",
+        "--tries",
+        "20",
+        "--total-steps",
+        "30000",
+    ]
+    at_random, shuffled, pipeline, _, learned = (
+        float(row[5]) for row in printed_rows("pass_ordering", *options)
+    )
+    assert max(at_random, shuffled) < pipeline == 1
+    assert learned > at_random
+
+
+def test_the_capacity_benchmark_compares_ten_times_the_capacity():
+    rows = printed_rows("capacity", "--tasks", "TSP-v0", "--lanes", "8", "--steps", "4")
+    small, large, ratio = map(float, rows[0][6:])
+    assert 1 < ratio == pytest.approx(large / small, rel=0.02)

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from flax import nnx
 from jax.tree_util import Partial
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
 from jaxenv import rollout, spaces
+from jaxenv._captured import fingerprint
 from jaxenv.wrappers import Batch
 from tests.support import Clock, ClockState, assert_same, compilations, key
 
@@ -141,17 +141,31 @@ class Linen(nn.Module):
 LINEN = Linen()
 
 
-class Nnx(nnx.Module):
-    def __init__(self, seed):
-        self.layer = nnx.Linear(4, 3, rngs=nnx.Rngs(seed))
-
-    def __call__(self, key, obs):
-        return self.layer(obs - obs.mean(0)).argmax(-1)
+def in_linen(seed):
+    return Partial(LINEN.apply, LINEN.init(key(seed), None, jnp.ones(4)))
 
 
-@pytest.mark.parametrize(
-    "build", [Nnx, lambda seed: Partial(LINEN.apply, LINEN.init(key(seed), None, jnp.ones(4)))]
-)
+@functools.cache
+def nnx_policy_class():
+    from flax import nnx
+
+    class Nnx(nnx.Module):
+        def __init__(self, seed):
+            self.layer = nnx.Linear(4, 3, rngs=nnx.Rngs(seed))
+
+        def __call__(self, key, obs):
+            return self.layer(obs - obs.mean(0)).argmax(-1)
+
+    return Nnx
+
+
+def in_nnx(seed):
+    return nnx_policy_class()(seed)
+
+
+# nnx is built on private parts of JAX, and flax 0.12.12 cannot import it under jax 0.12.2. So it is tested
+# with the other libraries that need an older jax.
+@pytest.mark.parametrize("build", [in_linen, pytest.param(in_nnx, marks=pytest.mark.slow)])
 def test_flax_networks_are_policies_and_new_weights_do_not_recompile(build):
     old, new = build(0), build(1)
     rollout(ENV, old, key(), 20)
@@ -160,6 +174,18 @@ def test_flax_networks_are_policies_and_new_weights_do_not_recompile(build):
     assert not seen
     assert_array_equal(steps.action, [new(None, obs) for obs in steps.obs])
     assert (steps.action != np.array([old(None, obs) for obs in steps.obs])).any()
+
+
+def test_the_globals_of_a_package_are_left_unread_wherever_it_is_installed():
+    def tells_apart(path):
+        names = {"SETTING": np.ma.masked}
+        exec(compile("def policy(key, obs): return SETTING", path, "exec"), names)
+        before = fingerprint(names["policy"])
+        names["SETTING"] = 1
+        return fingerprint(names["policy"]) != before
+
+    assert tells_apart("/project/agent.py")
+    assert not tells_apart("/elsewhere/lib/python3/site-packages/agent.py")
 
 
 def test_a_policy_that_was_changed_in_place_is_never_stale(monkeypatch):

@@ -18,7 +18,13 @@ from jaxenv.cli._output import plain
 from jaxenv.envs import _BUILT_IN
 
 HERE = Path(__file__).parent
-TITLES = {"classic_control": "Classic control", "toy_text": "Toy text", "minatar": "MinAtar"}
+TITLES = {
+    "classic_control": "Classic control",
+    "toy_text": "Toy text",
+    "minatar": "MinAtar",
+    "compiler": "Compiler",
+    "combinatorial": "Combinatorial",
+}
 FIELDS = ("Observation", "Actions", "Reward", "End", "Picture", "Reference", "Differences")
 NOTICE = "<!-- Written by make.py from the environments' source. Edit that, and run it again. -->"
 

@@ -7,7 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxenv
-from docs.pictures import scenes_bsuite, scenes_classic_control, scenes_minatar, scenes_toy_text
+from docs.pictures import (
+    scenes_bsuite,
+    scenes_classic_control,
+    scenes_combinatorial,
+    scenes_compiler,
+    scenes_minatar,
+    scenes_toy_text,
+)
 from jaxenv import render
 
 HERE = Path(__file__).parent
@@ -43,7 +50,14 @@ def returns_by_cross_entropy(key, rounds, population):
 
 
 def main():
-    families = scenes_classic_control, scenes_toy_text, scenes_minatar, scenes_bsuite
+    families = (
+        scenes_classic_control,
+        scenes_toy_text,
+        scenes_minatar,
+        scenes_bsuite,
+        scenes_compiler,
+        scenes_combinatorial,
+    )
     for name, env, policy, seed, steps, pause in (scene for family in families for scene in family.scenes()):
         states = episode(env, policy, seed, steps, pause)
         if name == "cartpole":  # one sweep, once the swing has settled, so that the loop closes

@@ -17,6 +17,14 @@ _ARCADE = {
 }
 # Normalised, a cell that has seldom been seen would be scaled by thousands.
 _BOARDS = {name: {"normalize_observations": False} for name in ("Catch", "DeepSea")}
+# Rewards follow within a few steps of what earns them, so a short horizon learns sooner.
+_SHORT_SIGHTED = {
+    "num_epochs": 2,
+    "num_minibatches": 8,
+    "learning_rate": 3e-3,
+    "gamma": 0.85,
+    "gae_lambda": 0.7,
+}
 
 PPO: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE | {"entropy_weight": 0.01}),
@@ -37,6 +45,9 @@ PPO: dict[str, dict[str, Any]] = {
         "entropy_weight": 0.05,
     },
     "MountainCar": {"total_steps": 1_000_000, "entropy_weight": 0.01, "learning_rate": 3e-3},
+    "MaxCut": _SHORT_SIGHTED,
+    "PassOrdering": _SHORT_SIGHTED | {"num_steps": 16},
+    "TSP": _SHORT_SIGHTED | {"total_steps": 500_000},
     "Pendulum": {"total_steps": 400_000, "num_steps": 128, "num_minibatches": 16, "gamma": 0.97},
 }
 

@@ -1,0 +1,82 @@
+"""The learners' networks for graphs, sequences and text."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from jaxenv import spaces
+from jaxenv.agents import PPO, PQN
+from jaxenv.agents._networks import Encoder
+from jaxenv.wrappers import FrameStackObservation
+from tests.agents.tasks import Quiz, small
+from tests.spaces.drawn import garbage, repadded, roomier
+from tests.support import key
+
+NUMBER = spaces.Box(-9, 9, ())
+WEB = spaces.Graph(spaces.Dict(size=NUMBER, name=spaces.Text(2)), NUMBER, 4, 3)
+LIST = spaces.Sequence(NUMBER, 3)
+NODES = [{"size": 1, "name": "a"}, {"size": -2, "name": ""}, {"size": 3, "name": "bc"}]
+PATH = {"nodes": NODES, "edges": [0.5, -1], "senders": [0, 1], "receivers": [1, 2]}
+NO_GRAPH = {name: [] for name in PATH}
+
+
+def encoded(space, data, fill=np.zeros_like):
+    """The features of a batch, with weights that depend on the network's shapes alone."""
+    value = repadded(jax.device_get(space.expand(len(data)).encode(data)), fill)
+    encoder, chance = Encoder(space, spaces.Discrete(2)), np.random.default_rng(0)
+    shapes = jax.eval_shape(encoder.init, key(), value, None)
+    params = jax.tree.map(lambda leaf: chance.normal(0, 0.3, leaf.shape).astype(np.float32), shapes)
+    return jax.jit(encoder.apply)(params, value, None)[0]
+
+
+@pytest.mark.parametrize(("space", "data"), [(WEB, [PATH, NO_GRAPH]), (LIST, [[1, 2], [], [3, 4, 5]])])
+def test_features_do_not_depend_on_padding_or_capacity(space, data):
+    features = encoded(space, data)
+    assert np.isfinite(features).all()
+    assert_allclose(encoded(roomier(space), data, garbage), features, atol=1e-4)
+
+
+def test_a_graph_is_told_by_its_edges_and_not_by_its_numbering():
+    renumbered = {"nodes": NODES[::-1], "edges": [-1, 0.5], "senders": [1, 2], "receivers": [0, 1]}
+    turned = PATH | {"senders": [1, 1], "receivers": [0, 2]}
+    path, same, *others = encoded(WEB, [PATH, renumbered, turned, PATH | {"edges": [-1, 0.5]}])
+    assert_allclose(same, path, atol=1e-4)
+    assert all(np.abs(other - path).max() > 0.01 for other in others)
+
+
+def test_a_sequence_is_told_by_its_order():
+    forward, backward = encoded(LIST, [[1, 2], [2, 1]])
+    assert np.abs(forward - backward).max() > 0.01
+
+
+class PointedQuiz(Quiz):
+    """The nodes are alike, and an edge points at the answer, which no summary of the graph can tell."""
+
+    observation_space = spaces.Dict(
+        observation=spaces.Graph(spaces.Discrete(1), None, 3, 1), action_mask=spaces.Box(0, 1, (3,), bool)
+    )
+
+    def observe(self, state):
+        ends = (state.answer[None] + 1) % 3, state.answer[None]
+        graph = self.observation_space["observation"].pad(jnp.zeros(3, jnp.int32), None, *ends)
+        return {"observation": graph, "action_mask": jnp.ones(3, bool)}
+
+
+class CountingQuiz(Quiz):
+    """The answer is the length of a sequence of zeros, which look just like its padding."""
+
+    observation_space = spaces.Sequence(NUMBER, 2)
+
+    def observe(self, state):
+        return self.observation_space.pad(jnp.zeros(2, jnp.float32), state.answer)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "env"), [(PPO, PointedQuiz()), (PQN, FrameStackObservation(CountingQuiz(), 2))]
+)
+def test_a_learner_reads_them(kind, env):
+    agent = small(kind, env)
+    assert agent.evaluate(agent.train(key())[0], key(1), 50).returns.mean() == 1
