@@ -19,8 +19,6 @@ TASKS = (
     "MountainCarContinuous-v0",
     "Pendulum-v1",
     "MinAtar/Breakout-v1",
-    "MaxCut-v0",
-    "TSP-v0",
 )
 MAX_STEPS = 10_000  # for tasks without a time limit; an episode that outlasts it makes its seed's return NaN
 

@@ -66,7 +66,7 @@ def gif(
             or a billion pixels in all.
     """
     env = require_env(env, "gif(env, states)")
-    fps = _as_fps(env.metadata.get("render_fps", _DEFAULT_FPS) if fps is None else fps)
+    fps = _as_fps(getattr(env.unwrapped, "render_fps", _DEFAULT_FPS) if fps is None else fps)
     path = None if path is None else as_destination(path, ".gif")
     shown = replay(env, states, as_count("max_lanes", max_lanes))
     columns = math.ceil(math.sqrt(shown.lanes)) if columns is None else as_count("columns", columns)

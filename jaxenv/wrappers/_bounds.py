@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv._trees import numpy_for
-from jaxenv.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
+from jaxenv.spaces import Box, Dict, Discrete, Graph, MultiBinary, MultiDiscrete, Sequence, Space, Tuple
 
 
 def parts_of(space: Space) -> list[Any]:
@@ -19,6 +19,22 @@ def parts_of(space: Space) -> list[Any]:
 def map_parts(function: Callable[[Any], Space], space: Space) -> Space:
     """`space` with `function` applied to each space inside its containers."""
     return packed(jax.tree.map(function, _unpacked(space)))
+
+
+def map_innermost(function: Callable[[Any], Space], space: Space) -> Space:
+    """`map_parts`, but reaching into the elements of sequences and the features of graphs too."""
+
+    def mapped(part: Space) -> Space:
+        if isinstance(part, Sequence):
+            elements = map_innermost(function, part.element_space)
+            return Sequence(elements, part.max_length, part.min_length).expand(part.batch_shape)
+        if isinstance(part, Graph):
+            nodes = map_innermost(function, part.node_space)
+            edges = None if part.edge_space is None else map_innermost(function, part.edge_space)
+            return Graph(nodes, edges, part.max_nodes, part.max_edges).expand(part.batch_shape)
+        return function(part)
+
+    return map_parts(mapped, space)
 
 
 def map_values(function: Callable[[Any, Any], Any], space: Space, x: Any) -> Any:

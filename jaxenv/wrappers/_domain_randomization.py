@@ -10,10 +10,10 @@ from jaxenv import _trees
 from jaxenv._frozen import refuse_unknown
 from jaxenv._messages import describe
 from jaxenv.env import Env
-from jaxenv.spaces import Box, Space
+from jaxenv.spaces import Box, Dict, Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._bounds import map_parts, parts_of, widest
+from jaxenv.wrappers._bounds import map_innermost, widest
 from jaxenv.wrappers._functions import as_function
 from jaxenv.wrappers._keys import own_key
 
@@ -49,6 +49,10 @@ class DomainRandomization(EpisodeWrapper):
     @property
     def reward_space(self) -> Space:
         return self._for_any_draw("reward_space")
+
+    @property
+    def info_space(self) -> Dict:
+        return self._for_any_draw("info_space")
 
     def initial(self, key: Array) -> DomainRandomizationState:
         return self._start(key, lambda env: env.initial(key))
@@ -100,7 +104,7 @@ class DomainRandomization(EpisodeWrapper):
     def _drawn_shapes(self) -> dict[str, Any]:
         return jax.eval_shape(_some_draw, self)
 
-    def _for_any_draw(self, name: str) -> Space:
+    def _for_any_draw(self, name: str) -> Any:
         is_drawn = iter(_depends_on_params(self._drawn_shapes(), self.env, name))
 
         def widened(space: Space) -> Space:
@@ -117,7 +121,7 @@ class DomainRandomization(EpisodeWrapper):
                 space.dtype,
             )
 
-        return map_parts(widened, getattr(self.env, name))
+        return map_innermost(widened, getattr(self.env, name))
 
     def _with_known_params(self, params: dict[str, Any]) -> Self:
         changed = super()._with_known_params(params)
@@ -143,8 +147,14 @@ def _some_draw(wrapper: DomainRandomization) -> dict[str, Any]:
 
 
 def _bounds(params: dict[str, Any], env: Env, name: str) -> list[Any]:
-    parts = parts_of(getattr(env.with_params(**params), name))
-    return [bound for part in parts if isinstance(part, Box) for bound in (part.low, part.high)]
+    bounds: list[Any] = []
+
+    def noted(part: Space) -> Space:
+        bounds.extend((part.low, part.high) if isinstance(part, Box) else ())
+        return part
+
+    map_innermost(noted, getattr(env.with_params(**params), name))
+    return bounds
 
 
 def _depends_on_params(params: dict[str, Any], env: Env, name: str) -> list[bool]:
