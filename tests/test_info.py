@@ -154,6 +154,8 @@ def test_metadata_passes_through_wrappers_until_the_actions_change():
     assert Book().metadata == wrappers.NormalizeReward(jaxenv.make_vec(Book(), 2)).metadata == facts
     swapped = wrappers.TransformAction(Book(), lambda action: 1 - action, spaces.Discrete(2))
     assert swapped.metadata == {"agent_names": ("reader",)}
+    drawn = wrappers.DomainRandomization(jaxenv.make("CartPole-v1"), lambda key: {"gravity": 9.0})
+    assert drawn.metadata["action_names"] == ("left", "right")
     assert Clock().metadata == {}
 
 

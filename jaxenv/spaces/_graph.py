@@ -7,9 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import random
 from jaxenv._messages import as_count, as_int, describe
-from jaxenv._threefry import as_key
 from jaxenv._trees import is_concrete
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._box import Box
@@ -57,14 +55,7 @@ class Graph(PaddedSpace):
 
     def sample(self, key: Array) -> GraphValue:
         """Uniform numbers of nodes and edges, with each end of an edge uniform among the nodes."""
-        key = as_key(key, "sample(key)")
-        fields = self._arrays.sample(random.fold_in(key, 0))
-        for number, end in enumerate(_ENDS, 1):
-            end_key, nodes = random.fold_in(key, number), fields["num_nodes"][..., None]
-            fields[end] = self._arrays[end]._draw(
-                lambda shape, key=end_key, nodes=nodes: random.randint(key, shape, 0, nodes)
-            )
-        return self._canonical(_with_ends_in_range(self._packed(fields)))
+        return self._canonical(_with_ends_in_range(super().sample(key)))
 
     def pad(
         self,
@@ -87,6 +78,11 @@ class Graph(PaddedSpace):
 
     def _arguments(self) -> str:
         return f"{self.node_space}, {self.edge_space}, {self.max_nodes}, {self.max_edges}"
+
+    def _sample_field(self, field: str, key: Array, so_far: dict[str, Any]) -> Any:
+        if field in _ENDS:
+            return self._draw(field, key, 0, so_far["num_nodes"][..., None])
+        return super()._sample_field(field, key, so_far)
 
     def _is_well_formed(self, x: GraphValue) -> Array:
         return jnp.all((jnp.maximum(x.senders, x.receivers) < x.num_nodes[..., None]) | ~x.edge_mask)

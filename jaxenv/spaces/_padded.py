@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -13,8 +14,10 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import _trees
+from jaxenv import _trees, random
+from jaxenv._fusion import computed_once
 from jaxenv._messages import as_count, as_shape, describe
+from jaxenv._threefry import as_key
 from jaxenv._trees import is_concrete
 from jaxenv.spaces._base import Space, Usage
 from jaxenv.spaces._box import Box
@@ -80,7 +83,15 @@ class PaddedSpace(Space):
         return self._arrays.flat_size
 
     def sample(self, key: Array) -> Any:
-        return self._canonical(self._packed(self._arrays.sample(key)))
+        key, fields = as_key(key, "sample(key)"), {}
+        keys = (_kept(random.fold_in(key, number)) for number in itertools.count())
+        for slots in self._slots:
+            fields[slots.count] = computed_once(
+                self._draw(slots.count, next(keys), slots.least, slots.capacity + 1)
+            )
+            for field in slots.fields:
+                fields[field] = self._sample_field(field, next(keys), fields)
+        return self._canonical(self._packed(fields))
 
     def contains(self, x: Any) -> Array:
         try:
@@ -147,6 +158,9 @@ class PaddedSpace(Space):
     def _arguments(self) -> str:
         raise NotImplementedError
 
+    def _sample_field(self, field: str, key: Array, so_far: dict[str, Any]) -> Any:
+        return self._arrays[field].sample(key)
+
     def _is_well_formed(self, x: Any) -> Array:
         """Whether what is in use keeps the rules that go beyond each entry's range."""
         return jnp.asarray(True)
@@ -160,6 +174,11 @@ class PaddedSpace(Space):
         raise NotImplementedError
 
     # The same for all.
+
+    def _draw(self, field: str, key: Array, least: Any, below: Any) -> Array:
+        """Uniform integers, shaped like `field`."""
+        space = self._arrays[field]
+        return space._draw(lambda shape: random.randint(key, shape, least, below)).astype(space.dtype)
 
     def _identity(self) -> Hashable:
         return type(self), self._slots, self._batch_shape
@@ -289,6 +308,11 @@ def require_entry_space(name: str, space: Any) -> Space:
     if not jax.tree.leaves(space.dtype):
         raise ValueError(f"{name} must hold at least one array, got {space}")
     return space
+
+
+def _kept(key: Array) -> Array:
+    """`key`, hashed once. Under `vmap`, XLA would compile a nested space's chain of keys into every loop."""
+    return jax.random.wrap_key_data(computed_once(jax.random.key_data(key)), impl=jax.random.key_impl(key))
 
 
 def _size_along(axis: int, entries: Any, name: str) -> int:

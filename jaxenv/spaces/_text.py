@@ -9,14 +9,16 @@ from jax import Array
 from jaxenv._messages import as_int, describe
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._box import Box
-from jaxenv.spaces._containers import Dict
 from jaxenv.spaces._nesting import nested_shape
 from jaxenv.spaces._padded import PaddedSpace, Slots
 from jaxenv.spaces._values import TextValue
 
 
 class Text(PaddedSpace):
-    """Any Unicode text of at most `max_length` bytes in UTF-8, as `TextValue(bytes, length)`."""
+    """Any Unicode text of at most `max_length` bytes in UTF-8, as `TextValue(bytes, length)`.
+
+    A sample is printable ASCII, of a uniform length.
+    """
 
     _value = TextValue
 
@@ -27,14 +29,6 @@ class Text(PaddedSpace):
     @property
     def max_length(self) -> int:
         return self._slots[0].capacity
-
-    def sample(self, key: Array) -> TextValue:
-        """Printable ASCII, of a uniform length."""
-        printable = Box(ord(" "), ord("~"), self.shape.bytes, np.uint8)._along(
-            self._arrays["bytes"]._axis_name
-        )
-        arrays = Dict(bytes=printable, length=self._arrays["length"])
-        return self._canonical(self._packed(arrays.sample(key)))
 
     def encode(self, data: Any) -> TextValue:
         """The value of a string, or a batch of values from nested lists of strings."""
@@ -49,6 +43,9 @@ class Text(PaddedSpace):
 
     def _arguments(self) -> str:
         return str(self.max_length)
+
+    def _sample_field(self, field: str, key: Array, so_far: dict[str, Any]) -> Array:
+        return self._draw(field, key, ord(" "), ord("~") + 1)
 
     def _is_well_formed(self, x: TextValue) -> Array:
         return _is_utf8(self._canonical(x).bytes)

@@ -54,6 +54,11 @@ class DomainRandomization(EpisodeWrapper):
     def info_space(self) -> Dict:
         return self._for_any_draw("info_space")
 
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        # Its action space is its own, but the actions mean what they did.
+        return self.env.metadata
+
     def initial(self, key: Array) -> DomainRandomizationState:
         return self._start(key, lambda env: env.initial(key))
 

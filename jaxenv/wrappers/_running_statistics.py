@@ -24,10 +24,10 @@ class Statistics(NamedTuple):
     def normalize(self, value: Any, epsilon: Any = 1e-8) -> Any:
         """`value`, with any batch axes, shifted and scaled to a mean of 0 and a variance of 1."""
 
-        def part(value: Array, mean: Array | None, var: Array) -> Array:
+        def part(mean: Array | None, var: Array, value: Any) -> Array:
             return value if mean is None else (jnp.float32(value) - mean) / jnp.sqrt(var + epsilon)
 
-        return jax.tree.map(part, value, self.mean, self.var)
+        return jax.tree.map(part, self.mean, self.var, value, is_leaf=_is_left_alone)
 
 
 def start(template: Any) -> Statistics:
@@ -54,7 +54,14 @@ def updated(old: Statistics, batch: Any, batch_shape: tuple[int, ...], axis_name
         batch_var, shift = average((values - batch_mean) ** 2), batch_mean - mean
         return mean + share * shift, rest * var + share * (batch_var + rest * shift**2)
 
-    measured = jax.tree.map(lambda values, mean: None if mean is None else values, batch, old.mean)
+    measured = jax.tree.map(
+        lambda mean, values: None if mean is None else values, old.mean, batch, is_leaf=_is_left_alone
+    )
     merged = jax.tree.map(merge, old.mean, old.var, measured)
     mean, var = jax.tree.transpose(jax.tree.structure(old.mean), None, merged)
     return _axes.vary(Statistics(mean, var, old.count + added))
+
+
+def _is_left_alone(mean: Any) -> bool:
+    """One None stands for a whole part, which may be several arrays, as a graph is."""
+    return mean is None
