@@ -12,7 +12,7 @@ from jax import Array
 from jaxenv import _trees
 from jaxenv._fusion import computed_once
 from jaxenv._messages import describe
-from jaxenv.spaces import Space
+from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import Outcome
 
 if TYPE_CHECKING:
@@ -40,6 +40,12 @@ def require_space(space: Any, name: str) -> None:
     if not isinstance(space, Space):
         kind = type(space)
         raise TypeError(f"{name} must be from jaxenv.spaces, got a {kind.__module__}.{kind.__name__}")
+
+
+def info_space_of(env: "Env") -> Dict:
+    if not isinstance(space := env.info_space, Dict):
+        raise TypeError(f"{type(env).__name__}.info_space must be a spaces.Dict, got {describe(space)}")
+    return space
 
 
 def refuse_overrides(cls: type, base: type, names: Iterable[str], advice: str) -> None:

@@ -11,6 +11,8 @@ INT32_MAX = 2**31 - 1
 
 def describe(value: Any) -> str:
     """A short account of a value: `float32[4]` for an array, else its type or text."""
+    if not isinstance(value, type) and hasattr(value, "flat_size"):
+        return f"the space {value}"
     if not isinstance(value, type) and hasattr(value, "dtype") and hasattr(value, "shape"):
         return f"{value.dtype}[{', '.join(map(str, value.shape))}]"
     if value is None or isinstance(value, (bool, int, float, str, list, type)):
@@ -29,6 +31,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def did_you_mean(names: list[str]) -> str:
     return f" Did you mean {' or '.join(map(repr, names[:3]))}?" if names else ""
+
+
+def part_hint(given: Any, wanted: type) -> str:
+    """' Pass its part ...' if `given` is a dict, of values or of spaces, that holds what was wanted."""
+    names = (
+        [name for name, part in given.items() if isinstance(part, wanted)] if hasattr(given, "items") else []
+    )
+    return f" Pass its part [{names[0]!r}]." if names else ""
 
 
 def as_int(name: str, value: Any) -> int:

@@ -96,7 +96,7 @@ def _compiled(function: Any) -> Any:
 
 
 def _check_declarations(env: Env) -> None:
-    _require(isinstance(env.info_space, spaces.Dict), f"info_space must be a Dict, got {env.info_space!r}")
+    _guards.info_space_of(env)
     actions, names = env.unwrapped.action_space, getattr(env.unwrapped, "action_names", None)
     if names is not None and isinstance(actions, spaces.Discrete):
         _require(len(names) == actions.n, f"there are {len(names)} action_names for {actions}")

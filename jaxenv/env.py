@@ -142,7 +142,7 @@ class Env(Frozen):
         """
         if not isinstance(info, Mapping):
             raise TypeError(f"decode_info(info) takes timestep.info or trajectory.info, got {describe(info)}")
-        declared = Dict({name: space for name, space in self.info_space.items() if name in info})
+        declared = Dict({name: space for name, space in _guards.info_space_of(self).items() if name in info})
         decoded = declared.decode({name: info[name] for name in declared})
         return {name: decoded[name] if name in decoded else jax.device_get(info[name]) for name in info}
 
@@ -197,7 +197,9 @@ class Env(Frozen):
         try:
             return self.action_space._conform(action, "action")
         except (TypeError, ValueError) as error:
-            raise type(error)(f"{STEP}: {error}") from None
+            is_name = isinstance(action, str) and isinstance(self.action_space, NamedDiscrete)
+            hint = ". env.action_space.encode gives a name's number." if is_name else ""
+            raise type(error)(f"{STEP}: {error}{hint}") from None
 
     def _as_mask(self, mask: Any) -> Array:
         is_array = isinstance(mask, (bool, list, np.ndarray, np.generic, jax.Array)) or type(mask) is tuple
@@ -273,7 +275,8 @@ def require_env(env: Any, caller: str) -> Env:
 def wrong_state(env: Env, state: Any, usage: str) -> TypeError:
     return TypeError(
         f"{usage} takes the state that this environment's reset or step returned, but its "
-        f"{type(env).__name__} layer got {describe(state)}. Check the order of the arguments."
+        f"{type(env).__name__} layer got {describe(state)}. Check the order of the arguments. To start "
+        "from a state of your own, call reset_to."
     )
 
 

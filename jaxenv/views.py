@@ -114,9 +114,9 @@ def _find(view: Any, offered: dict[str, View], name: str = "a view's base") -> V
             f"{name} must be a view's name, a jaxenv.View or a list of them, got {describe(view)}"
         )
     if view not in offered:
+        hint = ' Give several as a list, such as ["a", "b"].' if "," in view else suggestion(view, offered)
         raise ValueError(
-            f"{name} is {view!r}, which is not on offer.{suggestion(view, offered)} The views are: "
-            f"{', '.join(offered)}."
+            f"{name} is {view!r}, which is not on offer.{hint} The views are: {', '.join(offered)}."
         )
     return offered[view]
 

@@ -116,7 +116,7 @@ OVERFLOWING = with_info(
             r"\['title'\].bytes is uint8\[4\], not uint8\[9\]",
         ),
         (type("Miscounted", (Book,), {"action_names": ("a",)})(), "there are 1 action_names"),
-        (type("Plain", (Book,), {"info_space": {"title": TITLE}})(), "info_space must be a Dict"),
+        (type("Plain", (Book,), {"info_space": {"title": TITLE}})(), "info_space must be a spaces.Dict"),
     ],
 )
 def test_check_env_finds_faulty_declarations(env, message):

@@ -121,6 +121,7 @@ def offering(*views):
             ValueError,
             "Did you mean 'count'.* The views are: count, wave, since",
         ),
+        (lambda: Counter(view="count,wave"), ValueError, "Give several as a list"),
         (lambda: Counter(view=[]), ValueError, "Counter.view is empty"),
         (lambda: Counter(view=["count", "count"]), ValueError, "two views named 'count'"),
         (lambda: Counter(view=abs), TypeError, "must be a view's name, a jaxenv.View or a list"),
@@ -134,7 +135,7 @@ def offering(*views):
             TypeError,
             "the view 'x' must be of an int",
         ),
-        (lambda: View("x", NUMBER, abs), TypeError, "function must be callable"),
+        (lambda: View("x", NUMBER, abs), TypeError, "function must be callable, got the space Box"),
         (lambda: View("x", abs, (0, 1)), TypeError, "space must be from jaxenv.spaces"),
         (lambda: offering(), TypeError, "views must be a tuple of one or more"),
         (

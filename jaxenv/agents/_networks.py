@@ -1,7 +1,7 @@
 """Networks chosen from an observation space. They take any leading batch axes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -70,45 +70,63 @@ def convolve(x: Array, kernel: Array, *arguments: Any, **options: Any) -> Array:
 
 class Encoder(nn.Module):
     """One vector, from a network for each picture, graph and sequence and the rest flat; then a GRU, given
-    a memory. Also the scores that nodes or elements give to the actions that stand for them, or 0.
+    a memory. Also the features of the nodes or elements that the actions stand for, or None.
     """
 
     space: spaces.Space
     action_space: spaces.Space
 
     @nn.compact
-    def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None, Any]:
-        features, members = _encode(self.space, obs)
-        scores = sum(self._scores(each) for each in members)
+    def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None, Array | None]:
+        space, chosen_from = self.space, self._chosen_from()
+        if isinstance(space, spaces.Dict) and chosen_from is not None:
+            # The mask is as long as the capacity, and would tie the weights to that.
+            space = spaces.Dict({name: part for name, part in space.items() if name != "action_mask"})
+        features, members = _encode(space, obs, chosen_from)
         if memory is None:
-            return features, None, scores
+            return features, None, members
         gru = nn.GRUCell(memory.shape[-1], kernel_init=limit(), recurrent_kernel_init=limit())
         memory = gru(memory, features)[0]
-        return jnp.concatenate([features, memory], axis=-1), memory, scores
+        return jnp.concatenate([features, memory], axis=-1), memory, members
 
-    def _scores(self, members: Array) -> Any:
-        """Masked actions are taken to stand for the members if there are as many, or one more, to stop."""
-        actions, has_mask = (
-            self.action_space,
-            isinstance(self.space, spaces.Dict) and "action_mask" in self.space,
-        )
+    def _chosen_from(self) -> spaces.Space | None:
+        """The first graph or sequence with a place for each masked action, or for all but the last."""
+        space, actions = self.space, self.action_space
+        has_mask = isinstance(space, spaces.Dict) and "action_mask" in space
         if not has_mask or not isinstance(actions, spaces.Discrete) or actions.shape:
-            return 0
-        if (spare := actions.n - members.shape[-2]) not in (0, 1):
-            return 0
-        scores = nn.Dense(1, use_bias=False, kernel_init=limit(0.01))(members)[..., 0]
-        return jnp.pad(scores, [(0, 0)] * (scores.ndim - 1) + [(0, spare)])
+            return None
+        for part, _ in parts(space, space.shape):
+            if isinstance(part, (spaces.Graph, spaces.Sequence)) and not part.batch_shape:
+                capacity = part.max_nodes if isinstance(part, spaces.Graph) else part.max_length
+                if actions.n - capacity in (0, 1):
+                    return part
+        return None
 
 
-def _encode(space: spaces.Space, value: Any) -> tuple[Array, list[Array]]:
-    """`value` as one vector, and the members of each graph and sequence in it."""
-    vectors, members = [], []
+def action_scores(
+    head: Callable[[int], nn.Module], features: Array, members: Array | None, count: int
+) -> Array:
+    """`count` scores. `head(size)` is the network that gives `size` outputs from the features."""
+    if members is None:
+        return head(count)(features)
+    capacity, width = members.shape[-2:]
+    query, shared, last = jnp.split(head(width + 2)(features), [width, width + 1], axis=-1)
+    own = nn.Dense(1, use_bias=False, kernel_init=limit(0.01))(members)[..., 0]
+    scores = own + (members * query[..., None, :]).mean(-1) + shared
+    return scores if count == capacity else jnp.concatenate([scores, last], axis=-1)
+
+
+def _encode(
+    space: spaces.Space, value: Any, chosen_from: spaces.Space | None = None
+) -> tuple[Array, Array | None]:
+    """`value` as one vector, and the members of its part `chosen_from`."""
+    vectors, members = [], None
     for part, x in parts(space, value):
         if isinstance(part, (spaces.Graph, spaces.Sequence, spaces.Text)):
             encoded = _encode_members(part, x)
-            stacked = encoded.summary.ndim - 1 - len(part.batch_shape)  # as by FrameStackObservation
-            vectors.append(encoded.summary.reshape(*encoded.summary.shape[:stacked], -1))
-            members += [] if part.batch_shape else [encoded.members]
+            lanes = encoded.summary.shape[: -1 - len(part.batch_shape)]  # stacked frames are laid end to end
+            vectors.append(encoded.summary.reshape(*lanes, -1))
+            members = encoded.members if members is None and part == chosen_from else members
         else:
             vectors.append(CNN(part)(x) if is_picture(part) else part.flatten(x))
     return jnp.concatenate(vectors, axis=-1), members

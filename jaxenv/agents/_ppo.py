@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -14,7 +15,7 @@ from jaxenv import spaces
 from . import _tuned
 from ._distributions import Categorical, Gaussian, choices
 from ._learner import Learner, Metrics, static
-from ._networks import MLP, Encoder
+from ._networks import MLP, Encoder, action_scores
 from ._returns import lambda_returns
 
 
@@ -26,7 +27,7 @@ class ActorCritic(nn.Module):
     @nn.compact
     def __call__(self, obs: Any, memory: Array | None) -> tuple[dict[str, Array], Array | None]:
         encoder = Encoder(self.observation_space, self.action_space, name="encoder")
-        features, memory, scores = encoder(obs, memory)
+        features, memory, members = encoder(obs, memory)
         outputs = {"value": MLP(self.hidden_sizes, 1, name="critic")(features)[..., 0]}
         size = math.prod(self.action_space.shape)
         if isinstance(self.action_space, spaces.Box):
@@ -34,8 +35,8 @@ class ActorCritic(nn.Module):
             outputs["log_std"] = jnp.broadcast_to(log_std, (*features.shape[:-1], size))
         else:
             size *= int(choices(self.action_space).max())
-        actor = MLP(self.hidden_sizes, size, 0.01, name="actor")(features) + scores
-        return outputs | {"actor": actor}, memory
+        actor = functools.partial(MLP, self.hidden_sizes, output_gain=0.01, name="actor")
+        return outputs | {"actor": action_scores(actor, features, members, size)}, memory
 
 
 class PPO(Learner):

@@ -1,5 +1,6 @@
 """Parallelised Q-network (Gallici et al., 2025): Q(λ) with layer norm, and no replay or target network."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -13,7 +14,7 @@ from jaxenv import random, spaces
 from . import _tuned
 from ._distributions import legal_only, pick
 from ._learner import Learner, Metrics
-from ._networks import MLP, Encoder
+from ._networks import MLP, Encoder, action_scores
 from ._returns import lambda_returns
 
 
@@ -25,10 +26,9 @@ class QNetwork(nn.Module):
     @nn.compact
     def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None]:
         encoder = Encoder(self.observation_space, self.action_space, name="encoder")
-        features, memory, scores = encoder(obs, memory)
-        return MLP(self.hidden_sizes, self.action_space.n, layer_norm=True, name="q")(
-            features
-        ) + scores, memory
+        features, memory, members = encoder(obs, memory)
+        head = functools.partial(MLP, self.hidden_sizes, layer_norm=True, name="q")
+        return action_scores(head, features, members, self.action_space.n), memory
 
 
 class PQN(Learner):

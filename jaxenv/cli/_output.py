@@ -11,6 +11,8 @@ def plain(value: Any) -> Any:
     """`value` in the types that JSON has."""
     if isinstance(value, dict):
         return {name: plain(part) for name, part in value.items()}
+    if hasattr(type(value), "_summary"):  # arrays that were made from a user's input
+        return value._summary()
     if isinstance(value, (list, tuple)) or np.ndim(value) > 0:
         return [plain(part) for part in value]
     if isinstance(value, (np.generic, np.ndarray, jax.Array)):

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv._messages import describe
+from jaxenv import _sharding
+from jaxenv._messages import describe, part_hint
 from jaxenv._trees import is_concrete
 from jaxenv.interop._extras import require
 from jaxenv.spaces import Graph, GraphValue
@@ -23,7 +24,9 @@ def to_jraph(graph: GraphValue) -> Any:
     """
     jraph = require("jraph", "graphs")
     if not isinstance(graph, GraphValue):
-        raise TypeError(f"to_jraph(graph) takes a value of a Graph space, got {describe(graph)}")
+        hint = part_hint(graph, GraphValue)
+        raise TypeError(f"to_jraph(graph) takes a value of a Graph space, got {describe(graph)}.{hint}")
+    graph = jax.tree.map(_whole, graph)
     batch_axes, lanes = jnp.ndim(graph.num_nodes), math.prod(jnp.shape(graph.num_nodes))
     graph = jax.tree.map(lambda leaf: jnp.reshape(leaf, (lanes, *jnp.shape(leaf)[batch_axes:])), graph)
     max_nodes, max_edges = graph.node_mask.shape[1], graph.edge_mask.shape[1]
@@ -91,6 +94,12 @@ def from_jraph(space: Graph, graphs: Any, *, padded: bool = False) -> GraphValue
     )
     counts = (count.reshape(space.batch_shape) for count in (n_node, n_edge))
     return space.pad(nodes, edges, senders, receivers, *counts)
+
+
+def _whole(leaf: Any) -> Any:
+    """`leaf` on every device of an explicit mesh: rows that lie end to end do not divide by lane."""
+    sharding = _sharding.typed(leaf, jnp.ndim(leaf))
+    return leaf if sharding is None else jax.reshard(leaf, sharding.update(spec=jax.P()))
 
 
 def _starts(counts: Any) -> Array:

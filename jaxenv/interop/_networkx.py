@@ -5,9 +5,10 @@ from typing import Any
 
 from jaxenv._messages import describe
 from jaxenv.interop._extras import require
-from jaxenv.spaces import Dict, Graph, GraphValue, Space
+from jaxenv.spaces import Dict, Discrete, Graph, GraphValue, Space
 from jaxenv.spaces._graph import require_graph_space
 from jaxenv.spaces._nesting import each_nested, nested, nested_shape
+from jaxenv.spaces._padded import require_capacity
 
 
 def to_networkx(
@@ -41,7 +42,8 @@ def from_networkx(
     """The value of any kind of networkx graph, or a batch from nested lists of them.
 
     Nodes and edges keep networkx's order. An undirected edge becomes two, one each way; a loop stays one.
-    Features are read as `to_networkx` writes them, and a missing "weight" is 1, as in networkx.
+    Features are read as `to_networkx` writes them, and a missing "weight" is 1, as in networkx. The space
+    `Discrete(1)` needs no attribute.
     """
     networkx, space = require("networkx", "graphs"), require_graph_space(space, "from_networkx(space, graph)")
 
@@ -50,6 +52,9 @@ def from_networkx(
             raise TypeError(f"{name} must be a networkx graph, got {describe(graph)}")
         numbers = {node: number for number, node in enumerate(graph)}
         edges = list((graph if graph.is_directed() else graph.to_directed(as_view=True)).edges(data=True))
+        both_ways = "" if graph.is_directed() else ", with each undirected edge both ways,"
+        require_capacity(name, len(numbers), "nodes", "max_nodes", space.max_nodes)
+        require_capacity(name + both_ways, len(edges), "edges", "max_edges", space.max_edges)
         nodes = ((f"node {node!r} of {name}", data) for node, data in graph.nodes(data=True))
         lists = {
             "nodes": _features(nodes, space.node_space, node_attribute),
@@ -57,7 +62,8 @@ def from_networkx(
             "receivers": [numbers[receiver] for _, receiver, _ in edges],
         }
         if space.edge_space is not None:
-            weighted = ((f"edge {(u, v)!r} of {name}", {"weight": 1} | data) for u, v, data in edges)
+            default = {} if space.edge_space == Discrete(1) else {"weight": 1}
+            weighted = ((f"edge {(u, v)!r} of {name}", default | data) for u, v, data in edges)
             lists["edges"] = _features(weighted, space.edge_space, edge_attribute)
         return lists
 
@@ -70,11 +76,19 @@ def _attributes(features: Any, space: Space | None, attribute: str) -> dict[str,
 
 
 def _features(owners: Iterable[tuple[str, dict[str, Any]]], space: Space, attribute: str) -> list[Any]:
-    def read(owner: str, data: dict[str, Any], name: str) -> Any:
+    def read(owner: str, data: dict[str, Any], name: str, part: Space) -> Any:
+        if name not in data and part == Discrete(1):
+            return 0
         if name not in data:
-            raise ValueError(f"{owner} has no attribute {name!r}, which {space} needs. It has {list(data)}.")
+            raise ValueError(
+                f"{owner} has no attribute {name!r} for {part}; it has {list(data)}. For no features, "
+                "use the space Discrete(1)."
+            )
+        part._encode(data[name], f"{name!r} of {owner}")  # so that a fault is named in networkx's terms
         return data[name]
 
     if isinstance(space, Dict):
-        return [{name: read(owner, data, name) for name in space} for owner, data in owners]
-    return [read(owner, data, attribute) for owner, data in owners]
+        return [
+            {name: read(owner, data, name, part) for name, part in space.items()} for owner, data in owners
+        ]
+    return [read(owner, data, attribute, space) for owner, data in owners]

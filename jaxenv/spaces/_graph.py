@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._messages import as_count, as_int, describe
+from jaxenv._messages import describe, part_hint
 from jaxenv._trees import is_concrete
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._box import Box
-from jaxenv.spaces._padded import PaddedSpace, Slots, require_entry_space
+from jaxenv.spaces._padded import PaddedSpace, Slots, as_capacity, require_entry_space
 from jaxenv.spaces._values import GraphValue
 
 _ENDS = ("senders", "receivers")
@@ -26,15 +26,14 @@ class Graph(PaddedSpace):
     _value = GraphValue
 
     def __init__(self, node_space: Space, edge_space: Space | None, max_nodes: int, max_edges: int) -> None:
+        max_nodes, max_edges = as_capacity("max_nodes", max_nodes), as_capacity("max_edges", max_edges)
         nodes = {"nodes": require_entry_space("node_space", node_space)}
-        edges: dict[str, Space] = dict.fromkeys(
-            _ENDS, Box(0, as_count("max_nodes", max_nodes) - 1, (), np.int32)
-        )
+        edges: dict[str, Space] = dict.fromkeys(_ENDS, Box(0, max_nodes - 1, (), np.int32))
         if edge_space is not None:
             edges["edges"] = require_entry_space("edge_space", edge_space)
         super().__init__(
-            Slots("nodes", nodes, "num_nodes", "max_nodes", as_int("max_nodes", max_nodes)),
-            Slots("edges", edges, "num_edges", "max_edges", as_int("max_edges", max_edges)),
+            Slots("nodes", nodes, "num_nodes", "max_nodes", max_nodes),
+            Slots("edges", edges, "num_edges", "max_edges", max_edges),
         )
 
     @property
@@ -109,7 +108,9 @@ class Graph(PaddedSpace):
 
 def require_graph_space(space: Any, usage: str) -> Graph:
     if not isinstance(space, Graph):
-        raise TypeError(f"{usage} takes a spaces.Graph first, got {describe(space)}")
+        raise TypeError(
+            f"{usage} takes a spaces.Graph first, got {describe(space)}.{part_hint(space, Graph)}"
+        )
     return space
 
 

@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import _trees, random
 from jaxenv._fusion import computed_once
-from jaxenv._messages import as_count, as_shape, describe
+from jaxenv._messages import as_int, as_shape, describe
 from jaxenv._threefry import as_key
 from jaxenv._trees import is_concrete
 from jaxenv.spaces._base import Space, Usage
@@ -38,10 +38,6 @@ class Slots:
     limit: str  # the name under which the capacity was given
     capacity: int
     least: int = 0
-
-    def __post_init__(self) -> None:
-        if as_count(self.limit, self.capacity) > MAX_CAPACITY:
-            raise ValueError(f"{self.limit} must be at most {MAX_CAPACITY:,}, got {self.capacity:,}")
 
     def entries(self, x: Any) -> dict[str, Any]:
         return {field: getattr(x, field) for field in self.fields}
@@ -250,6 +246,9 @@ class PaddedSpace(Space):
             slots.require_fit(count, "the data")
             if is_concrete(count) and np.any(np.asarray(count) > size):
                 raise ValueError(f"{slots.count} is {np.max(count):,}, but {size:,} {slots.noun} were given")
+            if size < slots.capacity:  # entries that a traced count promises, but are missing, were lost
+                count = fields[slots.count]
+                fields[slots.count] = jnp.where(count > size, jnp.maximum(count, slots.capacity + 1), count)
             for field, space in slots.fields.items():
                 entries = space.expand((*self._batch_shape, size))._conform(given[field], field)
                 fields[field] = jax.tree.map(functools.partial(_resized, axis, slots.capacity), entries)
@@ -295,6 +294,12 @@ class PaddedSpace(Space):
 
     def _decode_each(self, x: Any, name: str, count: int) -> list[Any]:
         return self._decode(x, name)
+
+
+def as_capacity(name: str, value: Any) -> int:
+    if not 1 <= (capacity := as_int(name, value)) <= MAX_CAPACITY:
+        raise ValueError(f"{name} must be at least 1 and at most {MAX_CAPACITY:,}, got {capacity:,}")
+    return capacity
 
 
 def require_capacity(name: str, counts: Any, noun: str, limit: str, capacity: int) -> None:

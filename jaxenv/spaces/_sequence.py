@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from jaxenv._messages import as_count, as_int
+from jaxenv._messages import as_count
 from jaxenv.spaces._base import Space
-from jaxenv.spaces._padded import PaddedSpace, Slots, require_entry_space
+from jaxenv.spaces._padded import PaddedSpace, Slots, as_capacity, require_entry_space
 from jaxenv.spaces._values import SequenceValue
 
 
@@ -18,11 +18,10 @@ class Sequence(PaddedSpace):
 
     def __init__(self, element_space: Space, max_length: int, min_length: int = 0) -> None:
         fields = {"values": require_entry_space("element_space", element_space)}
-        most, least = as_int("max_length", max_length), as_count("min_length", min_length, least=0)
-        slots = Slots("elements", fields, "length", "max_length", most, least)
+        most, least = as_capacity("max_length", max_length), as_count("min_length", min_length, least=0)
         if least > most:
             raise ValueError(f"min_length ({least:,}) must not exceed max_length ({most:,})")
-        super().__init__(slots)
+        super().__init__(Slots("elements", fields, "length", "max_length", most, least))
 
     @property
     def element_space(self) -> Space:

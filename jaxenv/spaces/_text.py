@@ -6,11 +6,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._messages import as_int, describe
+from jaxenv._messages import describe
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._box import Box
 from jaxenv.spaces._nesting import nested_shape
-from jaxenv.spaces._padded import PaddedSpace, Slots
+from jaxenv.spaces._padded import PaddedSpace, Slots, as_capacity
 from jaxenv.spaces._values import TextValue
 
 
@@ -24,7 +24,9 @@ class Text(PaddedSpace):
 
     def __init__(self, max_length: int) -> None:
         fields = {"bytes": Box(0, 255, (), np.uint8)}
-        super().__init__(Slots("bytes", fields, "length", "max_length", as_int("max_length", max_length)))
+        super().__init__(
+            Slots("bytes", fields, "length", "max_length", as_capacity("max_length", max_length))
+        )
 
     @property
     def max_length(self) -> int:

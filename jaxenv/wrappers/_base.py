@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 import jax
 from jax import Array
 
-from jaxenv._guards import refuse_overrides
+from jaxenv._guards import info_space_of, refuse_overrides
 from jaxenv._trees import same_structure
 from jaxenv.env import Env, require_env, wrong_state
 from jaxenv.spaces import Dict, Space
@@ -38,7 +38,7 @@ class Wrapper(Env):
 
     @property
     def info_space(self) -> Dict:
-        return self.env.info_space
+        return info_space_of(self.env)
 
     @property
     def metadata(self) -> Mapping[str, Any]:

@@ -69,7 +69,7 @@ class Batch(StreamWrapper):
 
     @property
     def info_space(self) -> Dict:
-        return self.env.info_space.expand(self.batch_shape)._along(self.axis_name)
+        return super().info_space.expand(self.batch_shape)._along(self.axis_name)
 
     @property
     def single_observation_space(self) -> Space:

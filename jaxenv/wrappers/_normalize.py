@@ -101,7 +101,8 @@ class NormalizeObservation(_Normalizer):
         if not jax.tree.leaves(self._template()):
             raise TypeError(
                 f"NormalizeObservation needs a Box of numbers, got {self.env.single_observation_space}. "
-                "Put FlattenObservation inside make_vec to get one."
+                "It does not look inside a Graph or a Sequence. Put FlattenObservation inside make_vec "
+                "to get one."
             )
 
     @property

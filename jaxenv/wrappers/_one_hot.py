@@ -19,7 +19,10 @@ class OneHotObservation(EpisodeWrapper):
     def __post_init__(self) -> None:
         space = self.env.observation_space
         if not any(isinstance(part, (Discrete, MultiDiscrete)) for part in parts_of(split_mask(space)[0])):
-            raise TypeError(f"{type(self).__name__} finds no Discrete or MultiDiscrete to encode in {space}")
+            raise TypeError(
+                f"{type(self).__name__} finds no Discrete or MultiDiscrete to encode in {space}. It "
+                "does not look inside a Graph or a Sequence."
+            )
 
     @property
     def observation_space(self) -> Space:

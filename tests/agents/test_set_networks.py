@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import jaxenv
 from jaxenv import spaces
 from jaxenv.agents import PPO, PQN
 from jaxenv.agents._networks import Encoder
@@ -51,6 +52,17 @@ def test_a_sequence_is_told_by_its_order():
     assert np.abs(forward - backward).max() > 0.01
 
 
+@pytest.mark.parametrize(
+    ("kind", "id", "capacity"), [(PPO, "MaxCut-v0", "max_nodes"), (PQN, "TSP-v0", "max_cities")]
+)
+def test_weights_fit_any_capacity(kind, id, capacity):
+    def shapes(size):
+        agent = kind(jaxenv.make(id, **{capacity: size}))
+        return jax.eval_shape(lambda: agent._network().init(key(), agent.env.observation_space.zeros(), None))
+
+    assert shapes(5) == shapes(9)
+
+
 class PointedQuiz(Quiz):
     """The nodes are alike, and an edge points at the answer, which no summary of the graph can tell."""
 
@@ -75,7 +87,8 @@ class CountingQuiz(Quiz):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "env"), [(PPO, PointedQuiz()), (PQN, FrameStackObservation(CountingQuiz(), 2))]
+    ("kind", "env"),
+    [(PPO, PointedQuiz()), (PQN, PointedQuiz()), (PQN, FrameStackObservation(CountingQuiz(), 2))],
 )
 def test_a_learner_reads_them(kind, env):
     agent = small(kind, env)

@@ -73,3 +73,8 @@ def test_bad_input_exits_with_status_2_and_its_cause(capsys, arguments, message)
 def test_the_package_runs_as_a_module():
     printed = subprocess.check_output([sys.executable, "-W", "error", "-m", "jaxenv", "list"], cwd=ROOT)
     assert printed.decode().split() == jaxenv.list_envs()
+
+
+def test_info_sums_up_instances_in_place_of_their_arrays(capsys):
+    assert main(["info", "MaxCut-v0", "--param", "graph=[(0, 1, 5), (1, 2, None)]", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["params"]["graph"] == "<1 instance of 3 nodes>"

@@ -14,7 +14,7 @@ import jaxenv
 from jaxenv.interop import from_jraph, from_networkx, to_jraph, to_networkx
 from jaxenv.spaces import Box, Dict, Discrete, Graph, NamedDiscrete, Text
 from tests.spaces.drawn import garbage, repadded
-from tests.support import assert_same, key
+from tests.support import assert_same, key, mesh_of
 
 SPACE = Graph(Dict(size=Box(1, 2, (2,)), kind=Discrete(3)), Box(1, 2, ()), 3, 4)
 BATCH = SPACE.expand((4, 6))
@@ -41,6 +41,13 @@ def test_a_batch_is_what_jraph_makes_by_batching_and_padding(graphs):
     convert = jax.jit(to_jraph)
     for given in (graphs, repadded(graphs, garbage)):
         assert_same(convert(given), jax.tree.map(jnp.asarray, expected))
+
+
+def test_a_batch_that_is_spread_over_an_explicit_mesh_converts_alike(graphs):
+    spread = jax.device_put(
+        graphs, jax.NamedSharding(mesh_of(2, jax.sharding.AxisType.Explicit), jax.P("lanes"))
+    )
+    assert_same(jax.jit(to_jraph)(spread), jax.jit(to_jraph)(graphs))
 
 
 def test_it_comes_back_from_jraph_with_or_without_padding(graphs):
@@ -156,7 +163,17 @@ def test_any_name_can_be_an_attribute():
         ),
         (lambda: from_networkx(SPACE, [{}]), TypeError, r"graph\[0\] must be a networkx graph"),
         (lambda: from_networkx(nx.Graph(), SPACE), TypeError, "takes a spaces.Graph first"),
-        (lambda: to_jraph({}), TypeError, "takes a value of a Graph space"),
+        (lambda: to_jraph({"web": SPACE.zeros()}), TypeError, r"got a dict. Pass its part \['web'\]"),
+        (
+            lambda: to_networkx(Dict(web=SPACE), {}),
+            TypeError,
+            r"got the space Dict.* Pass its part \['web'\]",
+        ),
+        (
+            lambda: from_networkx(Graph(Discrete(1), Box(2, 3, ()), 2, 2), nx.path_graph(2)),
+            ValueError,
+            r"'weight' of edge \(0, 1\) of graph is outside",
+        ),
         (lambda: from_jraph(SPACE, SPACE.zeros()), TypeError, "takes a jraph.GraphsTuple"),
     ],
 )
@@ -166,10 +183,9 @@ def test_bad_arguments_are_named(call, error, message):
 
 
 def test_a_networkx_graph_past_a_capacity_is_refused_with_both_sizes():
-    triangle = nx.cycle_graph(3)
-    nx.set_node_attributes(triangle, 0, "features")
-    with pytest.raises(ValueError, match="has 6 edges, but max_edges is 5"):
-        from_networkx(Graph(Discrete(1), None, 3, 5), triangle)
+    assert from_networkx(Graph(Discrete(1), Discrete(1), 3, 6), nx.cycle_graph(3)).num_edges == 6
+    with pytest.raises(ValueError, match="both ways, has 6 edges, but max_edges is 5"):
+        from_networkx(Graph(Discrete(1), None, 3, 5), nx.cycle_graph(3))
 
 
 def test_a_missing_library_gives_the_install_line(monkeypatch):

@@ -43,6 +43,10 @@ def test_inside_jit_too_much_data_sets_a_flag_that_the_host_reports_with_both_si
     assert jax.jit(jax.vmap(DIGITS.contains))(values).tolist() == [True, False, True]
     with pytest.raises(ValueError, match="has 5 elements, but max_length is 3"):
         DIGITS.decode(values)
+    assert jax.jit(jax.vmap(DIGITS.pad, (None, 0)))(np.arange(2), i32([2, 3])).overflow.tolist() == [
+        False,
+        True,
+    ]
     pad = jax.jit(
         lambda *counts: WEB.pad(np.ones(4, i32), np.ones(4), np.zeros(4, i32), np.zeros(4, i32), *counts)
     )

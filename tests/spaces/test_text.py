@@ -79,7 +79,7 @@ def test_a_named_choice_is_a_discrete_one_that_differs_by_its_names():
     ("call", "error", "message"),
     [
         (lambda: Text(0), ValueError, "max_length must be at least 1"),
-        (lambda: Text(2**24 + 1), ValueError, "max_length must be at most 16,777,216"),
+        (lambda: Text(2**24 + 1), ValueError, "at most 16,777,216"),
         (lambda: Text(4).encode(b"a"), TypeError, "data must be a string"),
         (lambda: Text(4).encode("\ud800"), ValueError, "lone surrogate"),
         (lambda: Text(4).encode([["a"], ["b", "c"]]), ValueError, r"data\[1\] must have 1 entries, got 2"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxenv._messages import describe
 from jaxenv._trees import is_concrete, numpy_for
-from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked
+from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked, summary
 
 MOST_CITIES = 100_000
 # Within these, every tour's length is an ordinary float32.
@@ -20,8 +20,11 @@ class Cities(NamedTuple):
     num_cities: Any  # int32 (instances,)
     scale: Any  # float32 (instances,): the square's side in the user's units
 
+    def _summary(self) -> str:
+        return summary(self.num_cities, "cities")
+
     def __repr__(self) -> str:
-        return describe(self.coordinates)
+        return self._summary()
 
 
 def as_cities(given: Any, max_cities: Any) -> Cities:

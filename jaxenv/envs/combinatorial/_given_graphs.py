@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxenv._messages import describe
 from jaxenv._trees import is_concrete
-from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked
+from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked, summary
 
 MOST_NODES, MOST_EDGES = 2**15, 2**20
 # Within these, the weight of every cut is an ordinary float32.
@@ -28,8 +28,11 @@ class Graphs(NamedTuple):
     num_nodes: Any  # int32 (instances,)
     num_edges: Any  # int32 (instances,)
 
+    def _summary(self) -> str:
+        return summary(self.num_nodes, "nodes")
+
     def __repr__(self) -> str:
-        return f"Graphs(sides={describe(self.sides)}, weights={describe(self.weights)})"
+        return self._summary()
 
 
 class _Graph(NamedTuple):
@@ -103,6 +106,14 @@ def _as_list(name: str, given: Any) -> list[Any]:
     if isinstance(given, (list, tuple, jax.Array)) and not is_concrete(given):
         raise TypeError(f"{name} cannot be traced. Pass the environment itself through jit or vmap.")
     if isinstance(given, (np.ndarray, jax.Array)) and given.ndim == 2:
+        rows = np.asarray(given)
+        is_adjacency = len(rows) > 1 and np.array_equal(rows, rows.T) and not rows.diagonal().any()
+        if is_adjacency or rows.shape[1] > 3:
+            raise ValueError(
+                f"{name} must have a row for each edge, but {describe(given)} looks like an adjacency "
+                "matrix or an edge index. Give networkx.from_numpy_array(matrix), index.T, or else "
+                "rows.tolist()."
+            )
         return given.tolist()
     # A view of a networkx graph's edges is a mapping too, but no dict.
     if isinstance(given, (str, bytes, dict)) or hasattr(given, "ndim") or not isinstance(given, Iterable):
@@ -115,7 +126,7 @@ def _as_edge(name: str, edge: Any) -> tuple[Any, Any, Any]:
     if not isinstance(parts, (list, tuple)) or len(parts) not in (2, 3):
         shown = describe(list(parts) if isinstance(parts, tuple) else parts)
         raise ValueError(f"{name} must be {_FORMS}, but has the edge {shown}")
-    weight = parts[2] if len(parts) == 3 else 1
+    weight = 1 if len(parts) == 2 or parts[2] is None else parts[2]
     return parts[0], parts[1], weight.get("weight", 1) if isinstance(weight, Mapping) else weight
 
 

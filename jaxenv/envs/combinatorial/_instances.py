@@ -1,5 +1,6 @@
 """Tables of a user's instances, with a row for each, and the draws that start an episode."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -37,6 +38,27 @@ def draw_row(key: Array, table: Table) -> tuple[Array, Table]:
 
 def count_rows(table: Any) -> int:
     return 1 if table is None else len(table[0])
+
+
+def summary(sizes: Any, noun: str) -> str:
+    if not isinstance(sizes, (np.ndarray, jax.Array)) or not is_concrete(sizes):
+        return "<traced instances>"
+    several = f"{np.size(sizes):,} instances of up to" if np.size(sizes) > 1 else "1 instance of"
+    return f"<{several} {np.asarray(sizes).max():,} {noun}>"
+
+
+def refuse_unused(env: Any, given: str, *names: str) -> None:
+    """Raises if a parameter of the random instances was changed, though the user's own replace those."""
+    for field in dataclasses.fields(env):
+        value = getattr(env, field.name)
+        if (
+            field.name in names
+            and value is not field.default
+            and (field.default is None or value != field.default)
+        ):
+            raise ValueError(
+                f"{type(env).__name__}.{field.name} is for random instances, so it cannot go with {given}"
+            )
 
 
 def require_size_range(name: str, least: Any, limit: str, capacity: int) -> None:

@@ -69,6 +69,8 @@ class TSP(MultiViewEnv):
     def __post_init__(self) -> None:
         if self.coordinates is None:
             _instances.require_size_range("TSP.min_cities", self.min_cities, "max_cities", self._capacity)
+        else:
+            _instances.refuse_unused(self, "coordinates", "min_cities")
         chosen = self.view if isinstance(self.view, tuple) else (self.view,)
         if "graph" in chosen and self._capacity > _MOST_CITIES_AS_GRAPH:
             raise ValueError(

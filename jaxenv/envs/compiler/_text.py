@@ -14,7 +14,7 @@ LONGEST_NAME = 64  # in bytes of UTF-8
 _LONGEST_TEXT = 1_000_000  # in characters, or bytes of a file
 _LONGEST_WORD = 100
 
-_COMMENT = re.compile("#|//")
+_FLOOR_DIVISION = re.compile(r"=\s*(?!input\b)[\w%.]+\s*//\s*[\w%.-]+\s*$", re.IGNORECASE)
 _VARIABLE = re.compile(r"%[\w.]+|[^\W\d][\w.]*")
 _NUMBER = re.compile(r"[-+]?(?:0x[0-9a-f]+|0b[01]+|[0-9]+)")
 _HEADING = re.compile(r"program(?:[\s:]+|$)", re.IGNORECASE)
@@ -47,7 +47,9 @@ def write(name: str, program: Program) -> str:
 def _contents(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise ValueError("there is no such file")
+            raise ValueError(
+                "it is a folder; give a list of its files" if path.is_dir() else "there is no such file"
+            )
         with path.open("rb") as file:
             return file.read(_LONGEST_TEXT + 1)
     except OSError as error:
@@ -71,7 +73,7 @@ def _parse(text: str, capacity: int, default_name: str) -> tuple[str, Program]:
     statements = [
         (line, statement.strip())
         for line, content in enumerate(re.split(r"\r\n?|\n", text), 1)
-        for statement in _COMMENT.split(content, 1)[0].split(";")
+        for statement in _without_comment(content).split(";")
         if statement.strip()
     ]
     if statements and (name := _heading(statements[0][1])) is not None:
@@ -90,10 +92,7 @@ def _parse(text: str, capacity: int, default_name: str) -> tuple[str, Program]:
         try:
             result, row = _instruction(statement, variables)
         except ValueError as error:
-            hint = (
-                " To read a file, give a pathlib.Path." if re.fullmatch(r"[^\s=]+\.\w+", text[:300]) else ""
-            )
-            raise ValueError(f"line {line}: {error}{hint}") from None
+            raise ValueError(f"line {line}: {_with_hint(str(error), text, statements, line)}") from None
         if result:
             variables[result] = len(rows), line
         rows.append(row)
@@ -107,6 +106,20 @@ def _parse(text: str, capacity: int, default_name: str) -> tuple[str, Program]:
     table[:, : len(rows)] = np.transpose(rows)
     code = Instruction(table[0], Operand(table[1], table[2] == 1), Operand(table[3], table[4] == 1))
     return name, Program(code, np.int32(len(rows)))
+
+
+def _without_comment(line: str) -> str:
+    """In `y = x // 2` the slashes stay, and are refused: read as a comment, they would leave a copy."""
+    code = line.partition("#")[0]
+    return code if _FLOOR_DIVISION.search(code) else code.partition("//")[0]
+
+
+def _with_hint(fault: str, text: str, statements: list[tuple[int, str]], line: int) -> str:
+    if re.fullmatch(r"[^\s=]+\.\w+", text[:300]):
+        return f'{fault} To read a file, give a pathlib.Path, or in a shell "programs=$(cat FILE)".'
+    if fault.startswith("unknown opcode") and sum(other == line for other, _ in statements) > 1:
+        return f"{fault} A ';' ends an instruction, and a comment starts with # or //."
+    return fault
 
 
 def _heading(statement: str) -> str | None:
@@ -143,6 +156,8 @@ def _instruction(statement: str, variables: dict[str, tuple[int, int]]) -> tuple
         words.insert(0, "copy")
 
     opcode, *operands = words
+    if opcode not in DEFINITIONS and operands and _is_operand(opcode, variables):
+        raise ValueError(f"{opcode!r} is no opcode. The opcode comes first, as in 'y = add x, 1'.")
     if opcode not in DEFINITIONS:
         advice = suggestion(opcode, OPCODES) or (
             f" An instruction looks like 'y = add x, 1', with one of: {', '.join(OPCODES)}."

@@ -48,8 +48,8 @@ def test_a_file_names_its_program_and_its_errors(tmp_path):
     path.write_text("output x")
     with pytest.raises(ValueError, match=r"Demo\.ssa: line 1: 'x' is used before"):
         ENV.read(path)
-    for missing in tmp_path, tmp_path / "other.ssa":
-        with pytest.raises(ValueError, match="no such file"):
+    for missing, cause in (tmp_path, "it is a folder"), (tmp_path / "other.ssa", "no such file"):
+        with pytest.raises(ValueError, match=cause):
             ENV.read(missing)
 
 
@@ -57,7 +57,10 @@ def test_a_file_names_its_program_and_its_errors(tmp_path):
     ("statement", "message"),
     [
         ("y = mull x, 2", "unknown opcode 'mull'. Did you mean 'mul'?"),
-        ("y = x + 2", "unknown opcode 'x'. An instruction looks like 'y = add x, 1'"),
+        ("y = x + 2", "'x' is no opcode. The opcode comes first, as in 'y = add x, 1'"),
+        ("y = x // 2  # half", "'x' is no opcode"),
+        ("y = zzz x", "unknown opcode 'zzz'. An instruction looks like 'y = add x, 1'"),
+        ("y = input ; mull over", "unknown opcode 'mull'. Did you mean 'mul'? A ';' ends an instruction"),
         ("y = add y, 1", "'y' is used before it is defined"),
         ("X = add x, 1", "'x' is defined twice, first on line 2"),
         ("y = add x", "add takes 2 operands, got 1"),
