@@ -41,6 +41,15 @@ def hashed_once(words: Array) -> Array:
 hashed_once.def_vmap(lambda _size, in_batched, words: (words, in_batched[0]))
 
 
+def rounded(product: Array) -> Array:
+    """A finite `product`, unchanged, but rounded before anything is added to it.
+
+    Which products the compiler merges into fused multiply-adds can depend on the number of lanes, and with it
+    the last bit of a sum.
+    """
+    return jnp.minimum(product, jnp.finfo(product.dtype).max)
+
+
 def compiled_apart(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` of arrays, in loops that XLA shares with no code before or after them.
 

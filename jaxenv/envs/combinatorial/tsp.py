@@ -29,7 +29,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
-from jaxenv._fusion import compiled_apart, computed_once
+from jaxenv._fusion import compiled_apart, computed_once, rounded
 from jaxenv.envs.combinatorial import _drawing, _instances
 from jaxenv.envs.combinatorial._given_cities import MOST_CITIES, as_cities
 
@@ -123,7 +123,7 @@ class TSP(MultiViewEnv):
         step = state.num_visited + moves
         finished = step == state.num_cities
         way_home = jnp.where(moves & finished, _distance(state, city, first), 0)
-        travelled = state.scale * (_distance(state, previous, city) + way_home)
+        travelled = rounded(state.scale * (_distance(state, previous, city) + way_home))
         state = state._replace(
             visits=jnp.where(_numbers(state) == city, step, state.visits),
             num_visited=step,
@@ -175,7 +175,8 @@ def _legal_city(state: TSPState, action: Array) -> Array:
 def _distance(state: TSPState, start: Any, end: Any) -> Array:
     places = jnp.asarray(state.coordinates).at
     here, there = (places[city].get(mode="clip", wrap_negative_indices=False) for city in (start, end))
-    squared = (there - here)[..., 0] ** 2 + (there - here)[..., 1] ** 2
+    across, down = (rounded((there - here)[..., axis] ** 2) for axis in (0, 1))
+    squared = across + down
     # The root's gradient is infinite at 0.
     return jnp.where(squared == 0, 0, jnp.sqrt(jnp.where(squared == 0, 1, squared)))
 
