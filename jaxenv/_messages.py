@@ -11,12 +11,14 @@ INT32_MAX = 2**31 - 1
 
 def describe(value: Any) -> str:
     """A short account of a value: `float32[4]` for an array, else its type or text."""
-    if not isinstance(value, type) and hasattr(value, "flat_size"):
+    if isinstance(value, type):
+        return f"the class {value.__name__}"
+    if hasattr(value, "flat_size"):
         return f"the space {value}"
-    if not isinstance(value, type) and hasattr(value, "dtype") and hasattr(value, "shape"):
+    if hasattr(value, "dtype") and hasattr(value, "shape"):
         return f"{value.dtype}[{', '.join(map(str, value.shape))}]"
-    if value is None or isinstance(value, (bool, int, float, str, list, type)):
-        return reprlib.repr(value) if not isinstance(value, type) else f"the class {value.__name__}"
+    if value is None or isinstance(value, (bool, int, float, str, list)):
+        return reprlib.repr(value)
     return f"a {type(value).__name__}"
 
 
@@ -50,11 +52,11 @@ def as_int(name: str, value: Any) -> int:
     raise TypeError(f"{name} must be an int known before tracing, got {describe(value)}")
 
 
-def as_count(name: str, value: Any, least: int = 1) -> int:
-    """`value` as an int from `least` up to what an int32 counter holds."""
+def as_count(name: str, value: Any, least: int = 1, most: int = INT32_MAX) -> int:
+    """`value` as an int from `least` to `most`, by default what an int32 counter holds."""
     count = as_int(name, value)
-    if not least <= count <= INT32_MAX:
-        raise ValueError(f"{name} must be at least {least} and at most {INT32_MAX:,}, got {count:,}")
+    if not least <= count <= most:
+        raise ValueError(f"{name} must be at least {least} and at most {most:,}, got {count:,}")
     return count
 
 

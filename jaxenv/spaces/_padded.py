@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import _trees, random
 from jaxenv._fusion import computed_once
-from jaxenv._messages import as_int, as_shape, describe
+from jaxenv._messages import as_count, as_shape, describe
 from jaxenv._threefry import as_key
 from jaxenv._trees import is_concrete
 from jaxenv.spaces._base import Space, Usage
@@ -297,9 +297,7 @@ class PaddedSpace(Space):
 
 
 def as_capacity(name: str, value: Any) -> int:
-    if not 1 <= (capacity := as_int(name, value)) <= MAX_CAPACITY:
-        raise ValueError(f"{name} must be at least 1 and at most {MAX_CAPACITY:,}, got {capacity:,}")
-    return capacity
+    return as_count(name, value, most=MAX_CAPACITY)
 
 
 def require_capacity(name: str, counts: Any, noun: str, limit: str, capacity: int) -> None:

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +19,8 @@ from jaxenv.env import RESET, RESET_TO, RESET_WHERE, STEP, Env
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import StreamWrapper
+
+_Space = TypeVar("_Space", bound=Space)
 
 
 class Batch(StreamWrapper):
@@ -69,7 +71,7 @@ class Batch(StreamWrapper):
 
     @property
     def info_space(self) -> Dict:
-        return super().info_space.expand(self.batch_shape)._along(self.axis_name)
+        return self._expanded(super().info_space)
 
     @property
     def single_observation_space(self) -> Space:
@@ -113,7 +115,7 @@ class Batch(StreamWrapper):
         _trees.check_leading_axes(state, self.batch_shape, "state", advice)
         self.env._check_state(state, usage)
 
-    def _expanded(self, space: Space) -> Space:
+    def _expanded(self, space: _Space) -> _Space:
         return space.expand(self.batch_shape)._along(self.axis_name)
 
     def _in_lanes(self, method: str, key: Array, *arguments: Any) -> Any:

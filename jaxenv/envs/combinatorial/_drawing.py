@@ -10,6 +10,7 @@ from jax import Array
 from jaxenv import fastmath
 from jaxenv._fusion import computed_once
 from jaxenv.render import Canvas
+from jaxenv.render._colors import as_packed, unpack
 
 _PIXELS = 240
 
@@ -78,4 +79,4 @@ def _either(condition: Array, chosen: str, other: str) -> Array:
 
 
 def _channels(name: str) -> Array:
-    return jnp.array(list(bytes.fromhex(Canvas.PALETTE[name][1:])), jnp.int32)
+    return jnp.asarray(unpack(as_packed(name)), jnp.int32)

@@ -14,6 +14,7 @@ from jaxenv._fusion import computed_once
 from jaxenv._messages import as_count
 from jaxenv._trees import is_concrete, numpy_for
 from jaxenv.envs._draws import draw_below
+from jaxenv.spaces._padded import require_capacity
 
 DEFAULT_CAPACITY = 20
 
@@ -75,9 +76,7 @@ def capacity_for(name: str, sizes: Any, room: int, noun: str, given: Any, most: 
     capacity = most if given is None else as_count(f"max_{noun}", given)
     if capacity > most:
         raise ValueError(f"max_{noun} must be at most {most:,}, got {capacity:,}")
-    if largest > capacity:
-        limit = "the most supported" if given is None else f"max_{noun}"
-        raise ValueError(f"{name} has {largest:,} {noun}, but {limit} is {capacity:,}")
+    require_capacity(name, largest, noun, "the most supported" if given is None else f"max_{noun}", capacity)
     return max(largest, 1) if given is None else capacity
 
 

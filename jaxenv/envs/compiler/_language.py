@@ -1,6 +1,6 @@
 """The language: one basic block in SSA form, on 32-bit words that wrap around."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -74,14 +74,6 @@ class Program(NamedTuple):
     @property
     def mask(self) -> Array:
         return self.places < self.length
-
-
-Tree = TypeVar("Tree")
-
-
-def choose(condition: Any, chosen: Tree, other: Tree) -> Tree:
-    """`jnp.where` for operands and instructions."""
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, other)
 
 
 def constant(number: Any) -> Operand:

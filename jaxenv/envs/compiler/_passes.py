@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxenv._fusion import compiled_apart
+from jaxenv._trees import select
 from jaxenv.envs.compiler import _rules
 from jaxenv.envs.compiler._arrays import first_equal, put, take
 from jaxenv.envs.compiler._lanes import jointly
@@ -22,7 +23,6 @@ from jaxenv.envs.compiler._language import (
     Instruction,
     Operand,
     Program,
-    choose,
     copy_of,
     is_among,
     without_padding,
@@ -87,12 +87,12 @@ def _rewritten(
     action: Array, place: Array, memory: _Memory, words: _Words, at_left: _Words, at_right: _Words
 ) -> tuple[_Words, _Memory]:
     here = _unpack(words)
-    of_left = choose(here.left.is_variable, _unpack(at_left), copy_of(here.left))
-    of_right = choose(here.right.is_variable, _unpack(at_right), copy_of(here.right))
+    of_left = select(here.left.is_variable, _unpack(at_left), copy_of(here.left))
+    of_right = select(here.right.is_variable, _unpack(at_right), copy_of(here.right))
     forwarded, memory = _forward_stores(here, place, memory)
-    new = choose(action == _FORWARD_STORES, forwarded, here)
+    new = select(action == _FORWARD_STORES, forwarded, here)
     for number, rule in enumerate(_RULES.values()):
-        new = choose(action == number, rule(_rules.Site(here, of_left, of_right)), new)
+        new = select(action == number, rule(_rules.Site(here, of_left, of_right)), new)
     return _pack(new), memory
 
 
@@ -104,13 +104,13 @@ def _forward_stores(here: Instruction, place: Array, memory: _Memory) -> tuple[I
     forwards = loads & (memory.known & bit != 0)
 
     learnt = jnp.where(stores | (loads & ~forwards), bit, 0)
-    content = choose(stores, here.right, Operand(place, np.True_))
+    content = select(stores, here.right, Operand(place, np.True_))
     memory = _Memory(
         jnp.where(stores & here.left.is_variable, 0, memory.known | learnt),  # which could hit any cell
         jnp.where(content.is_variable, memory.variables | learnt, memory.variables & ~learnt),
         jnp.where(learnt == 1 << np.arange(CELLS, dtype=np.int32)[:, None], content.number, memory.numbers),
     )
-    return choose(forwards, copy_of(held), here), memory
+    return select(forwards, copy_of(held), here), memory
 
 
 def _share_subexpressions(program: Program, action: Array) -> Program:
@@ -118,13 +118,13 @@ def _share_subexpressions(program: Program, action: Array) -> Program:
     opcode, left, right = program.code
     by_number = left.number > right.number
     descends = jnp.where(left.is_variable == right.is_variable, by_number, right.is_variable)
-    ordered = choose(
+    ordered = select(
         is_among(opcode, *COMMUTATIVE) & descends, Instruction(opcode, right, left), program.code
     )
     # Lanes that chose another pass have no candidates, and so add no rounds to the search.
     candidates = is_among(opcode, *ARITHMETIC) & (action == _COMMON_SUBEXPRESSIONS)
     first = first_equal((_head(ordered), ordered.left.number, ordered.right.number), candidates)
-    code = choose(first < program.places, copy_of(Operand(first, np.True_)), program.code)
+    code = select(first < program.places, copy_of(Operand(first, np.True_)), program.code)
     return Program(code, program.length)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxenv._trees import select
 from jaxenv.envs.compiler._language import (
     ADD,
     AND,
@@ -22,7 +23,6 @@ from jaxenv.envs.compiler._language import (
     XOR,
     Instruction,
     Operand,
-    choose,
     combine,
     constant,
     copy_of,
@@ -47,14 +47,14 @@ def fold_constants(site: Site) -> Instruction:
     folds = is_among(here.opcode, *ARITHMETIC) & _is_known(of_left) & _is_known(of_right)
     result = evaluate(here.opcode, of_left.left.number, of_right.left.number)
     copies_known = (here.opcode == COPY) & _is_known(of_left)
-    return choose(folds, copy_of(constant(result)), choose(copies_known, of_left, here))
+    return select(folds, copy_of(constant(result)), select(copies_known, of_left, here))
 
 
 def propagate_copies(site: Site) -> Instruction:
     """An operand that is a copy becomes what was copied."""
     here, of_left, of_right = site
-    left = choose(of_left.opcode == COPY, of_left.left, here.left)
-    right = choose(of_right.opcode == COPY, of_right.left, here.right)
+    left = select(of_left.opcode == COPY, of_left.left, here.left)
+    right = select(of_right.opcode == COPY, of_right.left, here.right)
     return Instruction(here.opcode, left, right)
 
 
@@ -80,19 +80,19 @@ def simplify(site: Site) -> Instruction:
     right_cancels, right_rest = _cancel(opcode, site.of_right, site.here.left)
     right_cancels &= opcode != SUB
 
-    result = choose(left_cancels, left_rest, right_rest)
-    result = choose(is_x, x, choose(is_y, y, choose(is_zero, constant(0), result)))
-    return choose(is_x | is_y | is_zero | left_cancels | right_cancels, copy_of(result), site.here)
+    result = select(left_cancels, left_rest, right_rest)
+    result = select(is_x, x, select(is_y, y, select(is_zero, constant(0), result)))
+    return select(is_x | is_y | is_zero | left_cancels | right_cancels, copy_of(result), site.here)
 
 
 def reassociate(site: Site) -> Instruction:
     """(x + 2) + 3 is x + 5, and likewise for mul, and, or and xor."""
     outer = _constant_last(_as_sum(site.here))
-    inner = _constant_last(_as_sum(choose(site.here.left.is_variable, site.of_left, site.of_right)))
+    inner = _constant_last(_as_sum(select(site.here.left.is_variable, site.of_left, site.of_right)))
     joins = is_among(outer.opcode, *COMMUTATIVE) & (inner.opcode == outer.opcode)
     joins &= outer.left.is_variable & ~outer.right.is_variable & ~inner.right.is_variable
     joined = constant(combine(outer.opcode, inner.right.number, outer.right.number))
-    return choose(joins, Instruction(outer.opcode, inner.left, joined), site.here)
+    return select(joins, Instruction(outer.opcode, inner.left, joined), site.here)
 
 
 def factor(site: Site) -> Instruction:
@@ -105,18 +105,18 @@ def factor(site: Site) -> Instruction:
     from_right = both | (right_scales & right.left.equals(here.left))
     a, b = jnp.where(from_left, left.right.number, 1), jnp.where(from_right, right.right.number, 1)
     multiple = constant(jnp.where(here.opcode == ADD, a + b, a - b))
-    product = instruction(MUL, choose(from_left, left.left, right.left), multiple)
-    return choose(is_among(here.opcode, ADD, SUB) & (from_left | from_right), product, here)
+    product = instruction(MUL, select(from_left, left.left, right.left), multiple)
+    return select(is_among(here.opcode, ADD, SUB) & (from_left | from_right), product, here)
 
 
 def reduce_strength(site: Site) -> Instruction:
     """x * 8 is x << 3, unsigned x / 8 is x >> 3, its remainder is x & 7, and x * -1 and x / -1 are 0 - x."""
     opcode, x, y = _constant_last(site.here)
     shift = instruction(jnp.where(opcode == MUL, jnp.int32(SHL), SHR), x, constant(31 - lax.clz(y.number)))
-    cheaper = choose(opcode == UREM, instruction(AND, x, constant(y.number - 1)), shift)
+    cheaper = select(opcode == UREM, instruction(AND, x, constant(y.number - 1)), shift)
     by_power = is_among(opcode, MUL, UDIV, UREM) & ~y.is_variable & is_power_of_two(y.number)
     negates = is_among(opcode, MUL, DIV) & y.is_constant(-1)
-    return choose(by_power, cheaper, choose(negates, instruction(SUB, constant(0), x), site.here))
+    return select(by_power, cheaper, select(negates, instruction(SUB, constant(0), x), site.here))
 
 
 def _is_known(definition: Instruction) -> Array:
@@ -126,13 +126,13 @@ def _is_known(definition: Instruction) -> Array:
 def _constant_last(given: Instruction) -> Instruction:
     opcode, left, right = given
     swaps = is_among(opcode, *COMMUTATIVE) & ~left.is_variable & right.is_variable
-    return Instruction(opcode, choose(swaps, right, left), choose(swaps, left, right))
+    return Instruction(opcode, select(swaps, right, left), select(swaps, left, right))
 
 
 def _as_sum(given: Instruction) -> Instruction:
     """x - 2 as x + -2."""
     opcode, left, right = given
-    return choose(
+    return select(
         (opcode == SUB) & ~right.is_variable, instruction(ADD, left, constant(-right.number)), given
     )
 
@@ -142,4 +142,4 @@ def _cancel(opcode: Array, inner: Instruction, y: Operand) -> tuple[Array, Opera
     undoes_either = ((opcode == SUB) & (inner.opcode == ADD)) | ((opcode == XOR) & (inner.opcode == XOR))
     undoes_right = (undoes_either | ((opcode == ADD) & (inner.opcode == SUB))) & inner.right.equals(y)
     undoes_left = undoes_either & inner.left.equals(y)
-    return undoes_left | undoes_right, choose(undoes_right, inner.left, inner.right)
+    return undoes_left | undoes_right, select(undoes_right, inner.left, inner.right)

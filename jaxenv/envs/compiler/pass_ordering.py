@@ -187,9 +187,7 @@ def _pipeline_gain(program: Program) -> Array:
 def _read(source: Any, capacity: int) -> PassOrderingState:
     """A state of NumPy arrays, which are constants even while tracing."""
     name, program = _text.read(source, capacity, "unnamed")
-    encoded = name.encode()
-    padded = np.frombuffer(encoded.ljust(_NAME.max_length, b"\0"), np.uint8)
-    return _state(program, spaces.TextValue(padded, np.int32(len(encoded))), np.int32(0))
+    return _state(program, _NAME._encode(name, "the program's name"), np.int32(0))
 
 
 def _as_texts(programs: Any, capacity: int) -> tuple[str, ...]:
