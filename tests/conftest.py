@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import jax
+import jaxlib
 import pytest
 from hypothesis import settings
 
@@ -20,6 +21,11 @@ gc.set_threshold(100_000)
 MEMORY_MAPS = Path("/proc/self/maps")
 MOST_MEMORY_MAPS = 15_000  # Linux allows a process 65,530
 
+# jax 0.10 still has XLA's earlier code generator, which compiles in half the time. The first flag makes XLA
+# read the variable anew for each program.
+GENERATOR_FLAGS = "--xla_flags_reset=true --xla_cpu_use_fusion_emitters="
+HAS_TWO_GENERATORS = jaxlib.__version__.startswith("0.10.")
+
 
 def pytest_configure(config):
     """Gives the run one cache of compiled programs, empty at first, for all its workers and subprocesses."""
@@ -27,18 +33,35 @@ def pytest_configure(config):
         folder = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="jaxenv-compiled-")
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    use_generator(default=False)
     jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     # JAX writes an entry in place. One that is read half written fails to decompress, and is compiled anew.
     config.addinivalue_line("filterwarnings", "ignore:Error reading persistent compilation cache entry")
 
 
+def use_generator(default):
+    given, _, before = os.environ.get("XLA_FLAGS", "").partition(GENERATOR_FLAGS)
+    if HAS_TWO_GENERATORS and before != (wanted := str(default).lower()):
+        os.environ["XLA_FLAGS"] = f"{given.strip()} {GENERATOR_FLAGS}{wanted}".strip()
+        jax.clear_caches()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    use_generator(default=item.get_closest_marker("rounding") is not None)
+
+
 def pytest_runtest_logreport(report):
     """Frees the compiled programs before their memory maps run out, and no sooner: later tests reuse them."""
-    took_long = report.when == "call" and report.duration > 0.5
-    if took_long and MEMORY_MAPS.exists() and MEMORY_MAPS.read_bytes().count(b"\n") > MOST_MEMORY_MAPS:
+    if report.when != "call" or report.duration < 0.5:
+        return
+    if MEMORY_MAPS.exists() and MEMORY_MAPS.read_bytes().count(b"\n") > MOST_MEMORY_MAPS:
         jax.clear_caches()
-        gc.collect()
+        gc.unfreeze()
+    # JAX's search for leaked tracers collects garbage again and again. Frozen, the caches are passed over.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ def returns_after_training(agent):
     return agent.evaluate(state, key(1), 64).returns, metrics
 
 
+@pytest.mark.rounding
 def test_ppo_balances_cartpole_with_its_default_settings():
     returns, metrics = returns_after_training(PPO.tuned("CartPole-v1"))
     assert returns.mean() >= 475

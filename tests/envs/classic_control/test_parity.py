@@ -12,6 +12,8 @@ from scipy import stats
 import jaxenv
 from tests.support import key
 
+pytestmark = pytest.mark.rounding
+
 SAMPLES = 3000
 
 
