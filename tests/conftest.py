@@ -21,8 +21,8 @@ gc.set_threshold(100_000)
 MEMORY_MAPS = Path("/proc/self/maps")
 MOST_MEMORY_MAPS = 15_000  # Linux allows a process 65,530
 
-# jax 0.10 still has XLA's earlier code generator, which compiles in half the time. The first flag makes XLA
-# read the variable anew for each program.
+# jax 0.10 still has XLA's earlier code generator, which compiles most programs in half the time. The first
+# flag makes XLA read the variable anew for each program, if it is there from the start.
 GENERATOR_FLAGS = "--xla_flags_reset=true --xla_cpu_use_fusion_emitters="
 HAS_TWO_GENERATORS = jaxlib.__version__.startswith("0.10.")
 
@@ -33,7 +33,7 @@ def pytest_configure(config):
         folder = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="jaxenv-compiled-")
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
-    use_generator(default=False)
+    use_generator(default=True)
     jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     # JAX writes an entry in place. One that is read half written fails to decompress, and is compiled anew.
@@ -49,7 +49,7 @@ def use_generator(default):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    use_generator(default=item.get_closest_marker("rounding") is not None)
+    use_generator(default=item.get_closest_marker("earlier_generator") is None)
 
 
 def pytest_runtest_logreport(report):

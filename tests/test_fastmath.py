@@ -6,8 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxenv import fastmath
 
-pytestmark = pytest.mark.rounding
-
 QUARTER_TURNS = np.float32(np.arange(-6366, 6367) * np.pi / 2)
 ANGLES = np.concatenate(
     [

@@ -7,8 +7,6 @@ from numpy.testing import assert_array_equal
 import jaxenv
 from jaxenv._fusion import compiled_apart, computed_once
 
-pytestmark = pytest.mark.rounding
-
 
 def test_values_and_gradients_pass_unchanged():
     floats = np.float32([0, -0.0, 1 / 3, -7e37, 2e-38, np.inf, -np.inf, np.nan])

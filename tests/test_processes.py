@@ -12,8 +12,6 @@ from jax.experimental import multihost_utils
 import jaxenv
 from jaxenv.wrappers import NormalizeObservation
 
-pytestmark = pytest.mark.rounding
-
 # The tests' own `support` would start a backend before the processes have met.
 LANES, STEPS = 16, 100
 

@@ -16,8 +16,6 @@ from jaxenv import spaces
 from jaxenv.wrappers import NormalizeReward
 from tests.support import ONE_OF_EACH, TASKS, Clock, PlainClock, assert_same, key, mesh_of, sharding_of
 
-pytestmark = pytest.mark.rounding
-
 LANES, STEPS = 16, 40
 COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce-scatter|\b(send|recv)\(")
 

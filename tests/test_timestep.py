@@ -12,8 +12,6 @@ import jaxenv
 from jaxenv import TimeStep
 from tests.support import Clock, Duet, assert_same, key, play, types_of
 
-pytestmark = pytest.mark.rounding
-
 LIMIT = Clock.max_episode_steps
 STEPS = 80
 shapes = pytest.mark.parametrize("shape", [(1,), (4,), (2, 3)], ids=str)

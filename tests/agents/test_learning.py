@@ -12,6 +12,8 @@ from tests.agents import tasks
 from tests.agents.tasks import small
 from tests.support import compilations, key, mesh_of, sharding_of
 
+pytestmark = pytest.mark.earlier_generator
+
 both = pytest.mark.parametrize("kind", [PPO, PQN])
 slow = pytest.mark.slow
 
@@ -21,7 +23,6 @@ def returns_after_training(agent):
     return agent.evaluate(state, key(1), 64).returns, metrics
 
 
-@pytest.mark.rounding
 def test_ppo_balances_cartpole_with_its_default_settings():
     returns, metrics = returns_after_training(PPO.tuned("CartPole-v1"))
     assert returns.mean() >= 475

@@ -97,6 +97,8 @@ def test_an_interrupt_saves_and_the_same_command_resumes_bit_for_bit(unbroken, t
 KILLED = """
 import os, signal, sys
 from jaxenv.cli import main
+
+pytestmark = pytest.mark.earlier_generator
 left = int(sys.argv[1])
 def audit(event, arguments):
     global left

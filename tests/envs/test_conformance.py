@@ -53,7 +53,6 @@ def test_it_passes_check_env_in_a_batch(id):
 
 
 @every_task
-@pytest.mark.rounding
 def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
     steps = played(id)[3]
     going_on = ~np.asarray(steps.done)
@@ -61,7 +60,6 @@ def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
 
 
 @every_task
-@pytest.mark.rounding
 def test_it_has_a_picture_that_follows_the_state_alike_under_jit_and_vmap(id):
     env, draw = jaxenv.make(id).unwrapped, lambda env, state: env.render(state)
     states = jax.tree.map(

@@ -178,7 +178,6 @@ def test_the_bandit_is_bsuites_with_the_same_arms_in_every_episode_and_lane(para
     assert len(set(played.action.flat)) == env.num_actions
 
 
-@pytest.mark.rounding
 def test_a_closed_over_length_gives_bsuites_time_to_the_bit():
     # 41 * float32(1 / 41) is below 1.
     env, theirs = make("UmbrellaChain", chain_length=41), original("UmbrellaChain", chain_length=41)

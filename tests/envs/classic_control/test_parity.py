@@ -12,8 +12,6 @@ from scipy import stats
 import jaxenv
 from tests.support import key
 
-pytestmark = pytest.mark.rounding
-
 SAMPLES = 3000
 
 

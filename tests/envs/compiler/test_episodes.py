@@ -62,7 +62,6 @@ def test_a_relative_reward_is_divided_by_the_gain_of_the_pipeline():
 
 
 @pytest.mark.slow
-@pytest.mark.rounding
 def test_each_new_episode_of_a_sharded_batch_is_relative_to_its_own_program():
     env = jaxenv.make_vec(
         "PassOrdering-v0", (8, 5), view="counts", reward="relative", sharding=sharding_of(8)
