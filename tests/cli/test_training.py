@@ -20,6 +20,8 @@ from jaxenv.agents import PPO, load_run
 from jaxenv.cli import main
 from tests.support import ROOT, assert_same, key
 
+pytestmark = pytest.mark.earlier_generator
+
 TRAIN = ["train", "cartpole", "--total-steps", "1e4", "--num-envs", "16", "--set", "hidden_sizes=(16,)"]
 UPDATES = 10_000 // (16 * 32)
 FILES = ["checkpoint.npz", "curve.svg", "metrics.csv", "rollout.gif"]
@@ -97,8 +99,6 @@ def test_an_interrupt_saves_and_the_same_command_resumes_bit_for_bit(unbroken, t
 KILLED = """
 import os, signal, sys
 from jaxenv.cli import main
-
-pytestmark = pytest.mark.earlier_generator
 left = int(sys.argv[1])
 def audit(event, arguments):
     global left
