@@ -50,9 +50,7 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
         _require(hash(copy.deepcopy(env)) == hash(env), "a deep copy has another hash")
     for x64 in (False, True):
         for kind, some_key in (("a typed key", key), ("a PRNGKey", jax.random.key_data(key))):
-            # The search for leaks is slow, and a leak does not depend on the types, so once is enough.
-            leaks = jax.check_tracer_leaks(not x64 and some_key is key)
-            with _checking(env, f"with {kind} and x64 {'on' if x64 else 'off'}"), jax.enable_x64(x64), leaks:
+            with _checking(env, f"with {kind} and x64 {'on' if x64 else 'off'}"), jax.enable_x64(x64):
                 _check_types(env, some_key)
     with _checking(env, "under jit"):
         _check_jit(env, key)
@@ -113,12 +111,13 @@ def _check_types(env: Env, key: Array) -> None:
         for path, leaf in _faults.named(*result):
             _require(not leaf.weak_type, f"after {call}, {path} is weakly typed")
 
-    first = state, timestep = jax.eval_shape(lambda key: env.reset(key), key)
-    _check_layout(env, key, state, timestep)
-    compare("reset", env.reset)
-    compare("step", env.step, state, jax.eval_shape(lambda: env.action_space.zeros()))
-    compare("reset_where", env.reset_where, state, timestep.terminated)
-    compare("reset_to", env.reset_to, innermost_state(state))
+    with jax.checking_leaks():
+        first = state, timestep = jax.eval_shape(lambda key: env.reset(key), key)
+        _check_layout(env, key, state, timestep)
+        compare("reset", env.reset)
+        compare("step", env.step, state, jax.eval_shape(lambda: env.action_space.zeros()))
+        compare("reset_where", env.reset_where, state, timestep.terminated)
+        compare("reset_to", env.reset_to, innermost_state(state))
 
 
 def _check_layout(env: Env, key: Array, state: Any, timestep: TimeStep) -> None:
