@@ -56,6 +56,9 @@ class Learner(struct.PyTreeNode):
     learning_rate: float = 1e-3
     gamma: float = 0.99
     max_grad_norm: float = 0.5
+    # JAX compares the structures of dataclasses without their classes. So without this, `jit` now and then
+    # runs PPO's program for a PQN whose settings are the same.
+    _kind: type | None = struct.field(pytree_node=False, default=None, kw_only=True, repr=False)
 
     _tuned: ClassVar[dict[str, dict[str, Any]]]
 
@@ -82,6 +85,7 @@ class Learner(struct.PyTreeNode):
     # What a user calls.
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "_kind", type(self))
         _settings.check(self)
 
     @classmethod

@@ -19,7 +19,7 @@ _SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "e
 
 
 def names(kind: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind) if field.name != "env"]
+    return [field.name for field in dataclasses.fields(kind) if field.name not in ("env", "_kind")]
 
 
 def refuse_unknown(kind: type, settings: Iterable[str]) -> None:

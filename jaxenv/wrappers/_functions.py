@@ -30,8 +30,12 @@ class _Fixed(_Function):
 
 
 @jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, repr=False)
 class _Traced(_Function):
     """A function that is a pytree, such as a `Partial`: its arrays are traced."""
+
+    # JAX compares dataclasses' structures without their classes, so `jit` could take one for another.
+    kind: type | None = dataclasses.field(default=None, metadata={"static": True})
 
 
 def as_function(name: str, function: Any) -> Any:
@@ -41,7 +45,7 @@ def as_function(name: str, function: Any) -> Any:
     if not callable(function):
         raise TypeError(f"{name} must be a function, got {describe(function)}")
     if not jax.tree_util.all_leaves([function]):
-        return _Traced(function)
+        return _Traced(function, type(function))
     if type(function).__hash__ is None:
         raise TypeError(f"{name} must be hashable, got {describe(function)}. Call it from a function.")
     return _Fixed(function)

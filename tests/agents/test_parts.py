@@ -135,6 +135,12 @@ def test_a_state_or_an_observation_of_another_learner_is_refused():
         agent.policy(state)(key(), jnp.zeros((2, 4)))
 
 
+def test_jit_can_tell_learners_with_the_same_settings_apart():
+    ppo, pqn = (small(kind, tasks.Spring(), normalize_rewards=False) for kind in (PPO, PQN))
+    assert jax.tree.structure(ppo) != jax.tree.structure(pqn)
+    assert jax.tree.structure(ppo) == jax.tree.structure(jax.tree.map(jnp.asarray, ppo.replace(gamma=0.5)))
+
+
 def test_a_whole_float_is_a_count():
     assert PPO.tuned("CartPole-v1", total_steps=1e6) == PPO.tuned("CartPole-v1", total_steps=1_000_000)
 

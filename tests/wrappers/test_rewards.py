@@ -1,9 +1,11 @@
 """Clipped, scaled and transformed rewards."""
 
 import gymnasium
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax import struct
 from numpy.testing import assert_array_equal
 
 import jaxenv
@@ -49,3 +51,20 @@ def test_the_reported_return_stays_each_agents_own():
 )
 def test_the_reward_space_follows(env, space):
     assert env.reward_space == space
+
+
+def test_functions_of_two_dataclasses_with_the_same_fields_are_told_apart():
+    class Times(struct.PyTreeNode):
+        by: float
+
+        def __call__(self, reward):
+            return reward * self.by
+
+    class Plus(Times):
+        def __call__(self, reward):
+            return reward + self.by
+
+    times, plus = TransformReward(Clock(), Times(2.0)), TransformReward(Clock(), Plus(2.0))
+    assert times != plus
+    assert jax.tree.structure(times) != jax.tree.structure(plus)
+    assert jax.tree.structure(times) == jax.tree.structure(TransformReward(Clock(), Times(3.0)))
