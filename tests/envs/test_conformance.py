@@ -1,5 +1,6 @@
 """What every registered environment must do."""
 
+import copy
 import functools
 
 import jax
@@ -42,6 +43,7 @@ def test_it_is_a_checked_game_with_one_other_default(id):
     class Unchanged(type(checked)):
         pass
 
+    copy.copy(Unchanged())  # copying leaves a cache on a class, and other tests may have copied the game
     assert vars(type(env)).keys() - vars(Unchanged).keys() == {"use_minimal_action_set"}
     assert vars(env) == vars(checked) | {"use_minimal_action_set": False}
 
