@@ -27,6 +27,10 @@ _PACKAGES = re.compile(r"[\\/](site|dist)-packages[\\/]")
 _TreeDef: Any = type(jax.tree.structure(0))
 
 
+class Opaque:
+    """A base for objects whose changing contents are no part of a compiled program."""
+
+
 class _Identity:
     """Equal only for the same object, which it keeps alive so that its id is not reused."""
 
@@ -71,7 +75,7 @@ def _take_apart(value: Any) -> tuple[Any, Iterable[Any]]:
         return (value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest()), ()
     if isinstance(value, (jax.sharding.Sharding, jax.sharding.Mesh)):
         return value, ()
-    if isinstance(value, (jax.Array, types.ModuleType)):
+    if isinstance(value, (jax.Array, types.ModuleType, Opaque)):
         return _Identity(value), ()
     if isinstance(value, dict):
         return kind, [*value, *value.values()]

@@ -15,7 +15,7 @@ def describe(value: Any) -> str:
         return f"the class {value.__name__}"
     if hasattr(value, "flat_size"):
         return f"the space {value}"
-    if hasattr(value, "dtype") and hasattr(value, "shape"):
+    if hasattr(value, "dtype") and getattr(value, "shape", None) is not None:
         return f"{value.dtype}[{', '.join(map(str, value.shape))}]"
     if value is None or isinstance(value, (bool, int, float, str, list)):
         return reprlib.repr(value)

@@ -16,7 +16,7 @@ from jaxenv import _faults, _guards, _trees, random, spaces
 from jaxenv._acting import random_action
 from jaxenv._messages import as_count, describe
 from jaxenv._threefry import as_key
-from jaxenv.env import Env, innermost_state, require_env
+from jaxenv.env import Env, innermost_state, is_host_side, require_env
 from jaxenv.timestep import TimeStep
 
 _LANES = 4
@@ -39,7 +39,8 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
     - a key decides the result: eager, under `jit` with the parameters traced, and under `vmap`;
     - one trace serves every step, and the environment hashes and copies.
     """
-    require_env(env, "check_env(env)")
+    if is_host_side(require_env(env, "check_env(env)")):
+        raise TypeError(f"check_env replays and vmaps states, which {env} cannot, since it lives on the host")
     key = jax.random.key(0) if key is None else as_key(key, "check_env(env, key)")
     num_steps = as_count("num_steps", num_steps)
     with _checking(env, "as a value"):

@@ -272,6 +272,11 @@ def require_env(env: Any, caller: str) -> Env:
     return env
 
 
+def is_host_side(env: Env) -> bool:
+    """Whether the batch and its resets are the source's own, as from `from_envpool` or `from_gymnasium`."""
+    return env.unwrapped._is_stream
+
+
 def wrong_state(env: Env, state: Any, usage: str) -> TypeError:
     return TypeError(
         f"{usage} takes the state that this environment's reset or step returned, but its "

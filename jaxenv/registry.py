@@ -8,8 +8,8 @@ from typing import Any
 
 from jax.sharding import NamedSharding
 
-from jaxenv._messages import describe, did_you_mean, suggestion
-from jaxenv.env import Env, require_env
+from jaxenv._messages import as_shape, describe, did_you_mean, suggestion
+from jaxenv.env import Env, is_host_side, require_env
 from jaxenv.envs import _BUILT_IN
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
 from jaxenv.wrappers._base import ORDER
@@ -74,12 +74,16 @@ def make_vec(
 
     `id_or_env` is an id, or an environment in any episode wrappers. `num_envs` is an int or a shape.
     `sharding` spreads that many lanes over devices. `axis_name`, inside `pmap` or `shard_map`, gives that
-    many to each device. The other arguments are those of `make`.
+    many to each device. The other arguments are those of `make`. A host-side batch of `num_envs` lanes is
+    returned as it is.
     """
     if isinstance(id_or_env, str):
         env = make(id_or_env, max_episode_steps, **params)
     else:
         env = require_env(id_or_env, "make_vec(id_or_env, num_envs)")
+        if is_host_side(env):
+            options = {"max_episode_steps": max_episode_steps, "sharding": sharding, "axis_name": axis_name}
+            return _as_it_is(env, num_envs, [name for name, x in (options | params).items() if x is not None])
         if env._is_stream:
             raise TypeError(
                 f"make_vec adds AutoReset and Batch itself, so it cannot go around {type(env).__name__}. "
@@ -88,6 +92,16 @@ def make_vec(
         env = with_time_limit(env.with_params(**params), max_episode_steps)
     env = AutoReset(EpisodeStats(env))
     return Batch(env, num_envs, sharding=sharding, axis_name=axis_name)  # type: ignore[arg-type]
+
+
+def _as_it_is(host_side: Env, num_envs: Any, options: list[str]) -> Env:
+    if options:
+        raise ValueError(f"{host_side} is a finished batch on the host, so it cannot take {options[0]}=")
+    if as_shape("num_envs", num_envs) != host_side.batch_shape:
+        raise ValueError(
+            f"{host_side} has {host_side.batch_shape[0]:,} lanes already, but num_envs is {num_envs}"
+        )
+    return host_side
 
 
 def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:

@@ -127,7 +127,7 @@ class Learner(struct.PyTreeNode):
         self, state: TrainState, key: Array, num_episodes: int, *, greedy: bool = True, **options: Any
     ) -> jaxenv.Evaluation:
         """`jaxenv.evaluate` of the policy in `env`."""
-        policy, carry = self.policy(state, greedy), self.initial_carry(num_episodes)
+        policy, carry = self.policy(state, greedy), self.initial_carry(self.env.batch_shape or num_episodes)
         return jaxenv.evaluate(self.env, policy, key, num_episodes, carry=carry, **options)
 
     # The compiled functions, and their parts.
@@ -225,7 +225,7 @@ class Learner(struct.PyTreeNode):
         return wrappers.NormalizeObservation(env) if self._normalizes_observations() else env
 
     def _normalizes_observations(self) -> bool:
-        space = self.env.observation_space
+        space = self.env.single_observation_space
         boxes = [part for part, _ in parts(space, space.shape) if isinstance(part, spaces.Box)]
         has_floats = any(jnp.issubdtype(box.dtype, jnp.floating) for box in boxes)
         return self.normalize_observations and has_floats and not any(map(is_picture, boxes))
@@ -243,7 +243,7 @@ def _learned(state: TrainState) -> dict[str, Any]:
 def _act(
     greedy: bool, learner: Learner, key: Array, obs: Any, memory: Any = None, *, params: Any, statistics: Any
 ) -> Any:
-    _settings.check_observation(learner.env.observation_space, obs)
+    _settings.check_observation(learner.env.single_observation_space, obs)
     if learner.recurrent and memory is None:
         raise TypeError("a recurrent policy needs its memory: pass carry=agent.initial_carry(batch_shape)")
     obs = obs if statistics is None else statistics.normalize(obs)

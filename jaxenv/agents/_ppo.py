@@ -51,7 +51,7 @@ class PPO(Learner):
     _tuned: ClassVar[dict[str, dict[str, Any]]] = _tuned.PPO
 
     def _network(self) -> nn.Module:
-        space = self.env.action_space
+        space = self.env.single_action_space
         is_floats = isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating)
         if not is_floats and not isinstance(
             space, (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -59,10 +59,10 @@ class PPO(Learner):
             raise TypeError(
                 f"PPO takes Discrete, MultiDiscrete or MultiBinary actions, or a Box of floats, got {space}"
             )
-        return ActorCritic(self.env.observation_space, space, self.hidden_sizes)
+        return ActorCritic(self.env.single_observation_space, space, self.hidden_sizes)
 
     def _distribution(self, outputs: Any, obs: Any) -> Categorical | Gaussian:
-        space = self.env.action_space
+        space = self.env.single_action_space
         if isinstance(space, spaces.Box):
             return Gaussian(outputs["actor"], outputs["log_std"], space)
         return Categorical.of(outputs["actor"], space, obs)

@@ -43,10 +43,10 @@ class PQN(Learner):
     _tuned: ClassVar[dict[str, dict[str, Any]]] = _tuned.PQN
 
     def _network(self) -> nn.Module:
-        space = self.env.action_space
+        space = self.env.single_action_space
         if not isinstance(space, spaces.Discrete) or space.shape:
             raise TypeError(f"PQN takes one Discrete action, got {space}. PPO takes other kinds.")
-        return QNetwork(self.env.observation_space, space, self.hidden_sizes)
+        return QNetwork(self.env.single_observation_space, space, self.hidden_sizes)
 
     def _choose(self, outputs: Array, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
         left = jnp.where(done_share < self.exploration_share, 1 - done_share / self.exploration_share, 0)

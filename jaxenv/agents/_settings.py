@@ -48,6 +48,8 @@ def check(learner: Any) -> None:
         if field.type is int and isinstance(value, float) and value.is_integer():  # such as 1e6
             object.__setattr__(learner, field.name, value := int(value))
         _check_value(f"{name}.{field.name}", field, value)
+    if learner.env is not None and learner.env.batch_shape:
+        _adopt_lanes(learner)
     sizes = learner.hidden_sizes
     if not isinstance(sizes, (tuple, list)) or not sizes or not all(map(_is_count, sizes)):
         raise ValueError(
@@ -66,6 +68,14 @@ def check(learner: Any) -> None:
         )
 
 
+def _adopt_lanes(learner: Any) -> None:
+    """A host-side environment is a batch already."""
+    (lanes,), name = learner.env.batch_shape, type(learner).__name__
+    if learner.num_envs not in (lanes, type(learner).num_envs):
+        raise ValueError(f"{name}.num_envs is {learner.num_envs:,}, but {learner.env} has {lanes:,} lanes")
+    object.__setattr__(learner, "num_envs", lanes)
+
+
 def check_for_training(learner: Any) -> None:
     """Checks what a learner may hold on its way into a `vmap`, but cannot train with."""
     name, env = type(learner).__name__, learner.env
@@ -73,12 +83,12 @@ def check_for_training(learner: Any) -> None:
         value = getattr(learner, field.name)
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{name}.{field.name}", value)
-    space = env.observation_space
+    space, actions = env.single_observation_space, env.single_action_space
     has_mask = isinstance(space, spaces.Dict) and "action_mask" in space
-    if has_mask and not isinstance(env.action_space, (spaces.Discrete, spaces.MultiDiscrete)):
-        raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {env.action_space}")
+    if has_mask and not isinstance(actions, (spaces.Discrete, spaces.MultiDiscrete)):
+        raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {actions}")
     learner._network()  # which refuses other kinds of action
-    if not isinstance(env.reward_space, spaces.Box) or env.reward_space.shape:
+    if not isinstance(env.reward_space, spaces.Box) or env.reward_space.shape != env.batch_shape:
         raise TypeError(f"{name} learns from one reward a step, but the reward space is {env.reward_space}")
 
 

@@ -1,5 +1,6 @@
 """Graph values as networkx graphs, on the host."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -45,30 +46,36 @@ def from_networkx(
     Features are read as `to_networkx` writes them, and a missing "weight" is 1, as in networkx. The space
     `Discrete(1)` needs no attribute.
     """
-    networkx, space = require("networkx", "graphs"), require_graph_space(space, "from_networkx(space, graph)")
-
-    def convert(graph: Any, name: str) -> dict[str, list[Any]]:
-        if not isinstance(graph, networkx.Graph):
-            raise TypeError(f"{name} must be a networkx graph, got {describe(graph)}")
-        numbers = {node: number for number, node in enumerate(graph)}
-        edges = list((graph if graph.is_directed() else graph.to_directed(as_view=True)).edges(data=True))
-        both_ways = "" if graph.is_directed() else ", with each undirected edge both ways,"
-        require_capacity(name, len(numbers), "nodes", "max_nodes", space.max_nodes)
-        require_capacity(name + both_ways, len(edges), "edges", "max_edges", space.max_edges)
-        nodes = ((f"node {node!r} of {name}", data) for node, data in graph.nodes(data=True))
-        lists = {
-            "nodes": _features(nodes, space.node_space, node_attribute),
-            "senders": [numbers[sender] for sender, _, _ in edges],
-            "receivers": [numbers[receiver] for _, receiver, _ in edges],
-        }
-        if space.edge_space is not None:
-            default = {} if space.edge_space == Discrete(1) else {"weight": 1}
-            weighted = ((f"edge {(u, v)!r} of {name}", default | data) for u, v, data in edges)
-            lists["edges"] = _features(weighted, space.edge_space, edge_attribute)
-        return lists
-
+    space = require_graph_space(space, "from_networkx(space, graph)")
+    convert = functools.partial(
+        graph_lists, space, node_attribute=node_attribute, edge_attribute=edge_attribute
+    )
     space = space if space.batch_shape else space.expand(nested_shape(graph))
     return space.encode(nested(space.batch_shape, each_nested(space.batch_shape, graph, "graph", convert)))
+
+
+def graph_lists(
+    space: Graph, graph: Any, name: str, node_attribute: str = "features", edge_attribute: str = "weight"
+) -> dict[str, list[Any]]:
+    """One networkx graph as the plain data that `space.encode` takes."""
+    if not isinstance(graph, require("networkx", "graphs").Graph):
+        raise TypeError(f"{name} must be a networkx graph, got {describe(graph)}")
+    numbers = {node: number for number, node in enumerate(graph)}
+    edges = list((graph if graph.is_directed() else graph.to_directed(as_view=True)).edges(data=True))
+    both_ways = "" if graph.is_directed() else ", with each undirected edge both ways,"
+    require_capacity(name, len(numbers), "nodes", "max_nodes", space.max_nodes)
+    require_capacity(name + both_ways, len(edges), "edges", "max_edges", space.max_edges)
+    nodes = ((f"node {node!r} of {name}", data) for node, data in graph.nodes(data=True))
+    lists = {
+        "nodes": _features(nodes, space.node_space, node_attribute),
+        "senders": [numbers[sender] for sender, _, _ in edges],
+        "receivers": [numbers[receiver] for _, receiver, _ in edges],
+    }
+    if space.edge_space is not None:
+        default = {} if space.edge_space == Discrete(1) else {"weight": 1}
+        weighted = ((f"edge {(u, v)!r} of {name}", default | data) for u, v, data in edges)
+        lists["edges"] = _features(weighted, space.edge_space, edge_attribute)
+    return lists
 
 
 def _attributes(features: Any, space: Space | None, attribute: str) -> dict[str, Any]:

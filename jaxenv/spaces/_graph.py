@@ -72,7 +72,7 @@ class Graph(PaddedSpace):
         given = GraphValue(nodes, edges, senders, receivers, num_nodes, num_edges)
         self._unpacked(given, "the graph")
         graph = self._pad(**given._asdict())
-        _require_ends(graph, "the graph")
+        require_ends(graph, "the graph")
         return graph
 
     def _arguments(self) -> str:
@@ -99,7 +99,7 @@ class Graph(PaddedSpace):
         if set(data) != set(wanted):
             raise ValueError(f"{name} must have the keys {wanted}, got {list(data)}")
         graph = self._encode_lists(data, name, lambda field: f"{name}[{field!r}]")
-        _require_ends(graph, name)
+        require_ends(graph, name)
         return graph
 
     def _decode_one(self, fields: dict[str, Any]) -> dict[str, list[Any]]:
@@ -123,7 +123,7 @@ def _with_ends_in_range(graph: GraphValue) -> GraphValue:
     )
 
 
-def _require_ends(graph: GraphValue, name: str) -> None:
+def require_ends(graph: GraphValue, name: str) -> None:
     """Raises if an edge that is known on the host ends at no node."""
     parts = graph.senders, graph.receivers, graph.num_nodes, graph.num_edges
     if not is_concrete(parts):

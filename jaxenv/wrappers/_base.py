@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxenv._guards import info_space_of, refuse_overrides
 from jaxenv._trees import same_structure
-from jaxenv.env import Env, require_env, wrong_state
+from jaxenv.env import Env, is_host_side, require_env, wrong_state
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import Outcome, TimeStep
 
@@ -133,6 +133,11 @@ class EpisodeWrapper(Wrapper):
         super()._check_arguments(arguments)
         if arguments["env"]._is_stream:
             name = type(self).__name__
+            if is_host_side(arguments["env"]):
+                raise TypeError(
+                    f"{name} works on one episode, but {arguments['env']} runs its episodes on the host. Use "
+                    "the source's own wrappers or options."
+                )
             raise TypeError(
                 f"{name} works on one episode, so it cannot go around {type(arguments['env']).__name__}. "
                 f"{ORDER} For example: make_vec({name}(make(id), ...), num_envs)."

@@ -15,7 +15,7 @@ from jaxenv import _axes, _memory, _sharding, _trees
 from jaxenv._messages import as_count, as_shape
 from jaxenv._params import static
 from jaxenv._threefry import as_key, lane_key
-from jaxenv.env import RESET, RESET_TO, RESET_WHERE, STEP, Env
+from jaxenv.env import RESET, RESET_TO, RESET_WHERE, STEP, Env, is_host_side
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import StreamWrapper
@@ -39,6 +39,8 @@ class Batch(StreamWrapper):
     axis_name: Hashable = static(None)
 
     def __post_init__(self) -> None:
+        if is_host_side(self.env):
+            raise TypeError(f"{self.env} is a batch already")
         if batch_of(self.env) is not None:
             raise TypeError(
                 "this environment is a batch already. For several batch axes, give the unbatched "

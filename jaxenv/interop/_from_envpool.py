@@ -1,0 +1,170 @@
+"""EnvPool's simulators inside compiled code, through its XLA calls."""
+
+import contextlib
+import os
+import warnings
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.random import key_data
+
+from jaxenv import _trees, spaces
+from jaxenv._messages import INT32_MAX, as_count, describe, suggestion
+from jaxenv.interop._async_host_env import AsyncHostEnv, AsyncLanes, chunk_size
+from jaxenv.interop._extras import require
+from jaxenv.interop._gymnasium_values import as_space
+from jaxenv.interop._host_env import HostEnv, Step, View
+
+_HANDLE = jax.ShapeDtypeStruct((8,), np.uint8)
+
+
+def from_envpool(id: str, num_envs: int, *, batch_size: int | None = None, **config: Any) -> HostEnv:
+    """An EnvPool task as one batch with `make_vec`'s contract, which is not pure.
+
+    With `batch_size` below `num_envs` it is asynchronous, and has `send` and `recv` in place of `step`.
+    `config` goes to `envpool.make`. Its `seed` decides the episodes: EnvPool cannot take one from a key.
+    """
+    envpool, num_envs = require("envpool", "envpool"), as_count("num_envs", num_envs)
+    batch_size = num_envs if batch_size is None else as_count("batch_size", batch_size, most=num_envs)
+    if not isinstance(id, str):
+        raise TypeError(f"from_envpool takes an id such as 'Pong-v5', got {describe(id)}")
+    known = {name.lower(): name for name in envpool.list_all_envs()}
+    if id.strip().lower() not in known:
+        raise ValueError(f"EnvPool has no task {id!r}.{suggestion(id, known.values())}")
+    id, is_async = known[id.strip().lower()], batch_size < num_envs
+    if is_async:
+        config.setdefault("num_threads", min(batch_size, os.cpu_count() or 1))  # as EnvPool would
+    rows = chunk_size(num_envs, batch_size) if is_async else num_envs
+    pool = envpool.make_gymnasium(id, num_envs=num_envs, batch_size=rows, **config)
+    lanes = _Lanes(f"from_envpool({id!r}, {num_envs})", pool, batch_size)
+    return AsyncHostEnv(lanes) if is_async else HostEnv(lanes)
+
+
+class _Lanes(AsyncLanes):
+    def __init__(self, name: str, pool: Any, batch_size: int) -> None:
+        super().__init__(name)
+        config, actions = pool.config, pool.spec.action_array_spec
+        if config["max_num_players"] != 1 or len(actions) != 3:  # two of them name the lanes
+            raise ValueError(
+                f"{name} has several players, or actions in several parts, which is not supported"
+            )
+        self.num_envs, self.batch_size = config["num_envs"], batch_size
+        limit = config["max_episode_steps"]
+        self.max_episode_steps, self.metadata = None if limit == INT32_MAX else limit, {}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*precision lowered")  # of EnvPool's own bounds
+            self.observation_space = _with_true_bounds(
+                as_space(pool.observation_space, "observation_space", {})
+            )
+            self.action_space = as_space(pool.action_space, "action_space", {}, is_action=True)
+            self._first_action = getattr(pool.action_space, "start", 0)
+        self._action_dtype = list(actions.values())[-1].dtype
+        self._is_clipped = config.get("reward_clip", False)
+        # Otherwise EnvPool's float64 arrays would be declared to XLA as float32.
+        self._is_wide = any(
+            np.dtype(spec.dtype).itemsize > 4
+            for spec in (*actions.values(), *pool.spec.state_array_spec.values())
+        )
+        with self._precision():
+            self._handle, self._recv, self._send, _ = pool.xla()
+        self._pool = pool
+        infos = jax.eval_shape(self.recv, _HANDLE)[1].view.info
+        self.info_space = spaces.Dict({name: _any_like(leaf) for name, leaf in infos.items()})
+
+    # Traced.
+
+    def restart(self, key: Array, ticket: Array | None, mask: Array) -> tuple[Array, View]:
+        # The key is not used, but a `vmap` over keys must not go unnoticed.
+        return self.call(lambda mask, _: self._restart(mask), self.view_template, ticket, mask, key_data(key))
+
+    def step(self, ticket: Array, action: Any) -> tuple[Array, Step, View]:
+        ticket, handle = self.admit(ticket, None, action)
+        step = self.recv(self.send(handle, action, jnp.arange(self.num_envs, dtype=jnp.int32)))[1]
+        done = step.terminated | step.truncated
+
+        # EnvPool restarts a lane on its next step, and its XLA calls take all lanes or none.
+        def restart() -> tuple[Array, View]:
+            next_ticket, fresh = self.call(self._restart, self.view_template, ticket, done)
+            return next_ticket, _trees.select(done, fresh, step.view)
+
+        ticket, after = jax.lax.cond(done.any(), restart, lambda: (ticket, step.view))
+        return ticket, step, after
+
+    def admit(self, ticket: Array | None, check: Any, *arguments: Any) -> tuple[Array, Array]:
+        def work(*arguments: Any) -> Any:
+            if check is not None:
+                check(*arguments)
+            return self._handle
+
+        return self.call(work, _HANDLE, ticket, *arguments)
+
+    def send(self, handle: Array, action: Any, env_id: Array) -> Array:
+        with self._precision():
+            return self._send(handle, (action + self._first_action).astype(self._action_dtype), env_id)
+
+    def recv(self, handle: Array) -> tuple[Array, Step]:
+        with self._precision():
+            handle, result = self._recv(handle)
+            obs, reward, terminated, truncated, info = jax.tree.map(_narrow, result)
+        task_reward = info["reward"] if self._is_clipped else reward
+        return handle, Step(self._view(obs, info), reward, terminated, truncated, task_reward)
+
+    def _precision(self) -> contextlib.AbstractContextManager[Any]:
+        if self._is_closed:
+            raise RuntimeError(f"{self} is closed")
+        return jax.enable_x64(True) if self._is_wide else contextlib.nullcontext()
+
+    def _view(self, obs: Any, info: dict[str, Any]) -> View:
+        obs = jax.tree.map(lambda leaf, dtype: leaf.astype(dtype), obs, self.observation_space.dtype)
+        return View(
+            obs, {name: _narrow(value) for name, value in info.items() if not isinstance(value, dict)}
+        )
+
+    # On the host.
+
+    def start(self) -> None:
+        self._pool.async_reset()
+
+    def start_again(self, env_id: Any) -> None:
+        self._pool.send(np.zeros((len(env_id), *self.action_space.shape), self._action_dtype), env_id)
+
+    def render(self) -> Any:
+        return self._pool.render(self._pool.all_env_ids)
+
+    def _restart(self, mask: Any) -> View:
+        view = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self.view_template)
+        if mask.any():
+            fresh = self._view(*self._pool.reset(np.flatnonzero(mask).astype(np.int32)))
+            for lanes, rows in zip(jax.tree.leaves(view), jax.tree.leaves(fresh), strict=True):
+                lanes[mask] = rows
+        return view
+
+    def _release(self) -> None:
+        self._pool.close()
+        # Its threads end with the last reference to it.
+        del self._pool, self._recv, self._send
+
+
+def _narrow(array: Any) -> Any:
+    return array.astype(f"{array.dtype.kind}4") if array.dtype.itemsize > 4 else array
+
+
+def _any_like(rows: jax.ShapeDtypeStruct) -> spaces.Box:
+    kind = rows.dtype.kind
+    integers = np.iinfo(rows.dtype) if kind in "iu" else None
+    low, high = (integers.min, integers.max) if integers else (0, 1) if kind == "b" else (-np.inf, np.inf)
+    return spaces.Box(low, high, rows.shape[1:], rows.dtype)
+
+
+def _with_true_bounds(space: spaces.Space) -> spaces.Space:
+    """For floats without bounds, EnvPool gives the smallest positive one as the lower bound."""
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict({name: _with_true_bounds(part) for name, part in space.items()})
+    if isinstance(space, spaces.Box) and space.dtype.kind == "f":
+        limits = np.finfo(space.dtype)
+        if np.all((space.low >= 0) & (space.low <= limits.tiny) & (space.high >= limits.max)):
+            return spaces.Box(-np.inf, np.inf, space.shape, space.dtype)
+    return space

@@ -1,0 +1,140 @@
+"""Gymnasium environments inside compiled code, through callbacks."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxenv import _guards, random
+from jaxenv._messages import as_count, describe
+from jaxenv.interop._extras import require
+from jaxenv.interop._gymnasium_values import as_action, as_space, as_value, lane
+from jaxenv.interop._host_env import HostEnv, Lanes, Step, View
+from jaxenv.spaces import Dict, Space
+from jaxenv.spaces._nesting import stacked
+
+
+def from_gymnasium(
+    id_or_factory: str | Callable[..., Any],
+    num_envs: int,
+    *,
+    max_length: int | None = None,
+    max_nodes: int | None = None,
+    max_edges: int | None = None,
+    observation_space: Space | None = None,
+    info_space: Dict | None = None,
+    **kwargs: Any,
+) -> HostEnv:
+    """`num_envs` Gymnasium environments as one batch with `make_vec`'s contract, which is not pure.
+
+    Args:
+        id_or_factory: An id for `gymnasium.make`, or a function that makes one environment.
+        num_envs: The number of lanes. They are stepped in turn, in this process.
+        max_length: The capacity of every `Sequence`.
+        max_nodes: With `max_edges`, the capacity of every `Graph`.
+        observation_space: One lane's jaxenv space, in place of the converted one.
+        info_space: The entries of `info` to bring in. One that a step lacks is zeros.
+        kwargs: For `gymnasium.make` or the factory.
+    """
+    gymnasium, num_envs = require("gymnasium", "gymnasium"), as_count("num_envs", num_envs)
+    if not isinstance(id_or_factory, str) and not callable(id_or_factory):
+        raise TypeError(
+            "from_gymnasium takes an id, or a function that makes a new environment for each lane, got "
+            f"{describe(id_or_factory)}"
+        )
+    if observation_space is not None:
+        _guards.require_space(observation_space, "observation_space")
+    if not isinstance(info_space, Dict | None):
+        raise TypeError(f"info_space must be a jaxenv.spaces.Dict, got {describe(info_space)}")
+    is_id = isinstance(id_or_factory, str)
+    make = functools.partial(gymnasium.make, id_or_factory) if is_id else id_or_factory
+    capacities = {"max_length": max_length, "max_nodes": max_nodes, "max_edges": max_edges}
+    with contextlib.ExitStack() as on_failure:
+        envs = [_new(gymnasium, make, kwargs, on_failure)]
+        if observation_space is None:
+            observation_space = as_space(envs[0].observation_space, "observation_space", capacities)
+        action_space = as_space(envs[0].action_space, "action_space", capacities, is_action=True)
+        envs += [_new(gymnasium, make, kwargs, on_failure) for _ in range(num_envs - 1)]
+        if len({id(env.unwrapped) for env in envs}) < num_envs:
+            raise ValueError("the factory gave the same environment twice, but each lane needs its own")
+        return HostEnv(
+            _Lanes(envs, on_failure.pop_all(), observation_space, action_space, info_space or Dict())
+        )
+
+
+def _new(gymnasium: Any, make: Any, kwargs: dict[str, Any], closing: contextlib.ExitStack) -> Any:
+    env = make(**kwargs)
+    if hasattr(env, "close"):
+        closing.callback(env.close)
+    if not isinstance(env, gymnasium.Env) or isinstance(env, gymnasium.vector.VectorEnv):
+        raise TypeError(f"the factory must give one gymnasium.Env, not a vector of them, got {describe(env)}")
+    return env
+
+
+class _Lanes(Lanes):
+    def __init__(
+        self, envs: list[Any], closing: contextlib.ExitStack, observations: Space, actions: Space, infos: Dict
+    ) -> None:
+        first, spec = envs[0], envs[0].spec
+        super().__init__(
+            f"from_gymnasium({spec.id if spec else type(first.unwrapped).__name__!r}, {len(envs)})"
+        )
+        self.num_envs = self.batch_size = len(envs)
+        self.observation_space, self.action_space, self.info_space = observations, actions, infos
+        self.max_episode_steps = spec.max_episode_steps if spec else None
+        self.metadata = {name: first.metadata[name] for name in ["render_fps"] if name in first.metadata}
+        self._envs, self._closing = envs, closing
+        self._sources = first.observation_space, first.action_space
+        self._template = View(observations._template(), infos._template())
+        self._blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self._template)
+
+    def restart(self, key: Array, ticket: Array | None, mask: Array) -> tuple[Array, View]:
+        return self.call(self._restart, self.view_template, ticket, random.bits(key, mask.shape), mask)
+
+    def step(self, ticket: Array, action: Any) -> tuple[Array, Step, View]:
+        view = self.view_template
+        reward, flag = (jax.ShapeDtypeStruct((self.num_envs,), dtype) for dtype in (np.float32, np.bool_))
+        ticket, (*step, after) = self.call(self._step, (view, reward, flag, flag, view), ticket, action)
+        return ticket, Step(*step, task_reward=step[1]), after  # type: ignore[misc]
+
+    def render(self) -> Any:
+        if self._envs[0].render_mode != "rgb_array":
+            raise ValueError(f'{self} was not made with render_mode="rgb_array"')
+        return np.stack([env.render() for env in self._envs])
+
+    def _release(self) -> None:
+        self._envs = []
+        self._closing.close()
+
+    def _restart(self, seeds: Any, mask: Any) -> View:
+        lanes = zip(self._envs, seeds.tolist(), mask, strict=True)
+        return self._batch(
+            [self._view(*env.reset(seed=seed)) if on else self._blank for env, seed, on in lanes]
+        )
+
+    def _step(self, actions: Any) -> tuple[Any, ...]:
+        finals, afters = [], []
+        rewards, flags = np.zeros(self.num_envs, np.float32), np.zeros((2, self.num_envs), bool)
+        for at, env in enumerate(self._envs):
+            action = as_action(self.action_space, self._sources[1], lane(actions, at))
+            obs, rewards[at], flags[0, at], flags[1, at], info = env.step(action)
+            finals.append(self._view(obs, info))
+            afters.append(self._view(*env.reset()) if flags[0, at] or flags[1, at] else finals[-1])
+        return self._batch(finals), rewards, *flags, self._batch(afters)
+
+    def _view(self, obs: Any, info: dict[str, Any]) -> View:
+        declared = {
+            name: as_value(space, None, info[name], f"info[{name!r}]")
+            for name, space in self.info_space.items()
+            if name in info
+        }
+        return View(
+            as_value(self.observation_space, self._sources[0], obs, "obs"), self._blank.info | declared
+        )
+
+    def _batch(self, views: list[View]) -> View:
+        return stacked(self._template, (self.num_envs,), views)

@@ -1,0 +1,131 @@
+"""The mutable side of a host-side environment, and the guarded calls by which compiled code reaches it."""
+
+import contextlib
+import secrets
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn, Self
+
+import jax
+import numpy as np
+from jax import Array
+from jax.custom_batching import custom_vmap
+from jax.experimental import io_callback
+from jax.extend.core import Primitive
+from jax.interpreters import mlir
+
+from jaxenv._captured import Opaque
+
+_TICKET = jax.ShapeDtypeStruct((), np.uint32)
+_ONE_COPY = "a host-side environment exists once, with all its lanes"
+
+
+class Refusal(RuntimeError):
+    """Raised on the host before anything has changed."""
+
+
+class Host(Opaque):
+    """Simulators that change in place. Every call takes the newest ticket and gives the next."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._lock = threading.RLock()
+        self._is_closed = False
+        self._ticket: int | None = None
+        # Starting anywhere, it does not take the tickets of another environment or of a saved state.
+        self._issued = secrets.randbits(32)
+
+    def call(self, work: Callable[..., Any], result: Any, ticket: Array | None, *arguments: Any) -> Any:
+        """The next ticket and `work(*arguments)`, shaped like `result`. A reset needs no ticket."""
+        ticket, arguments = _alone((ticket, jax.lax.stop_gradient(arguments)))
+
+        def on_host(ticket: Any, arguments: Any) -> Any:
+            with self._lock:
+                self._admit(ticket)
+                ticket, self._ticket = self._ticket, None  # work that fails halfway leaves no state
+                try:
+                    outputs = work(*jax.tree.map(np.asarray, arguments))
+                except Refusal:
+                    self._ticket = ticket
+                    raise
+                self._ticket = self._issued = (self._issued + 1) % 2**32
+                return np.uint32(self._ticket), outputs
+
+        return io_callback(on_host, (_TICKET, result), ticket, arguments, ordered=True)
+
+    def look(self, work: Callable[[], Any], ticket: Any) -> Any:
+        """`work()`, at once, for the newest ticket, which stays the newest."""
+        with self._lock:
+            self._admit(ticket)
+            return work()
+
+    def close(self) -> None:
+        # A program that is still running must not lose its simulators. Its errors go to its own results.
+        with contextlib.suppress(jax.errors.JaxRuntimeError):
+            jax.effects_barrier()
+        with self._lock:
+            if not self._is_closed:
+                self._is_closed = True
+                self._release()
+
+    def _release(self) -> None:
+        raise NotImplementedError
+
+    def _admit(self, ticket: Any) -> None:
+        if self._is_closed:
+            raise RuntimeError(f"{self.name} is closed")
+        if ticket is not None and int(ticket) != self._ticket:
+            cause = "has no episode under way" if self._ticket is None else "has moved on from this state"
+            raise RuntimeError(
+                f"{self.name} {cause}. A host-side environment cannot go back, so use each state once: go "
+                "on from the newest, or call reset."
+            )
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"{self.name} lives in this process, so it cannot be pickled. Make one in each process."
+        )
+
+
+def _alone(tree: Any) -> Any:
+    """`tree`, unless the code around it would run more than once for one call."""
+    _require_one_device(jax.sharding.get_abstract_mesh().size)
+    leaves, structure = jax.tree.flatten(_unbatched(tree))
+    return jax.tree.unflatten(structure, _on_one_device.bind(*leaves))
+
+
+def _require_one_device(count: int) -> None:
+    if count > 1:
+        raise ValueError(
+            f"{_ONE_COPY}, so it cannot be sharded, or run inside pmap, shard_map or a mesh. Step it in a "
+            "program on one device, and shard what it returns."
+        )
+
+
+def _lower_on_one_device(context: Any, *arrays: Any) -> tuple[Any, ...]:
+    _require_one_device(getattr(context.module_context.axis_context, "num_devices", 1))
+    return arrays
+
+
+# The identity. Whether `jit` spreads a program over devices is known only when that is lowered.
+_on_one_device = Primitive("on_one_device")
+_on_one_device.multiple_results = True
+_on_one_device.def_abstract_eval(lambda *types: types)
+_on_one_device.def_impl(lambda *arrays: arrays)
+mlir.register_lowering(_on_one_device, _lower_on_one_device)
+
+
+@custom_vmap
+def _unbatched(tree: Any) -> Any:
+    return tree
+
+
+@_unbatched.def_vmap
+def _refuse_vmap(*_: Any) -> NoReturn:
+    raise ValueError(f"{_ONE_COPY}, so it cannot be vmapped. Give it more lanes, or make one for each run.")
