@@ -11,8 +11,7 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import custom_vmap
 from jax.experimental import io_callback
-from jax.extend.core import Primitive
-from jax.interpreters import mlir
+from jax.experimental.custom_partitioning import custom_partitioning
 
 from jaxenv._captured import Opaque
 
@@ -95,30 +94,21 @@ class Host(Opaque):
 
 def _alone(tree: Any) -> Any:
     """`tree`, unless the code around it would run more than once for one call."""
-    _require_one_device(jax.sharding.get_abstract_mesh().size)
-    leaves, structure = jax.tree.flatten(_unbatched(tree))
-    return jax.tree.unflatten(structure, _on_one_device.bind(*leaves))
+    if jax.sharding.get_abstract_mesh().size > 1:
+        _refuse_devices()
+    return _on_one_device(_unbatched(tree))
 
 
-def _require_one_device(count: int) -> None:
-    if count > 1:
-        raise ValueError(
-            f"{_ONE_COPY}, so it cannot be sharded, or run inside pmap, shard_map or a mesh. Step it in a "
-            "program on one device, and shard what it returns."
-        )
+def _refuse_devices(*_: Any) -> NoReturn:
+    raise ValueError(
+        f"{_ONE_COPY}, so it cannot be sharded, or run inside pmap, shard_map or a mesh. Step it in a "
+        "program on one device, and shard what it returns."
+    )
 
 
-def _lower_on_one_device(context: Any, *arrays: Any) -> tuple[Any, ...]:
-    _require_one_device(getattr(context.module_context.axis_context, "num_devices", 1))
-    return arrays
-
-
-# The identity. Whether `jit` spreads a program over devices is known only when that is lowered.
-_on_one_device = Primitive("on_one_device")
-_on_one_device.multiple_results = True
-_on_one_device.def_abstract_eval(lambda *types: types)
-_on_one_device.def_impl(lambda *arrays: arrays)
-mlir.register_lowering(_on_one_device, _lower_on_one_device)
+# JAX asks for these rules only if `jit` spreads a program over devices, which is not known while tracing.
+_on_one_device = custom_partitioning(lambda tree: tree)
+_on_one_device.def_partition(partition=_refuse_devices, sharding_rule=_refuse_devices)
 
 
 @custom_vmap
