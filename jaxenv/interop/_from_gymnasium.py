@@ -12,7 +12,7 @@ from jax import Array
 from jaxenv import _guards, random
 from jaxenv._messages import as_count, describe
 from jaxenv.interop._extras import require
-from jaxenv.interop._gymnasium_values import as_action, as_space, as_value, lane
+from jaxenv.interop._gymnasium_values import as_actions, as_space, as_value
 from jaxenv.interop._host_env import HostEnv, Lanes, Step, View
 from jaxenv.spaces import Dict, Space
 from jaxenv.spaces._nesting import stacked
@@ -117,24 +117,28 @@ class _Lanes(Lanes):
         )
 
     def _step(self, actions: Any) -> tuple[Any, ...]:
-        finals, afters = [], []
-        rewards, flags = np.zeros(self.num_envs, np.float32), np.zeros((2, self.num_envs), bool)
-        for at, env in enumerate(self._envs):
-            action = as_action(self.action_space, self._sources[1], lane(actions, at))
-            obs, rewards[at], flags[0, at], flags[1, at], info = env.step(action)
+        finals, fresh = [], []
+        rewards = np.zeros(self.num_envs, np.float32)
+        terminated, truncated = np.zeros((2, self.num_envs), bool)
+        actions = as_actions(self.action_space, self._sources[1], actions, self.num_envs)
+        for at, (env, action) in enumerate(zip(self._envs, actions, strict=True)):
+            obs, rewards[at], terminated[at], truncated[at], info = env.step(action)
             finals.append(self._view(obs, info))
-            afters.append(self._view(*env.reset()) if flags[0, at] or flags[1, at] else finals[-1])
-        return self._batch(finals), rewards, *flags, self._batch(afters)
+            if terminated[at] or truncated[at]:
+                fresh.append(self._view(*env.reset()))
+        final = after = self._batch(finals)
+        if fresh:
+            after = jax.tree.map(np.copy, final)
+            for lanes, rows in zip(*map(jax.tree.leaves, (after, self._batch(fresh))), strict=True):
+                lanes[terminated | truncated] = rows
+        return final, rewards, terminated, truncated, after
 
     def _view(self, obs: Any, info: dict[str, Any]) -> View:
-        declared = {
-            name: as_value(space, None, info[name], f"info[{name!r}]")
-            for name, space in self.info_space.items()
-            if name in info
-        }
-        return View(
-            as_value(self.observation_space, self._sources[0], obs, "obs"), self._blank.info | declared
-        )
+        entries = self._blank.info.copy()
+        for name in entries:
+            if name in info:
+                entries[name] = as_value(self.info_space[name], None, info[name], f"info[{name!r}]")
+        return View(as_value(self.observation_space, self._sources[0], obs, "obs"), entries)
 
     def _batch(self, views: list[View]) -> View:
-        return stacked(self._template, (self.num_envs,), views)
+        return stacked(self._template, (len(views),), views)

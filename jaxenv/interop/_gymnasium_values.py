@@ -1,6 +1,7 @@
 """A Gymnasium environment's spaces and values as jaxenv's, and actions back. Values stay in NumPy."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
@@ -17,6 +18,7 @@ from jaxenv.spaces._nesting import as_list, stacked
 from jaxenv.spaces._padded import Slots
 
 
+@functools.cache
 def _theirs() -> Any:
     return require("gymnasium", "gymnasium").spaces
 
@@ -103,6 +105,8 @@ def _part(source: Any, at: Any) -> Any:
 def _array(space: ArraySpace, data: Any, name: str, leading: tuple[int, ...]) -> Any:
     """Bounds go unchecked, as in Gymnasium, where observations often stray past them."""
     array = np.asarray(data)
+    if array.dtype == space.dtype and array.shape == leading + space.shape:
+        return array.copy()  # an environment may reuse its buffer
     if isinstance(space, spaces.NamedDiscrete) and array.dtype.kind == "U":
         return space.expand(leading)._encode(data, name)
     if not is_real(array.dtype):
@@ -110,7 +114,7 @@ def _array(space: ArraySpace, data: Any, name: str, leading: tuple[int, ...]) ->
     if array.shape != leading + space.shape:
         raise ValueError(f"{name} must have shape {leading + space.shape} for {space}, got {array.shape}")
     with np.errstate(over="ignore", invalid="ignore"):
-        cast = array.astype(space.dtype)  # a copy, since an environment may reuse its buffer
+        cast = array.astype(space.dtype)
     if space.dtype.kind != "f" and array.dtype != cast.dtype and np.any(cast != array):
         raise ValueError(f"{name} holds {array[cast != array].flat[0]}, which {space.dtype} cannot")
     return cast
@@ -148,6 +152,13 @@ def _as_lists(space: spaces.Graph, graph: Any, name: str) -> Mapping[str, Any]:
             f"{describe(graph)}"
         )
     return graph
+
+
+def as_actions(space: Space, source: Any, batch: Any, count: int) -> Iterable[Any]:
+    """`as_action` of each lane."""
+    if isinstance(space, ArraySpace) and (space.shape or hasattr(source, "start")):
+        return as_action(space, source, batch)  # its rows are the arrays or integers that `source` holds
+    return (as_action(space, source, lane(batch, at)) for at in range(count))
 
 
 def as_action(space: Any, source: Any, value: Any) -> Any:
