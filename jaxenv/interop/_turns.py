@@ -1,0 +1,168 @@
+"""Lanes that carry their own keys, and on each turn wait, step or restart as they are ordered.
+
+Nothing restarts by itself, and a lane's episodes depend on the seed, its index and its own turns alone.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental import checkify
+
+from jaxenv import _trees, random
+from jaxenv._messages import as_count
+from jaxenv.env import Env
+from jaxenv.wrappers import Batch, Checked
+from jaxenv.wrappers._checked import CheckedState
+
+WAIT, STEP, RESTART = np.int8([0, 1, 2])
+
+
+class Lanes(NamedTuple):
+    state: Any
+    key: Array  # uint32 (*batch_shape, 2): raw, so that it converts to NumPy
+
+
+class Report(NamedTuple):
+    """A `TimeStep` without `final_obs`, which would be one more copy of `obs` to fetch."""
+
+    obs: Any
+    reward: Any
+    terminated: Any
+    truncated: Any
+    info: dict[str, Any]
+
+
+def seed_words(seed: int | None) -> Any:
+    """A raw key from a seed of any size, or from the system's entropy."""
+    checked = None if seed is None else as_count("seed", seed, least=0, most=2**64 - 1)
+    return np.random.SeedSequence(checked).generate_state(2)
+
+
+def start(env: Env, words: Array, shape: tuple[int, ...]) -> Lanes:
+    reset_key, later_key = random.split(_as_key(words))
+    state, _ = Batch(env, shape).reset(reset_key)
+    return Lanes(state, jax.random.key_data(random.split(later_key, shape)))
+
+
+def turn(env: Env, lanes: Lanes, orders: Array, action: Any) -> tuple[Lanes, Report]:
+    """A lane that does not step ignores its action, and reports as after a reset."""
+    return _trees.over_axes(functools.partial(_turn_of_one, env), orders.ndim)(lanes, orders, action)
+
+
+def run(function: Callable[..., Any], env: Env, **options: Any) -> Callable[..., Any]:
+    """`function` compiled, with `env` for its first argument. It raises what a `Checked` layer finds."""
+    is_checked = any(isinstance(layer, Checked) for layer in env._layers())
+    if is_checked:
+        options.pop("donate_argnums", None)  # the lanes must outlive an error
+    return functools.partial(_call, (function, is_checked, *options.items()), jax.device_put(env))
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def render(env: Env, state: Any, batch_axes: int) -> Array:
+    return _trees.over_axes(env.render, batch_axes)(state)
+
+
+class Player:
+    """Keeps lanes of any batch shape for a caller on the host. Reports are fresh NumPy arrays."""
+
+    def __init__(self, env: Env, shape: tuple[int, ...], seed: int | None) -> None:
+        self.env, self.shape = env, shape
+        self._start, self._turn = run(start, env, static_argnums=2), run(turn, env)
+        self._no_action = zeros_on_host(env.action_space.expand(shape)._template())
+        self.lanes: Lanes | None = None
+        self.seed(seed)
+
+    def seed(self, seed: int | None) -> None:
+        """Decides all draws from now on. A reset of all lanes that comes next forgets the past too."""
+        seed_words(seed)
+        self._seed, self._is_seeded_anew = seed, True
+
+    def reset(self, mask: Any = True) -> Report:
+        if self.lanes is None or (self._is_seeded_anew and np.all(mask)):
+            self.lanes, self._is_seeded_anew, mask = self._first_lanes(), False, False
+        return self._take_turn(mask, RESTART, self._no_action)
+
+    def step(self, action: Any, mask: Any = True) -> Report:
+        return self._take_turn(mask, STEP, action)
+
+    def render(self) -> Any:
+        return np.array(render(self.env, self._started("render").state, len(self.shape)))
+
+    def _first_lanes(self) -> Lanes:
+        # Entropy is drawn this late so that the copies sent to worker processes differ.
+        return self._start(seed_words(self._seed), self.shape)
+
+    def _started(self, call: str) -> Lanes:
+        if self.lanes is None:
+            raise RuntimeError(f"call reset before {call}")
+        return self.lanes
+
+    def _take_turn(self, mask: Any, order: Any, action: Any) -> Report:
+        lanes = self._started("step")
+        if self._is_seeded_anew:
+            lanes = lanes._replace(key=self._first_lanes().key)
+        orders = np.full(self.shape, np.where(mask, order, WAIT))
+        (self.lanes, report), self._is_seeded_anew = self._turn(lanes, orders, action), False
+        return jax.tree.map(np.array, report)
+
+
+def zeros_on_host(template: Any) -> Any:
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), template)
+
+
+def _turn_of_one(env: Env, lane: Lanes, order: Array, action: Any) -> tuple[Lanes, Report]:
+    key, next_key = random.split(_as_key(lane.key))
+    state = jax.lax.cond(
+        order == RESTART, lambda state: env._restart_where(key, state, jnp.bool_(True)), _itself, lane.state
+    )
+    space, steps = env.action_space, order == STEP
+    # Every lane computes a step, so one that is dropped must give `Checked` nothing to object to.
+    action = _trees.select(steps, env._as_action(action), space._clip(space.zeros()))
+    after, outcome = env.transition(key, _ended_only_if(steps, state), action)
+    idle = state, jax.tree.map(jnp.zeros_like, outcome)
+    state, timestep = env._report(*_trees.select(steps, (_trees.strengthen(after, "state"), outcome), idle))
+    report = Report(timestep.obs, timestep.reward, timestep.terminated, timestep.truncated, timestep.info)
+    return Lanes(state, jnp.where(order == WAIT, lane.key, jax.random.key_data(next_key))), report
+
+
+def _ended_only_if(steps: Array, state: Any) -> Any:
+    if not hasattr(state, "inner"):
+        return state
+    state = state._replace(inner=_ended_only_if(steps, state.inner))
+    return state._replace(ended=state.ended & steps) if isinstance(state, CheckedState) else state
+
+
+def _itself(state: Any) -> Any:
+    return state
+
+
+def _as_key(words: Array) -> Array:
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
+def _call(recipe: tuple[Any, ...], *arguments: Any) -> Any:
+    return _compiled(*recipe)(*arguments)
+
+
+@functools.cache  # by recipe, which pickles, as a compiled function does not
+def _compiled(function: Callable[..., Any], is_checked: bool, *options: tuple[str, Any]) -> Any:
+    compiled = jax.jit(function, **dict(options))
+    if not is_checked:
+        return compiled
+
+    def checked(*arguments: Any) -> Any:
+        return checkify.checkify(lambda: compiled(*arguments))()
+
+    with_errors = jax.jit(checked, **dict(options))
+
+    def raising(*arguments: Any) -> Any:
+        error, result = with_errors(*arguments)
+        checkify.check_error(error)
+        return result
+
+    return raising
