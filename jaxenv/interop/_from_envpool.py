@@ -99,7 +99,7 @@ class _Lanes(AsyncLanes):
                 check(*arguments)
             return self._handle
 
-        return self.call(work, _HANDLE, ticket, *arguments)
+        return (self.call if ticket is None else self.call_briefly)(work, _HANDLE, ticket, *arguments)
 
     def send(self, handle: Array, action: Any, env_id: Array) -> Array:
         with self._precision():

@@ -1,6 +1,7 @@
 """The mutable side of a host-side environment, and the guarded calls by which compiled code reaches it."""
 
 import contextlib
+import functools
 import secrets
 import threading
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import custom_vmap
 from jax.experimental import io_callback
+from jax.experimental.buffer_callback import buffer_callback
 from jax.experimental.custom_partitioning import custom_partitioning
 
 from jaxenv._captured import Opaque
@@ -36,21 +38,22 @@ class Host(Opaque):
 
     def call(self, work: Callable[..., Any], result: Any, ticket: Array | None, *arguments: Any) -> Any:
         """The next ticket and `work(*arguments)`, shaped like `result`. A reset needs no ticket."""
-        ticket, arguments = _alone((ticket, jax.lax.stop_gradient(arguments)))
+        arguments = _alone((ticket, jax.lax.stop_gradient(arguments)))
+        return io_callback(functools.partial(self._serve, work), (_TICKET, result), arguments, ordered=True)
 
-        def on_host(ticket: Any, arguments: Any) -> Any:
-            with self._lock:
-                self._admit(ticket)
-                ticket, self._ticket = self._ticket, None  # work that fails halfway leaves no state
-                try:
-                    outputs = work(*jax.tree.map(np.asarray, arguments))
-                except Refusal:
-                    self._ticket = ticket
-                    raise
-                self._ticket = self._issued = (self._issued + 1) % 2**32
-                return np.uint32(self._ticket), outputs
-
-        return io_callback(on_host, (_TICKET, result), ticket, arguments, ordered=True)
+    def call_briefly(self, work: Callable[..., Any], result: Any, ticket: Array, *arguments: Any) -> Any:
+        """A quicker `call`, for `work` that does not keep its arguments."""
+        call = functools.partial(self._serve, work), (_TICKET, result)
+        in_order = functools.partial(io_callback, *call, ordered=True)
+        quickly = functools.partial(
+            jax.lax.platform_dependent,
+            cpu=functools.partial(_in_place, *call),
+            default=functools.partial(io_callback, *call),
+        )
+        # Either branch serves any ticket. The ordered one makes both wait their turn behind earlier calls.
+        return jax.lax.cond(
+            ticket == 0, in_order, quickly, _alone((ticket, jax.lax.stop_gradient(arguments)))
+        )
 
     def look(self, work: Callable[[], Any], ticket: Any) -> Any:
         """`work()`, at once, for the newest ticket, which stays the newest."""
@@ -69,6 +72,19 @@ class Host(Opaque):
 
     def _release(self) -> None:
         raise NotImplementedError
+
+    def _serve(self, work: Callable[..., Any], given: Any) -> tuple[np.uint32, Any]:
+        ticket, arguments = jax.tree.map(np.asarray, given)
+        with self._lock:
+            self._admit(ticket)
+            ticket, self._ticket = self._ticket, None  # work that fails halfway leaves no state
+            try:
+                outputs = work(*arguments)
+            except Refusal:
+                self._ticket = ticket
+                raise
+            self._ticket = self._issued = (self._issued + 1) % 2**32
+            return np.uint32(self._ticket), outputs
 
     def _admit(self, ticket: Any) -> None:
         if self._is_closed:
@@ -90,6 +106,16 @@ class Host(Opaque):
         raise TypeError(
             f"{self.name} lives in this process, so it cannot be pickled. Make one in each process."
         )
+
+
+def _in_place(function: Callable[[Any], Any], result: Any, argument: Any) -> Any:
+    """On XLA's own buffers. Most of an `io_callback`'s time goes into making JAX arrays of its arguments."""
+
+    def fill(_: Any, buffers: Any, argument: Any) -> None:
+        for buffer, value in zip(jax.tree.leaves(buffers), jax.tree.leaves(function(argument)), strict=True):
+            np.asarray(buffer)[...] = value
+
+    return buffer_callback(fill, result, has_side_effect=True)(argument)
 
 
 def _alone(tree: Any) -> Any:

@@ -82,6 +82,43 @@ def test_an_old_state_is_refused_and_the_newest_goes_on(env):
     assert is_still_the_newest(env, newest)
 
 
+def slowly(value):
+    """`value`, once a large product is done."""
+    matrix = jnp.full((400, 400), 1 / 400) * (1 + value.ravel()[0] * 0.0)
+    return value + (jnp.linalg.matrix_power(matrix, 16).sum() < 0)
+
+
+def test_calls_in_one_program_keep_their_order(env):
+    @jax.jit
+    def step_then_reset(state, action):
+        return env.step(key(), state, slowly(action)), env.reset(key())[0]
+
+    @jax.jit
+    def reset_then_step(state, seed):
+        return env.reset(jax.random.key(slowly(seed))), env.step(key(), state, ACTIONS)
+
+    state = step_then_reset(env.reset(key())[0], ACTIONS)[1]
+    with pytest.raises(RuntimeError, match="has moved on from this state"):
+        jax.block_until_ready(reset_then_step(state, 0))
+
+
+def test_an_error_is_not_raised_again_when_the_arguments_were_unfinished(env):
+    old, later = env.reset(key())[0], jax.jit(slowly)
+    newest = env.step(key(), old, ACTIONS)[0]
+
+    def policy(action, key, obs):
+        return action
+
+    for call in (
+        lambda action: env.step(key(), old, action),
+        lambda action: jaxenv.rollout(env, jax.tree_util.Partial(policy, action), key(), 1, state=old),
+    ):
+        for _ in range(2):  # compiling takes so long that the first arguments are finished
+            with pytest.raises(RuntimeError, match="has moved on from this state"):
+                jax.block_until_ready(call(later(ACTIONS)))
+    assert is_still_the_newest(env, newest)
+
+
 def test_another_environments_state_is_refused(env, make):
     with make("CartPole-v1", 8) as other:
         state = other.reset(key())[0]
