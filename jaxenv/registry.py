@@ -1,9 +1,11 @@
 """Environments by id."""
 
+import difflib
+import functools
 import importlib
 import re
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from jax.sharding import NamedSharding
@@ -19,6 +21,11 @@ Factory = Callable[..., Env] | str
 _VERSIONED = re.compile(r"(.*)-v(\d+)")
 # By lower-case id: the id as it was registered, and its factory.
 _registry: dict[str, tuple[str, Factory]] = {id.lower(): (id, factory) for id, factory in _BUILT_IN.items()}
+# By the prefix of their ids, other libraries: what makes an environment of one, and what lists its ids.
+_LIBRARIES = {
+    name: (f"jaxenv.interop:from_{name}", f"jaxenv.interop._from_{name}:ids")
+    for name in ("gymnax", "pgx", "jumanji", "brax")
+}
 
 
 def register(id: str, factory: Factory) -> None:
@@ -49,13 +56,10 @@ def make(id: str, max_episode_steps: int | None = None, **params: Any) -> Env:
 
     `id` may differ in case and may leave out the version, which means the newest. `max_episode_steps` is
     None for the environment's own limit and -1 for none. `params` are the environment's parameters.
+    The ids of gymnax, pgx, jumanji and brax follow the library's name, as in "gymnax:Reacher-misc".
     """
     id = resolve(id)
-    factory = _registry[id.lower()][1]
-    if isinstance(factory, str):
-        module, name = factory.split(":")
-        factory = getattr(importlib.import_module(module), name)
-    env = factory(**params)
+    env = _factory(id)(**params)
     if not isinstance(env, Env):
         raise TypeError(f"the factory of {id!r} must return a jaxenv.Env, got {describe(env)}")
     return with_time_limit(env, max_episode_steps)
@@ -112,23 +116,57 @@ def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:
 
 
 def resolve(id: str) -> str:
-    """The registered id that `id` stands for."""
+    """The registered id, or the prefixed id of another library, that `id` stands for."""
     if not isinstance(id, str):
         raise TypeError(f"an id is a string such as 'CartPole-v1', got {describe(id)}")
     wanted = id.strip().lower()
-    if wanted in _registry:
-        return _registry[wanted][0]
-    name, version = _name_and_version(wanted)
-    versions = {
-        _name_and_version(key)[1] or 0: known
-        for key, (known, _) in _registry.items()
-        if _name_and_version(key)[0] == name
-    }
-    if versions and version is None:
-        return versions[max(versions)]
-    namesakes = versions.values() or _namesakes(wanted)
-    hint = did_you_mean(sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())
-    raise ValueError(f"unknown environment id {id!r}.{hint} jaxenv.list_envs() gives every id.")
+    if found := _find(wanted, list_envs()):
+        return found
+    library, colon, name = id.strip().partition(":")
+    if colon and (library := library.lower()) in _LIBRARIES:
+        return f"{library}:{resolve_in(library, name)}"
+    namesakes = _versions(wanted, list_envs()).values() or _namesakes(wanted)
+    misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, _LIBRARIES, 1) if colon]
+    hint = did_you_mean(misspelt or sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())
+    raise ValueError(
+        f"unknown environment id {id!r}.{hint} jaxenv.list_envs() gives every id. Another library's follows "
+        f"its prefix: {', '.join(f'{other}:' for other in _LIBRARIES)}."
+    )
+
+
+def resolve_in(library: str, id: str) -> str:
+    """The id of another library, without the prefix, that `id` stands for."""
+    known: Collection[str] = _imported(_LIBRARIES[library][1])()
+    if found := id if id in known else _find(id.strip().lower(), known):
+        return found
+    hint = suggestion(id.strip(), known)
+    raise ValueError(f"{library} has no environment {id!r}.{hint} Its ids are: {', '.join(sorted(known))}.")
+
+
+def _factory(id: str) -> Callable[..., Any]:
+    if id.lower() not in _registry:
+        library, _, name = id.partition(":")
+        return functools.partial(_imported(_LIBRARIES[library][0]), name)
+    factory = _registry[id.lower()][1]
+    return _imported(factory) if isinstance(factory, str) else factory
+
+
+def _imported(path: str) -> Any:
+    module, name = path.split(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def _find(wanted: str, ids: Collection[str]) -> str | None:
+    """The id that is `wanted` in lower case, or its newest version if `wanted` has none."""
+    if exact := next((id for id in ids if id.lower() == wanted), None):
+        return exact
+    versions = _versions(wanted, ids)
+    return versions[max(versions)] if versions and _name_and_version(wanted)[1] is None else None
+
+
+def _versions(wanted: str, ids: Iterable[str]) -> dict[int, str]:
+    parsed = {id: _name_and_version(id.lower()) for id in ids}
+    return {version or 0: id for id, (name, version) in parsed.items() if name == _name_and_version(wanted)[0]}
 
 
 def _namesakes(wanted: str) -> list[str]:

@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(json.dumps(_plain(facts), indent=2) if arguments.json else text, flush=True)
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (TypeError, ValueError, MemoryError, OSError, NotImplementedError) as error:
+    except (TypeError, ValueError, MemoryError, OSError, NotImplementedError, ModuleNotFoundError) as error:
         print(f"jaxenv: error: {error}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
