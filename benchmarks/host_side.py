@@ -74,7 +74,7 @@ def compare(source: str, id: str, lanes: int, batch_size: int, total_steps: int)
         theirs = (envpools_loop if is_pool else gymnasiums_loop)(id, lanes, actions)
         seconds = in_turns({"jaxenv": our_scan(env, actions), source: theirs})
     own, peer = (actions.size / 1e3 / each for each in seconds.values())
-    return f"| {source} | {id} | {lanes:,} | {batch_size:,} | {own:.3g} | {peer:.3g} | {own / peer:.2f} |"
+    return f"| {source} | {id} | {lanes:,} | {batch_size:,} | {own:.2f} | {peer:.2f} | {own / peer:.2f} |"
 
 
 def main() -> None:

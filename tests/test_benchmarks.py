@@ -79,3 +79,10 @@ def test_the_capacity_benchmark_compares_ten_times_the_capacity():
     rows = printed_rows("capacity", "--tasks", "TSP-v0", "--lanes", "8", "--steps", "4")
     small, large, ratio = map(float, rows[0][6:])
     assert 1 < ratio == pytest.approx(large / small, rel=0.02)
+
+
+def test_the_host_side_benchmark_compares_each_source_with_its_own_loop():
+    rows = printed_rows("host_side", "--tasks", "CartPole-v1", "--total-steps", "2048")
+    assert [row[0] for row in rows] == ["EnvPool", "Gymnasium"]
+    for own, theirs, ratio in (map(float, row[4:]) for row in rows):
+        assert ratio == pytest.approx(own / theirs, rel=0.02, abs=0.01)

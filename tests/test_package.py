@@ -11,6 +11,11 @@ import pytest
 
 from tests.support import ROOT
 
+LAZY = {
+    *["flax", "tqdm", "PIL", "torch", "torchrl", "tensordict", "tensorflow", "stable_baselines3", "ray"],
+    *["gymnasium", "gymnax", "pgx", "jumanji", "brax", "envpool", "dm_env", "jraph", "networkx"],
+}
+
 
 def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
@@ -21,9 +26,8 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
     script = "import sys, jaxenv; jaxenv.list_envs(); print(*sys.modules)"
     modules = run(sys.executable, "-c", script, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}).split()
     assert "jaxenv.registry" in modules
-    assert [
-        name for name in modules if name.startswith(("jaxenv.envs.", "flax", "gymna", "tqdm", "PIL"))
-    ] == []
+    assert [name for name in modules if name.startswith("jaxenv.envs.")] == []
+    assert {name.partition(".")[0] for name in modules} & LAZY == set()
 
 
 def test_no_private_jax_api_is_used():
