@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxenv import fastmath, interop, random, render, spaces, wrappers
+from jaxenv import _gymnasium_ids, fastmath, interop, random, render, spaces, wrappers
 from jaxenv._params import param, static
 from jaxenv.checkpoint import load, load_metadata, save
 from jaxenv.checks import check_env
@@ -52,6 +52,8 @@ __all__ = [
     "static",
     "wrappers",
 ]
+
+_gymnasium_ids.publish_when_imported(list_envs)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,31 @@
+"""Our environments behind Stable-Baselines3's interface."""
+
+from typing import Any
+
+from jaxenv.env import Env
+from jaxenv.interop._extras import require
+
+
+def to_sb3(
+    id_or_env: str | Env,
+    num_envs: int,
+    *,
+    render_mode: str | None = None,
+    max_episode_steps: int | None = None,
+    **params: Any,
+) -> Any:
+    """`num_envs` lanes as a Stable-Baselines3 `VecEnv`, all stepped by one compiled call.
+
+    It stands in for `make_vec_env`: each lane reports its episodes as a `Monitor` does. An observation that
+    is not one array becomes a flat dict of padded arrays, for "MultiInputPolicy".
+
+    Args:
+        id_or_env: An id, or one unbatched environment in any episode wrappers.
+        render_mode: None or "rgb_array".
+        max_episode_steps: As in `jaxenv.make`, as are `params`.
+    """
+    require("stable_baselines3", "sb3")
+    from jaxenv.interop._gymnasium_env import given_env
+    from jaxenv.interop._sb3_env import SB3VecEnv
+
+    return SB3VecEnv(given_env(id_or_env, "to_sb3", max_episode_steps, params), num_envs, render_mode)
