@@ -35,7 +35,7 @@ def with_zeros(space: Space) -> Space:
     return map_parts(widened, space)
 
 
-def info_space(env: Env) -> Space:
+def info_space(env: Env) -> spaces.Dict:
     """A space for all of `info`, whose undeclared entries may hold whatever their dtypes can."""
 
     def unbounded(tree: Any) -> Space:
@@ -48,7 +48,7 @@ def info_space(env: Env) -> Space:
     declared = info_space_of(env)
     info = jax.eval_shape(checkify.checkify(lambda: env.reset(jax.random.key(0))[1].info))[1]
     parts = {name: unbounded(x) for name, x in to_plain(info).items() if name not in declared}
-    return with_zeros(spaces.Dict(declared.spaces | parts))
+    return spaces.Dict({name: with_zeros(space) for name, space in declared.items()} | parts)
 
 
 def require_array_space(space: Space, library: str) -> ArraySpace:

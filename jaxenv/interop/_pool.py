@@ -13,7 +13,9 @@ from jaxenv.interop import _pool_handle as pure
 from jaxenv.interop import _turns
 from jaxenv.interop._plain_values import from_plain
 from jaxenv.interop._pool_handle import Handle
+from jaxenv.interop._program import Program
 from jaxenv.interop._turns import RESTART, WAIT, Report
+from jaxenv.spaces import Space
 from jaxenv.wrappers import EpisodeStats
 
 _send = jax.jit(pure.send)
@@ -40,9 +42,11 @@ class Pool:
         self._env, self._config, self.spec = EpisodeStats(env), config, Spec(config)
         self._action_space, size = env.action_space, config.num_envs
         words = _turns.seed_words(as_int("seed", config.seed))
-        self._lanes = _turns.run(_turns.start, self._env, static_argnums=2)(words, (size,))
+        self._lanes = Program(_turns.start, self._env, static_argnums=2)(words, (size,))
         # Donated, the lanes are updated in place, so a call's work does not grow with `num_envs`.
-        self._serve = _turns.run(pure.serve, self._env, donate_argnums=1)
+        self._serve = Program(pure.serve, self._env, config.batch_size, donate_argnums=1)
+        self._render = Program(_turns.render, self._env, static_argnums=2)
+        self._batch_actions = self._action_space.expand(config.batch_size)
         self._orders = np.full(size, WAIT)
         self._action = _turns.zeros_on_host(self._action_space.expand(size)._template())
         self._queue, self._is_free = np.zeros(0, np.int32), np.zeros(size, bool)
@@ -84,7 +88,7 @@ class Pool:
                 f"lane {ids[~is_free][0]} takes no action until reset, recv or step has reported it. Send to "
                 "the env_id of a report, once each."
             )
-        action = from_plain(self._action_space.expand(len(ids)), action, "action")
+        action = from_plain(self._actions_of(len(ids)), action, "action")
         rows = slice(None) if env_id is None else ids
         for kept, given in zip(jax.tree.leaves(self._action), jax.tree.leaves(action), strict=True):
             kept[rows] = given
@@ -101,7 +105,7 @@ class Pool:
     def render(self, env_ids: Any = 0) -> Any:
         """A uint8 RGB picture of each lane in `env_ids`, stacked."""
         ids = self._as_ids(env_ids)
-        return np.array(_turns.render(self._env, jax.tree.map(lambda x: x[ids], self._lanes.state), 1))
+        return np.array(self._render(jax.tree.map(lambda x: x[ids], self._lanes.state), 1))
 
     def xla(self) -> tuple[Handle, Callable[..., Any], Callable[..., Any], Callable[..., Any]]:
         """`(handle, recv, send, step)`, all pure. The handle is a copy of the pool as it is now.
@@ -128,6 +132,9 @@ class Pool:
         ring, pending = np.pad(queue, (0, len(self) - len(queue))), np.int32(len(queue))
         handle = Handle(self._lanes, self._orders, self._action, ring, np.int32(0), pending)
         return jax.tree.map(_copy, handle), recv, send, step
+
+    def _actions_of(self, count: int) -> Space:
+        return self._batch_actions if count == self._config.batch_size else self._action_space.expand(count)
 
     def _as_ids(self, env_id: Any) -> Any:
         if env_id is None:

@@ -6,7 +6,6 @@ from jaxenv._messages import as_count, describe
 from jaxenv.env import Env
 from jaxenv.interop._extras import require
 from jaxenv.interop._outbound import single_env
-from jaxenv.interop._pool import Config
 
 
 def to_envpool(
@@ -26,6 +25,8 @@ def to_envpool(
     """
     if env_type not in ("gymnasium", "dm"):
         raise ValueError(f"env_type must be 'gymnasium' or 'dm', got {describe(env_type)}")
+    from jaxenv.interop._pool import Config
+
     env = single_env(id_or_env, "to_envpool(id_or_env, num_envs)", max_episode_steps, **params)
     num_envs = as_count("num_envs", num_envs)
     # To EnvPool, a batch_size of 0 means all lanes.

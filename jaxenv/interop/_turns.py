@@ -4,22 +4,22 @@ Nothing restarts by itself, and a lane's episodes depend on the seed, its index 
 """
 
 import functools
-from collections.abc import Callable
+import math
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.experimental import checkify
 
 from jaxenv import _trees, random
 from jaxenv._messages import as_count
 from jaxenv.env import Env
-from jaxenv.wrappers import Batch, Checked
+from jaxenv.interop._program import Program
+from jaxenv.wrappers import Batch
 from jaxenv.wrappers._checked import CheckedState
 
-WAIT, STEP, RESTART = np.int8([0, 1, 2])
+WAIT, STEP, RESTART = np.int8(0), np.int8(1), np.int8(2)
 
 
 class Lanes(NamedTuple):
@@ -45,7 +45,7 @@ def seed_words(seed: int | None) -> Any:
 
 def start(env: Env, words: Array, shape: tuple[int, ...]) -> Lanes:
     reset_key, later_key = random.split(_as_key(words))
-    state, _ = Batch(env, shape).reset(reset_key)
+    state, _ = Batch(env, shape, sharding=None, axis_name=None).reset(reset_key)
     return Lanes(state, jax.random.key_data(random.split(later_key, shape)))
 
 
@@ -54,15 +54,6 @@ def turn(env: Env, lanes: Lanes, orders: Array, action: Any) -> tuple[Lanes, Rep
     return _trees.over_axes(functools.partial(_turn_of_one, env), orders.ndim)(lanes, orders, action)
 
 
-def run(function: Callable[..., Any], env: Env, **options: Any) -> Callable[..., Any]:
-    """`function` compiled, with `env` for its first argument. It raises what a `Checked` layer finds."""
-    is_checked = any(isinstance(layer, Checked) for layer in env._layers())
-    if is_checked:
-        options.pop("donate_argnums", None)  # the lanes must outlive an error
-    return functools.partial(_call, (function, is_checked, *options.items()), jax.device_put(env))
-
-
-@functools.partial(jax.jit, static_argnums=2)
 def render(env: Env, state: Any, batch_axes: int) -> Array:
     return _trees.over_axes(env.render, batch_axes)(state)
 
@@ -71,8 +62,9 @@ class Player:
     """Keeps lanes of any batch shape for a caller on the host. Reports are fresh NumPy arrays."""
 
     def __init__(self, env: Env, shape: tuple[int, ...], seed: int | None) -> None:
-        self.env, self.shape = env, shape
-        self._start, self._turn = run(start, env, static_argnums=2), run(turn, env)
+        self.shape = shape
+        self._start, self._render = (Program(each, env, static_argnums=2) for each in (start, render))
+        self._turn = Program(turn, env, lanes=math.prod(shape))
         self._no_action = zeros_on_host(env.action_space.expand(shape)._template())
         self.lanes: Lanes | None = None
         self.seed(seed)
@@ -91,7 +83,7 @@ class Player:
         return self._take_turn(mask, STEP, action)
 
     def render(self) -> Any:
-        return np.array(render(self.env, self._started("render").state, len(self.shape)))
+        return np.array(self._render(self._started("render").state, len(self.shape)))
 
     def _first_lanes(self) -> Lanes:
         # Entropy is drawn this late so that the copies sent to worker processes differ.
@@ -116,18 +108,25 @@ def zeros_on_host(template: Any) -> Any:
 
 
 def _turn_of_one(env: Env, lane: Lanes, order: Array, action: Any) -> tuple[Lanes, Report]:
-    key, next_key = random.split(_as_key(lane.key))
+    key = _as_key(lane.key)
     state = jax.lax.cond(
         order == RESTART, lambda state: env._restart_where(key, state, jnp.bool_(True)), _itself, lane.state
     )
     space, steps = env.action_space, order == STEP
-    # Every lane computes a step, so one that is dropped must give `Checked` nothing to object to.
+    # Every lane computes a step, so one that is dropped must give `Checked` nothing to object to. It starts
+    # from the old state, or XLA would repeat the restart's draws in each of the step's loops.
     action = _trees.select(steps, env._as_action(action), space._clip(space.zeros()))
-    after, outcome = env.transition(key, _ended_only_if(steps, state), action)
+    after, outcome = env.transition(key, _ended_only_if(steps, lane.state), action)
     idle = state, jax.tree.map(jnp.zeros_like, outcome)
     state, timestep = env._report(*_trees.select(steps, (_trees.strengthen(after, "state"), outcome), idle))
     report = Report(timestep.obs, timestep.reward, timestep.terminated, timestep.truncated, timestep.info)
-    return Lanes(state, jnp.where(order == WAIT, lane.key, jax.random.key_data(next_key))), report
+    return Lanes(state, jnp.where(order == WAIT, lane.key, _following(lane.key))), report
+
+
+def _following(words: Array) -> Array:
+    """The key as a 64-bit counter, plus 1. Threefry is made for related keys, and a hash would be slow."""
+    high, low = words[:1], words[1:] + 1
+    return jnp.concatenate([high + (low == 0), low])
 
 
 def _ended_only_if(steps: Array, state: Any) -> Any:
@@ -143,26 +142,3 @@ def _itself(state: Any) -> Any:
 
 def _as_key(words: Array) -> Array:
     return jax.random.wrap_key_data(words, impl="threefry2x32")
-
-
-def _call(recipe: tuple[Any, ...], *arguments: Any) -> Any:
-    return _compiled(*recipe)(*arguments)
-
-
-@functools.cache  # by recipe, which pickles, as a compiled function does not
-def _compiled(function: Callable[..., Any], is_checked: bool, *options: tuple[str, Any]) -> Any:
-    compiled = jax.jit(function, **dict(options))
-    if not is_checked:
-        return compiled
-
-    def checked(*arguments: Any) -> Any:
-        return checkify.checkify(lambda: compiled(*arguments))()
-
-    with_errors = jax.jit(checked, **dict(options))
-
-    def raising(*arguments: Any) -> Any:
-        error, result = with_errors(*arguments)
-        checkify.check_error(error)
-        return result
-
-    return raising

@@ -4,7 +4,7 @@ import unittest
 import dm_env
 import numpy as np
 import pytest
-from dm_env import specs, test_utils
+from dm_env import specs
 
 import jaxenv
 from jaxenv import spaces, wrappers
@@ -13,21 +13,18 @@ from tests.interop.clockwork import Menagerie, TalkingClock, assert_clock_episod
 from tests.support import Clock, Duet, compilations
 
 
-class Conforming(test_utils.EnvironmentTestMixin):
-    def make_object_under_test(self):
-        return to_dm_env(self.source, seed=0, max_episode_steps=4)
+@pytest.mark.slow  # the mixin needs dm-tree
+@pytest.mark.parametrize("source", [Clock(), Menagerie(), Duet()], ids=["box", "every space", "two rewards"])
+def test_dm_envs_mixin_passes(source):
+    from dm_env import test_utils
 
+    class Conforming(test_utils.EnvironmentTestMixin, unittest.TestCase):
+        def make_object_under_test(self):
+            return to_dm_env(source, seed=0)
 
-class TestClockConforms(Conforming, unittest.TestCase):
-    source = Clock()
-
-
-class TestEveryKindOfSpaceConforms(Conforming, unittest.TestCase):
-    source = Menagerie()
-
-
-class TestSeveralRewardsConform(Conforming, unittest.TestCase):
-    source = Duet()
+    suite = unittest.defaultTestLoader.loadTestsFromTestCase(Conforming)
+    assert suite.countTestCases() >= 4
+    suite.debug()  # raises the first failure
 
 
 def episodes_of(env, count):

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-import tree
 from jax.experimental import checkify
 
 from jaxenv import wrappers
@@ -293,11 +292,13 @@ def test_every_kind_of_space_is_padded_in_both_flavours():
     pool, dm_pool = (to_envpool(Menagerie(), 2, env_type=name) for name in ("gymnasium", "dm"))
     pool.reset(), dm_pool.reset()
     action = stacked([pool.action_space.sample() for _ in range(2)])
-    obs, timestep = pool.step(action)[0], dm_pool.step(action)
+    handle, _, _, step = pool.xla()
+    (obs, reward, *_), timestep = pool.step(action), dm_pool.step(action)
+    assert_same(jax.device_get(step(handle, action)[1][:2]), (obs, reward))
     assert jax.tree.map(lambda leaf: leaf[0, ...], obs) in pool.observation_space
     assert_same(obs, {name: getattr(timestep.observation, name) for name in obs})
     spec = dm_pool.observation_spec()
-    tree.map_structure(lambda spec, rows: spec.validate(rows[0]), spec, timestep.observation)
+    jax.tree.map(lambda spec, rows: spec.validate(rows[0]), spec, timestep.observation)
 
 
 def test_it_draws_lanes_and_reports_declared_info_padded():
@@ -306,7 +307,7 @@ def test_it_draws_lanes_and_reports_declared_info_padded():
     timestep = pool.step(np.zeros(1, int), [1])
     assert pool.render([1, 0])[:, 0, 0, 0].tolist() == [1, 0]
     assert timestep.observation.said["bytes"][0, 0] == ord("1")
-    tree.assert_same_structure(pool.observation_spec(), timestep.observation)
+    assert jax.tree.structure(pool.observation_spec()) == jax.tree.structure(timestep.observation)
 
 
 def test_a_checked_environment_passes_resets_and_raises_at_a_bad_action():
