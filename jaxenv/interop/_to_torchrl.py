@@ -1,0 +1,34 @@
+"""Environments of any batch shape behind TorchRL's interface."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jaxenv._messages import as_shape
+from jaxenv.env import Env
+from jaxenv.interop._extras import require
+from jaxenv.interop._outbound import single_env
+
+
+def to_torchrl(
+    id_or_env: str | Env,
+    num_envs: int | Sequence[int] = (),
+    *,
+    seed: int | None = None,
+    device: Any = None,
+    strings: bool = True,
+    from_pixels: bool = False,
+    max_episode_steps: int | None = None,
+    **params: Any,
+) -> Any:
+    """A TorchRL `EnvBase` whose `batch_size` is `num_envs`, an int or a shape. TorchRL does the resetting.
+
+    `seed` is a first `set_seed`, and `device` is where the tensors go. `Text` and `NamedDiscrete` are strings
+    in NonTensor entries, or tensors with `strings=False`. `from_pixels` adds each lane's picture as "pixels".
+    The other options are those of `make`.
+    """
+    env = single_env(id_or_env, "to_torchrl(id_or_env, num_envs)", max_episode_steps, **params)
+    shape = as_shape("num_envs", num_envs, least=1)
+    require("torchrl", "torchrl")
+    from jaxenv.interop._torchrl_env import TorchRLEnv
+
+    return TorchRLEnv(env, shape, seed=seed, device=device, strings=strings, from_pixels=from_pixels)
