@@ -4,6 +4,7 @@ Padded, each is a dict of its value's fields. Otherwise only a graph changes, si
 and its edges to be one `Box` or `Discrete` each: others are flattened, and edges without features get a 0.
 """
 
+import functools
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
@@ -38,7 +39,7 @@ class _Plain(EpisodeWrapper):
         return map_values(convert, self.env.observation_space, self.env.observe(state.inner))
 
     def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
-        convert = _from_fields if self.padded else _unflattened
+        convert = _from_fields if self.padded else functools.partial(_flattened, undo=True)
         return super().transition(key, state, map_values(convert, self.env.action_space, action))
 
 
@@ -98,24 +99,16 @@ def _flattened_space(space: Space) -> Space:
     return Graph(nodes, edges, space.max_nodes, space.max_edges).expand(space.batch_shape)
 
 
-def _flattened(space: Space, x: Any) -> Any:
+def _flattened(space: Space, x: Any, undo: bool = False) -> Any:
     if isinstance(space, Sequence):
-        return x._replace(values=map_values(_flattened, space.element_space, x.values))
+        convert = functools.partial(_flattened, undo=undo)
+        return x._replace(values=map_values(convert, space.element_space, x.values))
     if not isinstance(space, Graph):
         return x
-    flat = {name: each.flatten(getattr(x, name)) for name, each in _compound_features(space).items()}
-    return x._replace(**flat | ({"edges": jnp.zeros_like(x.senders)} if space.edge_space is None else {}))
-
-
-def _unflattened(space: Space, x: Any) -> Any:
-    if isinstance(space, Sequence):
-        return x._replace(values=map_values(_unflattened, space.element_space, x.values))
-    if not isinstance(space, Graph):
-        return x
-    whole = {name: each.unflatten(getattr(x, name)) for name, each in _compound_features(space).items()}
-    return x._replace(**whole | ({"edges": None} if space.edge_space is None else {}))
-
-
-def _compound_features(space: Graph) -> dict[str, Space]:
-    features = {"nodes": space.node_space, "edges": space.edge_space}
-    return {name: each for name, each in features.items() if each is not None and not _is_one_feature(each)}
+    changed = {}
+    for name, features in ("nodes", space.node_space), ("edges", space.edge_space):
+        if features is None:
+            changed[name] = None if undo else jnp.zeros_like(x.senders)
+        elif not _is_one_feature(features):
+            changed[name] = (features.unflatten if undo else features.flatten)(getattr(x, name))
+    return x._replace(**changed)

@@ -120,6 +120,23 @@ def test_text_and_labels_in_info_are_decoded():
     assert_equal(info, expected)
 
 
+class Gossip(Clock):
+    info_space = spaces.Dict(
+        heard=spaces.Dict(names=spaces.Text(2).expand(2)),
+        route=spaces.Sequence(spaces.NamedDiscrete(["n", "s"]), 2),
+    )
+
+    def info(self, state):
+        return self.info_space.encode({"heard": {"names": ["al", ""]}, "route": ["s"]}) | {
+            "pair": (state.time, 2)
+        }
+
+
+def test_nested_entries_of_info_are_decoded():
+    info = to_gymnasium(Gossip()).reset(seed=0)[1]
+    assert info == {"action": 0, "heard": {"names": ["al", ""]}, "route": ["s"], "pair": (0, 2)}
+
+
 def test_a_seed_or_a_generator_decides_the_episodes():
     def starts(seed=None, generator=None):
         env = to_gymnasium(TalkingClock())
