@@ -147,7 +147,8 @@ def _attributes(value: Any) -> dict[str, Any] | None:
 
 
 def _is_users(function: types.FunctionType) -> bool:
-    return not _is_installed(function.__code__.co_filename)
+    # What a function wraps may be a class, as for `jax.Array.at`.
+    return hasattr(function, "__code__") and not _is_installed(function.__code__.co_filename)
 
 
 def _is_installed(path: str | None) -> bool:

@@ -188,6 +188,14 @@ def test_the_globals_of_a_package_are_left_unread_wherever_it_is_installed():
     assert not tells_apart("/elsewhere/lib/python3/site-packages/agent.py")
 
 
+def test_a_dataclass_annotated_with_jax_array_has_a_fingerprint():
+    @dataclasses.dataclass
+    class Agent:
+        choice: jax.Array
+
+    assert fingerprint(Agent(0)) == fingerprint(Agent(0)) != fingerprint(Agent(1))
+
+
 def test_a_policy_that_was_changed_in_place_is_never_stale(monkeypatch):
     @dataclasses.dataclass
     class Agent:
