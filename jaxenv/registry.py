@@ -166,7 +166,9 @@ def _find(wanted: str, ids: Collection[str]) -> str | None:
 
 def _versions(wanted: str, ids: Iterable[str]) -> dict[int, str]:
     parsed = {id: _name_and_version(id.lower()) for id in ids}
-    return {version or 0: id for id, (name, version) in parsed.items() if name == _name_and_version(wanted)[0]}
+    return {
+        version or 0: id for id, (name, version) in parsed.items() if name == _name_and_version(wanted)[0]
+    }
 
 
 def _namesakes(wanted: str) -> list[str]:

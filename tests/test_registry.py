@@ -1,6 +1,9 @@
+import sys
+
 import pytest
 
 import jaxenv
+from jaxenv.cli import main
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
 from tests.support import Clock, key
 
@@ -79,3 +82,22 @@ def test_another_librarys_id_is_answered_with_ours(typed, meant):
 def test_another_librarys_keyword_is_answered_with_what_to_do(params, message):
     with pytest.raises(TypeError, match=message):
         jaxenv.make("bsuite/DeepSea-v0", **{name: key() if x == "key" else x for name, x in params.items()})
+
+
+def test_a_registered_id_wins_over_another_librarys():
+    jaxenv.register("gymnax:CartPole-v1", Clock)
+    assert jaxenv.make("Gymnax:cartpole") == jaxenv.make("gymnax:CartPole-v1") == TimeLimit(Clock(), 4)
+
+
+def test_an_unknown_id_is_answered_with_the_prefixes():
+    with pytest.raises(ValueError, match="Did you mean 'gymnax:Reacher-misc'\\?"):
+        jaxenv.make("gymanx:Reacher-misc")
+    with pytest.raises(ValueError, match="its prefix: gymnax:, pgx:, jumanji:, brax:"):
+        jaxenv.make("Reacher-misc")
+
+
+@pytest.mark.parametrize("library", ["gymnax", "pgx", "jumanji", "brax"])
+def test_a_missing_library_is_answered_with_its_extra(library, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, library, None)
+    assert main(["info", f"{library}:anything"]) == 2
+    assert f"[{library}]" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""What the environments of other pure-JAX libraries share: one identity, one state, and standard containers."""
+"""What the environments of other pure-JAX libraries share: an identity, a state, and plain containers."""
 
 import copy
 import dataclasses
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
 
 
 class Source(Opaque):
-    """Another library's environment. There is one for each recipe, so equal recipes share compiled programs."""
+    """Another library's environment. Equal recipes give the same one, and so share compiled programs."""
 
     def __init__(self, build: Callable[..., Any], *recipe: Any) -> None:
         # The source outlives any trace that it is made in.
@@ -113,7 +113,7 @@ class Foreign(Env):
         key, layouts = (jax.tree.structure(self), types), self.source.layouts
         if key not in layouts:
             with jax.enable_x64(False):
-                theirs, obs = _traced(lambda key: self._begin(key))
+                theirs, obs = _traced(self._begin)
                 layouts[key] = _layout_of(theirs, obs)  # the action space may need it
                 try:
                     layouts[key] = _layout_of(self._settled(theirs, layouts[key].state.obs), obs)
@@ -124,12 +124,14 @@ class Foreign(Env):
 
     def _settled(self, theirs: Any, obs: Any) -> Any:
         """The types of a first state, but where it has a Python int, the type that a step makes of it."""
-        leaves, structure = jax.tree.flatten(theirs)
-        if not any(leaf.weak_type and leaf.dtype.kind == "i" for leaf in leaves):
+
+        def advance(key: Array, theirs: Any, obs: Any) -> Any:
+            return self._advance(key, theirs, obs, self.action_space.zeros())[0]
+
+        if not any(leaf.weak_type and leaf.dtype.kind == "i" for leaf in jax.tree.leaves(theirs)):
             return theirs
-        after = _traced(lambda key, *now: self._advance(key, *now, self.action_space.zeros())[0], theirs, obs)
-        pairs = zip(leaves, jax.tree.leaves(after), strict=True)
-        return structure.unflatten([later if first.weak_type else first for first, later in pairs])
+        after = _traced(advance, theirs, obs)
+        return jax.tree.map(lambda first, later: later if first.weak_type else first, theirs, after)
 
     def _packed(self, theirs: Any, obs: Any) -> SourceState:
         def fit(wanted: jax.ShapeDtypeStruct, value: Any) -> Array:
@@ -139,8 +141,8 @@ class Foreign(Env):
         return jax.tree.map(fit, self._layout.state, SourceState(_fields_of(theirs), obs))
 
 
-# Under `jit`, a source is traced once for all the calls that ask for its shapes. Sources mix 32-bit and default
-# dtypes in ways that fail with x64 on, so they run with it off.
+# Under `jit`, a source is traced once for all the calls that ask for its shapes. Sources mix 32-bit and
+# default dtypes in ways that fail with x64 on, so they run with it off.
 @jax.jit
 def _initial(env: Foreign, key: Array) -> SourceState:
     with jax.enable_x64(False):
@@ -185,7 +187,7 @@ def plain(value: Any) -> Any:
 
 
 def box_like(array: Any, low: Any = None, high: Any = None) -> Box:
-    """The space of arrays with this one's shape and dtype, between the declared bounds where those fit it."""
+    """The space of this array's shape and dtype, between the declared bounds where those fit it."""
 
     def fitted(bound: Any, side: int) -> Any:
         limits = widest(array.dtype)
@@ -201,6 +203,6 @@ def box_like(array: Any, low: Any = None, high: Any = None) -> Box:
 
 
 def raw_key(key: Array) -> Array:
-    """`key` as `PRNGKey` makes them. Some sources read a batch from its shape, or keep it beside such keys."""
+    """`key` as `PRNGKey` makes them. Some sources read a batch from its shape, or mix it with such keys."""
     words, shape = jax.random.key_data(key), (_threefry._raw_key_size(),)
     return words if words.shape == shape else jax.random.bits(key, shape, jnp.uint32)

@@ -42,6 +42,8 @@ def ids() -> dict[str, Any]:
 
 
 class FromBrax(_foreign.Foreign):
+    """`episode_length` gives the default of `max_episode_steps`."""
+
     episode_length: int | None = static(at_least=1)
     action_repeat: int = static(at_least=1)
 

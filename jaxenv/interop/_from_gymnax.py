@@ -28,8 +28,8 @@ def from_gymnax(
 ) -> Env:
     """A gymnax environment, of version 1.x or 0.0.9, as `jaxenv.make` would give it.
 
-    `params` are its `EnvParams`, by default its `default_params`. Each of `options` replaces the field of that
-    name, or else goes to the constructor, which needs an id.
+    `params` are its `EnvParams`, by default its `default_params`. Each of `options` replaces the field of
+    that name, or else goes to the constructor, which needs an id.
     """
     if isinstance(id_or_env, str):
         source = _source_by_id(resolve_in("gymnax", id_or_env), params, options)
@@ -50,7 +50,6 @@ def from_gymnax(
         else:
             fixed.append((field.name, value))
     env = FromGymnax(source, type(params), tuple(fixed), traced).with_params(**options)
-    _ = env._layout
     return with_time_limit(env, max_episode_steps)
 
 
@@ -59,6 +58,8 @@ def ids() -> list[str]:
 
 
 class FromGymnax(_foreign.Foreign):
+    """gymnax's time limit is lifted, and is the default of `max_episode_steps`."""
+
     params_class: type = static()  # JAX does not tell such classes apart if their fields have the same names
     fixed: tuple[tuple[str, Any], ...] = static()  # the time limit, and the fields that gymnax does not trace
     traced: dict[str, Any]
@@ -116,9 +117,10 @@ class FromGymnax(_foreign.Foreign):
         return dict(self.fixed) | self.traced
 
     def _with_known_params(self, params: dict[str, Any]) -> Self:
-        fixed = tuple((name, params.get(name, value)) for name, value in self.fixed)
-        traced = {name: _like(old, name, params[name]) for name, old in self.traced.items() if name in params}
-        return type(self)(self.source, self.params_class, fixed, self.traced | traced)
+        values = self._own_params()
+        values |= {name: _like(values[name], name, new) for name, new in params.items()}
+        fixed = tuple((name, values.pop(name)) for name, _ in self.fixed)
+        return type(self)(self.source, self.params_class, fixed, values)
 
 
 def _source_by_id(id: str, params: Any, options: dict[str, Any]) -> _foreign.Source:
@@ -157,6 +159,8 @@ def _refuse_others(env: Any) -> None:
 
 def _like(old: Any, name: str, new: Any) -> Any:
     """A new value for a parameter. An int for a float becomes one, so that nothing is compiled anew."""
+    if type(old) is float and type(new) is int:  # BernoulliBandit's time limit must be a float
+        return float(new)
     if not isinstance(old, (jax.Array, np.generic)) or isinstance(new, str) or new is None:
         return new
     new = _trees.numpy_for(new).asarray(new)
@@ -169,7 +173,7 @@ def _like(old: Any, name: str, new: Any) -> Any:
 
 
 def _space_of(obs: Any, declared: Any) -> spaces.Space:
-    """The space of what the source gives, with the bounds that it declares. Its shapes and dtypes can be off."""
+    """The space of what the source gives, with the declared bounds. Declared shapes and dtypes can be off."""
     if isinstance(obs, (dict, tuple)):
         parts = getattr(declared, "spaces", {})
         parts = parts if isinstance(parts, dict) else dict(enumerate(parts))
@@ -188,7 +192,9 @@ def _as_space(declared: Any) -> spaces.Space:
     if hasattr(declared, "n"):
         return spaces.Discrete(declared.n)
     if not hasattr(declared, "low"):
-        raise TypeError(f"actions must be in a Discrete, Box, Dict or Tuple of gymnax, got {describe(declared)}")
+        raise TypeError(
+            f"actions must be in a Discrete, Box, Dict or Tuple of gymnax, got {describe(declared)}"
+        )
     shape = tuple(map(int, np.ravel(declared.shape)))
     array = jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(declared.dtype))
     return _foreign.box_like(array, declared.low, declared.high)

@@ -18,9 +18,9 @@ _MASK = "action_mask"
 
 
 def from_jumanji(id_or_env: Any, *, max_episode_steps: int | None = None, **options: Any) -> Env:
-    """A jumanji environment as `jaxenv.make` would give it. `options` go to its constructor, which needs an id.
+    """A jumanji environment as `jaxenv.make` would give it.
 
-    `max_episode_steps` cannot exceed the source's `time_limit`, which is one of those options.
+    `options` go to its constructor, and need an id. `max_episode_steps` cannot exceed its `time_limit`.
     """
     if isinstance(id_or_env, str):
         source = _foreign.source_of(_make, resolve_in("jumanji", id_or_env), options)
@@ -36,6 +36,8 @@ def ids() -> set[str]:
 
 
 class FromJumanji(_foreign.Foreign):
+    """A last step is terminated if jumanji's discount is 0, and truncated if not."""
+
     @property
     def observation_space(self) -> spaces.Space:
         return _space_of(self._layout.state.obs, self.source.env.observation_spec)

@@ -34,6 +34,8 @@ def ids() -> list[str]:
 
 
 class FromPgx(_foreign.Foreign):
+    """It has no time limit, and its `action_mask` marks the legal actions."""
+
     @property
     def observation_space(self) -> spaces.Dict:
         return spaces.Dict(jax.tree.map(_foreign.box_like, self._layout.state.obs))

@@ -54,7 +54,9 @@ class _TracedLimit(TimeLimit):
     def transition(self, key: Array, state: TimeLimitState, action: Any) -> tuple[TimeLimitState, Outcome]:
         inner, outcome = self.env.transition(key, state.inner, action)
         after = TimeLimitState(inner, state.steps + 1)
-        return after, outcome._replace(truncated=outcome.truncated | (after.steps >= self.max_steps_in_episode))
+        return after, outcome._replace(
+            truncated=outcome.truncated | (after.steps >= self.max_steps_in_episode)
+        )
 
 
 class GymnaxEnv(environment.Environment):  # type: ignore[misc]
@@ -113,7 +115,10 @@ class GymnaxEnv(environment.Environment):  # type: ignore[misc]
         return self._with(params).observe(state.inner)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, GymnaxEnv) and (self._env, self._six_values) == (other._env, other._six_values)
+        return isinstance(other, GymnaxEnv) and (self._env, self._six_values) == (
+            other._env,
+            other._six_values,
+        )
 
     def __hash__(self) -> int:
         return hash((jax.tree.structure(self._env), self._six_values))
