@@ -1,8 +1,36 @@
 """Conversions to and from other libraries, each of which is imported on first use."""
 
+from jaxenv.interop._from_brax import from_brax
 from jaxenv.interop._from_envpool import from_envpool
 from jaxenv.interop._from_gymnasium import from_gymnasium
+from jaxenv.interop._from_gymnax import from_gymnax
+from jaxenv.interop._from_jumanji import from_jumanji
+from jaxenv.interop._from_pgx import from_pgx
 from jaxenv.interop._jraph import from_jraph, to_jraph
 from jaxenv.interop._networkx import from_networkx, to_networkx
+from jaxenv.interop._to_dm_env import to_dm_env
+from jaxenv.interop._to_envpool import to_envpool
+from jaxenv.interop._to_gymnasium import to_gymnasium, to_gymnasium_vector
+from jaxenv.interop._to_gymnax import to_gymnax
+from jaxenv.interop._to_sb3 import to_sb3
+from jaxenv.interop._to_torchrl import to_torchrl
 
-__all__ = ["from_envpool", "from_gymnasium", "from_jraph", "from_networkx", "to_jraph", "to_networkx"]
+__all__ = [
+    "from_brax",
+    "from_envpool",
+    "from_gymnasium",
+    "from_gymnax",
+    "from_jraph",
+    "from_jumanji",
+    "from_networkx",
+    "from_pgx",
+    "to_dm_env",
+    "to_envpool",
+    "to_gymnasium",
+    "to_gymnasium_vector",
+    "to_gymnax",
+    "to_jraph",
+    "to_networkx",
+    "to_sb3",
+    "to_torchrl",
+]
