@@ -7,6 +7,7 @@ is reset. So `n` lanes give what `n` single environments would.
 import functools
 import itertools
 import os
+import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -25,9 +26,14 @@ from jaxenv.wrappers import Checked, EpisodeWrapper
 
 Autoreset = Literal["NextStep", "SameStep", "Disabled"]  # the values of Gymnasium's AutoresetMode
 
-# On CPU, XLA splits each loop among threads. Below this many bytes, waking them takes longer than the loop.
+# For a batch below this many bytes, waking XLA's CPU threads takes longer than the work they would share.
 _WORTH_THREADS = 2**20
-_WHOLE_LOOPS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+_ON_ONE_THREAD = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",  # which splits each loop
+    # Updates the state in place. With a copy of each field, XLA has so many tasks that it hands some out.
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+}
+_AWAKE_SECONDS = 5e-4
 _OWN_PROCESS = os.getpid()  # this module is imported for an adapter, which starts JAX
 
 
@@ -84,6 +90,7 @@ class SeededLanes:
 
     def step(self, actions: Any) -> Report:
         self._lanes, report = self._programs.step(self._params, self._lanes, actions)
+        _stay_awake_for(report.reward)
         return report
 
     def render(self) -> np.ndarray[Any, Any]:
@@ -106,6 +113,14 @@ class SeededLanes:
     def _zeros(self, like: Any) -> Any:
         is_key = jnp.issubdtype(like.dtype, jax.dtypes.prng_key)
         return (jnp if is_key else np).zeros((self.num_envs, *like.shape), like.dtype)
+
+
+def _stay_awake_for(result: Array) -> None:
+    """JAX computes on another thread. Being woken when it is done would add much to a short step."""
+    if hasattr(os, "sched_yield"):
+        deadline = time.perf_counter() + _AWAKE_SECONDS
+        while not result.is_ready() and time.perf_counter() < deadline:
+            os.sched_yield()
 
 
 def refuse_fork() -> None:
@@ -180,8 +195,18 @@ def _programs(layout: _Layout, autoreset: Autoreset, is_small: bool) -> _Program
         return raising
 
     step = {"NextStep": _step_or_reset, "SameStep": _step_and_reset, "Disabled": _step}[autoreset]
-    step = compiled(step, donate_argnums=1, compiler_options=_WHOLE_LOOPS if is_small else None)
+    step = compiled(step, donate_argnums=1, compiler_options=_one_thread_options() if is_small else None)
     return _Programs(compiled(_reset), step, compiled(_render))
+
+
+@functools.cache
+def _one_thread_options() -> dict[str, Any] | None:
+    """They only save time, so an XLA that has dropped one of them does without."""
+    try:
+        jax.jit(lambda: None, compiler_options=_ON_ONE_THREAD).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return None
+    return _ON_ONE_THREAD
 
 
 def _is_checked(env: Env) -> bool:
