@@ -115,7 +115,7 @@ class SeededLanes:
         return (jnp if is_key else np).zeros((self.num_envs, *like.shape), like.dtype)
 
 
-def _stay_awake_for(result: Array) -> None:
+def _stay_awake_for(result: Any) -> None:
     """JAX computes on another thread. Being woken when it is done would add much to a short step."""
     if hasattr(os, "sched_yield"):
         deadline = time.perf_counter() + _AWAKE_SECONDS
