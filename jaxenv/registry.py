@@ -10,6 +10,7 @@ from typing import Any
 
 from jax.sharding import NamedSharding
 
+from jaxenv import _gymnasium_ids
 from jaxenv._messages import as_shape, describe, did_you_mean, suggestion
 from jaxenv.env import Env, is_host_side, require_env
 from jaxenv.envs import _BUILT_IN
@@ -44,6 +45,7 @@ def register(id: str, factory: Factory) -> None:
     if _registry.get(id.lower(), (id, factory))[1] != factory:
         warnings.warn(f"{id!r} was registered already, and is now replaced", stacklevel=2)
     _registry[id.lower()] = (id, factory)
+    _gymnasium_ids.publish([id])
 
 
 def list_envs() -> list[str]:

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
 import jaxenv
-from jaxenv import _gymnasium_ids, wrappers
+from jaxenv import wrappers
 from jaxenv.envs import _BUILT_IN
 from tests.support import ROOT, Clock
 
@@ -36,7 +36,6 @@ def own_ids(own_registry):
 @pytest.fixture
 def endless_id(own_ids):
     jaxenv.register("my/Endless-v0", endless)
-    _gymnasium_ids.publish(["my/Endless-v0"])
     return "jaxenv:jaxenv/my.Endless-v0"
 
 
