@@ -4,9 +4,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BENCH ?= classic_control
 BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-all test-old-gymnax test-rllib lint bench
 
 demo: $(VENV)/.has-core
 	$(BIN)/jaxenv run CartPole-v1
@@ -15,8 +16,18 @@ demo: $(VENV)/.has-core
 test: $(VENV)/.has-test
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-all: $(VENV)/.has-test $(VENV)/.has-bench $(VENV)/.has-notebooks
+test-all: $(VENV)/.has-test-all
 	$(PYTEST) $(ARGS)
+
+# rejax is left out, since it needs the newer gymnax's environment.
+test-old-gymnax: $(VENV)/.has-test-all
+	$(PIP) --no-deps --upgrade --target $(VENV)/old-gymnax gymnax==0.0.9
+	PYTHONPATH=$(VENV)/old-gymnax $(BIN)/python -m pytest tests/interop/test_*_gymnax.py -k "not rejax" $(ARGS)
+
+# ray pins an older Gymnasium, so it has a virtual environment of its own.
+test-rllib:
+	$(MAKE) $(VENV)-rllib/.has-test-rllib VENV=$(VENV)-rllib
+	$(VENV)-rllib/bin/python -m pytest tests/rllib $(ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -28,9 +39,9 @@ bench: $(VENV)/.has-bench
 
 $(VENV)/.has-core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(PIP) --editable .
 	@touch $@
 
 $(VENV)/.has-%: $(VENV)/.has-core
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	$(PIP) --editable ".[$*]"
 	@touch $@

@@ -139,8 +139,6 @@ def run(
 
     with _programs_lock:
         compiled = _programs.pop(identify(), None) or _compile(program, is_checked, options)
-    if not env.pure:
-        wait_for((weights, arrays))
     result = compiled(rest, weights, env, *arrays)
     # Taken again, since tracing can change what a policy holds: a cache, or a count of its calls.
     if (identity := identify()) is not None:
@@ -152,15 +150,6 @@ def run(
         error, result = result
         checkify.check_error(error)
     return result
-
-
-def wait_for(arguments: Any) -> None:
-    """Before a program that calls the host, so that it runs at once.
-
-    jax 0.10 runs one with unfinished arguments in the background. If it fails there, every later ordered
-    callback of the thread fails with the same error.
-    """
-    jax.block_until_ready(arguments)
 
 
 @dataclasses.dataclass(frozen=True)

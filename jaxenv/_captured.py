@@ -124,7 +124,8 @@ def _own_methods(cls: type) -> list[Any]:
     """The methods and class attributes of the classes behind `cls` that the user wrote."""
     parts = []
     for base in cls.__mro__:
-        members = [getattr(member, "fget", member) for member in vars(base).values()]
+        # The first pickle of an instance adds `__slotnames__` to its class.
+        members = [getattr(x, "fget", x) for name, x in vars(base).items() if name != "__slotnames__"]
         if any(
             isinstance(member, types.FunctionType) and _is_users(inspect.unwrap(member)) for member in members
         ):

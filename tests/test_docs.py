@@ -25,7 +25,7 @@ def pages_with(language):
         [
             pytest.param(page, id=page.name, marks=() if page.name == "README.md" else pytest.mark.slow)
             for page in PAGES
-            if blocks(page, language)
+            if blocks(page, language) and page.name != "rllib.md"  # which tests/rllib runs
         ],
     )
 

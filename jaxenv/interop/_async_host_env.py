@@ -14,7 +14,7 @@ from jaxenv._params import static
 from jaxenv._threefry import as_key
 from jaxenv.env import RESET
 from jaxenv.interop._host import Refusal
-from jaxenv.interop._host_env import HostEnv, Lanes, Step, at_rest, no_totals, program, report
+from jaxenv.interop._host_env import HostEnv, Lanes, Step, at_rest, no_totals, report
 from jaxenv.spaces import Discrete
 from jaxenv.timestep import TimeStep
 
@@ -27,7 +27,7 @@ class AsyncLanes(Lanes):
 
     has_started = False
 
-    def admit(self, ticket: Array | None, check: Callable[..., None] | None, *arguments: Any) -> Any:
+    def admit(self, ticket: Array | None, check: Callable[..., None], *arguments: Any) -> Any:
         """The next ticket and a handle for `send` and `recv`, after `check(*arguments)` on the host."""
         raise NotImplementedError
 
@@ -94,7 +94,7 @@ class AsyncHostEnv(HostEnv):
     step = reset_where = render = _refuse_all_lanes
 
 
-@program
+@jax.jit
 def _reset(env: AsyncHostEnv, key: Array) -> tuple[AsyncState, TimeStep]:
     lanes = env._lanes
 
@@ -114,7 +114,7 @@ def _reset(env: AsyncHostEnv, key: Array) -> tuple[AsyncState, TimeStep]:
     return _next_batch(env, state)
 
 
-@program
+@jax.jit
 def _send(env: AsyncHostEnv, state: AsyncState, action: Any, env_id: Array) -> AsyncState:
     def check(_: Any, waiting: Any, given: Any) -> None:
         if waiting[0] < 0:
@@ -129,7 +129,7 @@ def _send(env: AsyncHostEnv, state: AsyncState, action: Any, env_id: Array) -> A
     return state._replace(ticket=ticket, handle=handle, env_id=jnp.full_like(env_id, -1))
 
 
-@program
+@jax.jit
 def _recv(env: AsyncHostEnv, state: AsyncState) -> tuple[AsyncState, TimeStep]:
     def check(_: Any, waiting: Any) -> None:
         if waiting[0] >= 0:

@@ -15,7 +15,7 @@ from jaxenv.spaces import Space
 from jaxenv.wrappers._bounds import map_values
 
 
-class DmEnv(dm_env.Environment):  # type: ignore[misc]
+class DmEnv(dm_env.Environment):
     def __init__(self, env: Env, seed: int | None) -> None:
         self._player, self._is_running = Player(env, (), seed), False
         self._observations, self._actions = env.observation_space, env.action_space

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -44,6 +45,8 @@ def from_envpool(id: str, num_envs: int, *, batch_size: int | None = None, **con
 
 
 class _Lanes(AsyncLanes):
+    _is_stepping = False  # XLA's calls may have the pool, and they take no lock
+
     def __init__(self, name: str, pool: Any, batch_size: int) -> None:
         super().__init__(name)
         config, actions = pool.config, pool.spec.action_array_spec
@@ -81,25 +84,27 @@ class _Lanes(AsyncLanes):
         return self.call(lambda mask, _: self._restart(mask), self.view_template, ticket, mask, key_data(key))
 
     def step(self, ticket: Array, action: Any) -> tuple[Array, Step, View]:
-        ticket, handle = self.admit(ticket, None, action)
+        ticket, handle = self.admit(ticket, self._begin_step, action)
         step = self.recv(self.send(handle, action, jnp.arange(self.num_envs, dtype=jnp.int32)))[1]
         done = step.terminated | step.truncated
 
         # EnvPool restarts a lane on its next step, and its XLA calls take all lanes or none.
         def restart() -> tuple[Array, View]:
-            next_ticket, fresh = self.call(self._restart, self.view_template, ticket, done)
+            next_ticket, fresh = self.call(self._end_step, self.view_template, ticket, done)
             return next_ticket, _trees.select(done, fresh, step.view)
 
-        ticket, after = jax.lax.cond(done.any(), restart, lambda: (ticket, step.view))
+        def go_on() -> tuple[Array, View]:
+            return self.call(self._end_step, None, ticket)[0], step.view
+
+        ticket, after = jax.lax.cond(done.any(), restart, go_on)
         return ticket, step, after
 
-    def admit(self, ticket: Array | None, check: Any, *arguments: Any) -> tuple[Array, Array]:
+    def admit(self, ticket: Array | None, check: Callable[..., None], *arguments: Any) -> tuple[Array, Array]:
         def work(*arguments: Any) -> Any:
-            if check is not None:
-                check(*arguments)
+            check(*arguments)
             return self._handle
 
-        return (self.call if ticket is None else self.call_briefly)(work, _HANDLE, ticket, *arguments)
+        return self.call(work, _HANDLE, ticket, *arguments)
 
     def send(self, handle: Array, action: Any, env_id: Array) -> Array:
         with self._precision():
@@ -134,7 +139,19 @@ class _Lanes(AsyncLanes):
     def render(self) -> Any:
         return self._pool.render(self._pool.all_env_ids)
 
+    def _begin_step(self, _: Any) -> None:
+        self._is_stepping = True
+
+    def _end_step(self, done: Any = None) -> View | None:
+        self._is_stepping = False
+        return None if done is None else self._restart(done)
+
     def _restart(self, mask: Any) -> View:
+        if self._is_stepping:
+            raise RuntimeError(
+                f"{self} is in the middle of a step, which was cut short or which a reset in the same jit "
+                "has overtaken. Make a new one."
+            )
         view = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self.view_template)
         if mask.any():
             fresh = self._view(*self._pool.reset(np.flatnonzero(mask).astype(np.int32)))

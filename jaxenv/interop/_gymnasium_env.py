@@ -16,7 +16,8 @@ from jaxenv.interop import _gymnasium_data as data
 from jaxenv.interop._gymnasium_spaces import to_space
 from jaxenv.interop._outbound import single_env
 from jaxenv.interop._plain_spaces import plain_env
-from jaxenv.interop._seeded_lanes import Autoreset, SeededLanes, can_render, refuse_fork
+from jaxenv.interop._program import refuse_fork
+from jaxenv.interop._seeded_lanes import Autoreset, SeededLanes, can_render
 from jaxenv.render._gif import _DEFAULT_FPS
 from jaxenv.wrappers import TimeLimit
 

@@ -27,11 +27,11 @@ from jaxenv.wrappers._time_limit import TimeLimit, TimeLimitState
 
 
 @struct.dataclass
-class EnvState(gymnax.EnvState):  # type: ignore[misc]
+class EnvState(gymnax.EnvState):
     inner: Any  # our environment's state. `time` comes from the base
 
 
-class _Params(gymnax.EnvParams):  # type: ignore[misc]
+class _Params(gymnax.EnvParams):
     def __reduce__(self) -> tuple[Any, ...]:
         return _params_of, (vars(self),)  # the class is made on demand, so pickle cannot find it by name
 
@@ -59,7 +59,7 @@ class _TracedLimit(TimeLimit):
         )
 
 
-class GymnaxEnv(environment.Environment):  # type: ignore[misc]
+class GymnaxEnv(environment.Environment):
     """It resets in the step that ends an episode, whose last observation is `info["final_observation"]`."""
 
     def __init__(self, env: Env, six_values: bool) -> None:

@@ -37,22 +37,16 @@ class Host(Opaque):
         self._issued = secrets.randbits(32)
 
     def call(self, work: Callable[..., Any], result: Any, ticket: Array | None, *arguments: Any) -> Any:
-        """The next ticket and `work(*arguments)`, shaped like `result`. A reset needs no ticket."""
-        arguments = _alone((ticket, jax.lax.stop_gradient(arguments)))
-        return io_callback(functools.partial(self._serve, work), (_TICKET, result), arguments, ordered=True)
+        """The next ticket and `work(*arguments)`, shaped like `result`. A reset needs no ticket.
 
-    def call_briefly(self, work: Callable[..., Any], result: Any, ticket: Array, *arguments: Any) -> Any:
-        """A quicker `call`, for `work` that does not keep its arguments."""
-        call = functools.partial(self._serve, work), (_TICKET, result)
-        in_order = functools.partial(io_callback, *call, ordered=True)
-        quickly = functools.partial(
-            jax.lax.platform_dependent,
-            cpu=functools.partial(_in_place, *call),
-            default=functools.partial(io_callback, *call),
-        )
-        # Either branch serves any ticket. The ordered one makes both wait their turn behind earlier calls.
-        return jax.lax.cond(
-            ticket == 0, in_order, quickly, _alone((ticket, jax.lax.stop_gradient(arguments)))
+        Only the tickets order the calls of one program. JAX's ordered callbacks would too, but after one has
+        failed in the background, JAX raises its error again for every later one in the thread.
+        """
+        callback = functools.partial(self._serve, work), (_TICKET, result)
+        return jax.lax.platform_dependent(
+            _alone((ticket, jax.lax.stop_gradient(arguments))),
+            cpu=functools.partial(_in_place, *callback),
+            default=functools.partial(io_callback, *callback),
         )
 
     def look(self, work: Callable[[], Any], ticket: Any) -> Any:
@@ -74,7 +68,7 @@ class Host(Opaque):
         raise NotImplementedError
 
     def _serve(self, work: Callable[..., Any], given: Any) -> tuple[np.uint32, Any]:
-        ticket, arguments = jax.tree.map(np.asarray, given)
+        ticket, arguments = jax.tree.map(lambda leaf: np.asarray(leaf).copy(), given)  # XLA reuses buffers
         with self._lock:
             self._admit(ticket)
             ticket, self._ticket = self._ticket, None  # work that fails halfway leaves no state
@@ -93,7 +87,7 @@ class Host(Opaque):
             cause = "has no episode under way" if self._ticket is None else "has moved on from this state"
             raise RuntimeError(
                 f"{self.name} {cause}. A host-side environment cannot go back, so use each state once: go "
-                "on from the newest, or call reset."
+                "on from the newest, or call reset. Inside one jit, a reset can overtake the steps before it."
             )
 
     def __repr__(self) -> str:

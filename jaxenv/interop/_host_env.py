@@ -1,6 +1,6 @@
 """`make_vec`'s contract for lanes that live on the host."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import jax
@@ -9,7 +9,6 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _trees
-from jaxenv._acting import wait_for
 from jaxenv._params import static
 from jaxenv._threefry import as_key
 from jaxenv.env import RESET, RESET_WHERE, STEP, Env, wrong_state
@@ -180,32 +179,24 @@ class HostEnv(Env):
             raise wrong_state(self, state, usage)
 
 
-def program(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Jitted, so that a Python loop does not compile each call's callbacks anew."""
-    compiled = jax.jit(function)
-
-    def run(*arguments: Any) -> Any:
-        wait_for(arguments)
-        return compiled(*arguments)
-
-    return run
+# Jitted, so that a Python loop does not compile each call's callbacks anew.
 
 
-@program
+@jax.jit
 def _reset(env: HostEnv, key: Array) -> tuple[HostState, TimeStep]:
     ticket, view = env._lanes.restart(key, None, jnp.ones(env.batch_shape, bool))
     state = HostState(ticket, view, *no_totals(env.num_envs))
     return state, at_rest(*state[1:])
 
 
-@program
+@jax.jit
 def _reset_where(env: HostEnv, key: Array, state: HostState, mask: Array) -> tuple[HostState, TimeStep]:
     ticket, view = env._lanes.restart(key, state.ticket, mask)
     state = HostState(ticket, *_trees.select(mask, (view, *no_totals(env.num_envs)), state[1:]))
     return state, at_rest(*state[1:])
 
 
-@program
+@jax.jit
 def _step(env: HostEnv, state: HostState, action: Any) -> tuple[HostState, TimeStep]:
     ticket, step, after = env._lanes.step(state.ticket, env.action_space._clip(action))
     timestep = report(step, state.episode_return, state.episode_length)._replace(obs=after.obs)

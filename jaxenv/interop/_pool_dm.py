@@ -21,7 +21,7 @@ class Players(NamedTuple):
     env_id: Any
 
 
-class DmPool(Pool, dm_env.Environment):  # type: ignore[misc]
+class DmPool(Pool, dm_env.Environment):
     def __init__(self, env: Env, config: Config) -> None:
         super().__init__(env, config)
         self._has_named_parts = isinstance(env.observation_space, spaces.Dict)

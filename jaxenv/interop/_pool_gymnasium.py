@@ -13,7 +13,7 @@ from jaxenv.interop._turns import Report
 
 
 # EnvPool's pools have both bases, so that wrappers of either kind take them.
-class GymnasiumPool(Pool, gymnasium.vector.VectorEnv[Any, Any, Any], gymnasium.Env[Any, Any]):  # type: ignore[misc]
+class GymnasiumPool(Pool, gymnasium.vector.VectorEnv[Any, Any, Any], gymnasium.Env[Any, Any]):
     def __init__(self, env: Env, config: Config) -> None:
         self.observation_space = self.single_observation_space = to_space(env.observation_space, padded=True)
         self.action_space = self.single_action_space = to_space(env.action_space, padded=True)

@@ -1,15 +1,30 @@
 """A compiled function of an environment, for callers on the host."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+import itertools
+import os
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import jax
+import numpy as np
+from jax import Array
 from jax.experimental import checkify
 
 from jaxenv import _trees
+from jaxenv._captured import fingerprint
 from jaxenv.env import Env
-from jaxenv.interop import _seeded_lanes as shared
+from jaxenv.timestep import TimeStep
+from jaxenv.wrappers import Checked
+
+# For a batch below this many bytes, waking XLA's CPU threads takes longer than the work they would share.
+_WORTH_THREADS = 2**20
+_ON_ONE_THREAD = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",  # which splits each loop
+    # Updates the state in place. With a copy of each field, XLA has so many tasks that it hands some out.
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+}
+_OWN_PROCESS = os.getpid()  # this module is imported for an adapter, which starts JAX
 
 
 class Program:
@@ -19,15 +34,18 @@ class Program:
     """
 
     def __init__(self, function: Callable[..., Any], env: Env, lanes: int = 0, **options: Any) -> None:
-        shared.refuse_fork()
+        refuse_fork()
         self._arguments = function, env, lanes, options
-        self._params, layout = shared._taken_apart(env)
-        size = lanes and lanes * _trees.size_in_bytes(shared._first_lane.eval_shape(layout, self._params))
-        is_small, is_checked = 0 < size < shared._WORTH_THREADS, shared._is_checked(env)
-        self._compiled = _compiled(function, layout, is_small, is_checked, *options.items())
+        self._params, self._layout = _taken_apart(env)
+        is_small = lanes > 0 and lanes * _trees.size_in_bytes(self.lane_types()) < _WORTH_THREADS
+        self._compiled = _compiled(function, self._layout, is_small, is_checked(env), *options.items())
+
+    def lane_types(self) -> tuple[Any, TimeStep]:
+        """The shapes and dtypes of one lane's state and timestep."""
+        return _reset.eval_shape(self._layout, self._params)
 
     def __call__(self, *arguments: Any) -> Any:
-        shared.refuse_fork()
+        refuse_fork()
         return self._compiled(self._params, *arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -35,17 +53,58 @@ class Program:
         return functools.partial(Program, **options), tuple(arguments)
 
 
-@functools.lru_cache(64)
+def refuse_fork() -> None:
+    if os.getpid() != _OWN_PROCESS:
+        raise RuntimeError(
+            "JAX would hang in this process, which was forked after JAX had started. Start workers with "
+            "'spawn', as in AsyncVectorEnv(..., context='spawn'), or give one adapter all the lanes with "
+            "num_envs, which needs no workers."
+        )
+
+
+def is_checked(env: Env) -> bool:
+    return any(isinstance(layer, Checked) for layer in env._layers())
+
+
+class _Layout(NamedTuple):
+    """How to put an environment together again. Equal layouts share their programs."""
+
+    structure: Any
+    is_number: tuple[bool, ...]  # for each leaf
+    captured: Hashable
+
+    def env(self, params: tuple[Array, list[Any]]) -> Env:
+        numbers, others = iter(params[0]), iter(params[1])
+        return jax.tree.unflatten(self.structure, [next(numbers if x else others) for x in self.is_number])
+
+
+def _taken_apart(env: Env) -> tuple[Any, _Layout]:
+    """Each argument of a call costs microseconds, and each layer more, so the numbers travel as one array."""
+    leaves, structure = jax.tree.flatten(env)
+    is_number = tuple(np.shape(leaf) == () and getattr(leaf, "dtype", None) == np.float32 for leaf in leaves)
+    numbers = np.array(list(itertools.compress(leaves, is_number)), np.float32)
+    others = [leaf for leaf, is_packed in zip(leaves, is_number, strict=True) if not is_packed]
+    layout = _Layout(structure, is_number, fingerprint(structure) or object())
+    return (jax.device_put(numbers), others), layout
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _reset(layout: _Layout, params: Any) -> tuple[Any, TimeStep]:
+    return layout.env(params).reset(jax.random.key(0, impl="threefry2x32"))
+
+
+@functools.lru_cache(128)
 def _compiled(
-    function: Callable[..., Any], layout: Any, is_small: bool, is_checked: bool, *pairs: Any
+    function: Callable[..., Any], layout: _Layout, is_small: bool, raises: bool, *pairs: Any
 ) -> Any:
-    options: dict[str, Any] = dict(pairs, compiler_options=shared._WHOLE_LOOPS if is_small else None)
+    options: dict[str, Any] = dict(pairs, compiler_options=_one_thread_options() if is_small else None)
 
     def call(params: Any, *arguments: Any) -> Any:
         bound = functools.partial(function, layout.env(params), *arguments)
-        return checkify.checkify(bound)() if is_checked else bound()
+        return checkify.checkify(bound)() if raises else bound()
 
-    if not is_checked:
+    call.__name__ = function.__name__
+    if not raises:
         return jax.jit(call, **options)
     options.pop("donate_argnums", None)  # the lanes must outlive an error
     with_error = jax.jit(call, **options)
@@ -56,3 +115,13 @@ def _compiled(
         return result
 
     return raising
+
+
+@functools.cache
+def _one_thread_options() -> dict[str, Any] | None:
+    """They only save time, so an XLA that has dropped one of them does without."""
+    try:
+        jax.jit(lambda: None, compiler_options=_ON_ONE_THREAD).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return None
+    return _ON_ONE_THREAD

@@ -5,36 +5,26 @@ is reset. So `n` lanes give what `n` single environments would.
 """
 
 import functools
-import itertools
 import os
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.experimental import checkify
 
 from jaxenv import _memory, _threefry, _trees
-from jaxenv._captured import fingerprint
 from jaxenv._messages import as_count, describe
 from jaxenv.env import Env
+from jaxenv.interop._program import Program, is_checked, refuse_fork
 from jaxenv.timestep import TimeStep
-from jaxenv.wrappers import Checked, EpisodeWrapper
+from jaxenv.wrappers import EpisodeWrapper
 
 Autoreset = Literal["NextStep", "SameStep", "Disabled"]  # the values of Gymnasium's AutoresetMode
 
-# For a batch below this many bytes, waking XLA's CPU threads takes longer than the work they would share.
-_WORTH_THREADS = 2**20
-_ON_ONE_THREAD = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",  # which splits each loop
-    # Updates the state in place. With a copy of each field, XLA has so many tasks that it hands some out.
-    "xla_cpu_copy_insertion_use_region_analysis": True,
-}
 _AWAKE_SECONDS = 5e-4
-_OWN_PROCESS = os.getpid()  # this module is imported for an adapter, which starts JAX
 
 
 class Lane(NamedTuple):
@@ -56,10 +46,14 @@ class Report(NamedTuple):
 
 class SeededLanes:
     def __init__(self, env: Env, num_envs: int, autoreset: Autoreset, caller: str) -> None:
-        self.env, self.num_envs, self._autoreset = env, as_count("num_envs", num_envs), autoreset
+        self.env, self.num_envs = env, as_count("num_envs", num_envs)
         self._lanes: Lane | None = None
-        self._prepare()
-        if getattr(reward := self._shapes[1].reward, "shape", None) != ():
+        self._reset, self._render = Program(_reset, env), Program(_render, env)
+        self._step = Program(_STEPS[autoreset], env, self.num_envs, donate_argnums=1)
+        types = self._step.lane_types()
+        size = self.num_envs * _trees.size_in_bytes(types)
+        _memory.require(size, f"A batch of {self.num_envs:,} lanes", "Use fewer lanes.")
+        if getattr(reward := types[1].reward, "shape", None) != ():
             raise TypeError(
                 f"{caller} needs one number for a reward, but {type(env.unwrapped).__name__} gives "
                 f"{describe(reward)}. Combine them with jaxenv.wrappers.TransformReward."
@@ -80,35 +74,23 @@ class SeededLanes:
         if not self.is_started:
             entropy = np.random.default_rng().integers(2**63, size=self.num_envs).tolist()
             seeds = [drawn if seed is None else seed for seed, drawn in zip(seeds, entropy, strict=True)]
-            lanes = jax.tree.map(self._zeros, self._shapes[0])
+            state, timestep = self._step.lane_types()
+            word: Any = jax.ShapeDtypeStruct((), np.uint32)
+            lanes = jax.tree.map(self._zeros, Lane(state, word, word, timestep.terminated))
         numbers = np.array([(seed or 0) % 2**64 for seed in seeds], np.uint64)
         words = (numbers >> 32).astype(np.uint32), numbers.astype(np.uint32)
         is_seeded = np.array([seed is not None for seed in seeds])
         mask = np.ones(self.num_envs, bool) if mask is None else np.array(mask)
-        self._lanes, obs, info = self._programs.reset(self._params, lanes, mask, is_seeded, words)
+        self._lanes, obs, info = self._reset(lanes, mask, is_seeded, words)
         return obs, info
 
     def step(self, actions: Any) -> Report:
-        self._lanes, report = self._programs.step(self._params, self._lanes, actions)
+        self._lanes, report = self._step(self._lanes, actions)
         _stay_awake_for(report.reward)
         return report
 
     def render(self) -> np.ndarray[Any, Any]:
-        return np.array(self._programs.render(self._params, self._lanes))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("env", "num_envs", "_autoreset", "_lanes")}
-
-    def __setstate__(self, values: dict[str, Any]) -> None:
-        vars(self).update(values)
-        self._prepare()
-
-    def _prepare(self) -> None:
-        self._params, layout = _taken_apart(self.env)
-        self._shapes = _first_lane.eval_shape(layout, self._params)
-        size = self.num_envs * _trees.size_in_bytes(self._shapes)
-        _memory.require(size, f"A batch of {self.num_envs:,} lanes", "Use fewer lanes.")
-        self._programs = _programs(layout, self._autoreset, size < _WORTH_THREADS)
+        return np.array(self._render(self._lanes))
 
     def _zeros(self, like: Any) -> Any:
         is_key = jnp.issubdtype(like.dtype, jax.dtypes.prng_key)
@@ -123,96 +105,21 @@ def _stay_awake_for(result: Any) -> None:
             os.sched_yield()
 
 
-def refuse_fork() -> None:
-    if os.getpid() != _OWN_PROCESS:
-        raise RuntimeError(
-            "JAX would hang in this process, which was forked after JAX had started. Start workers with "
-            "'spawn', as in AsyncVectorEnv(..., context='spawn'), or use to_gymnasium_vector or to_sb3, "
-            "which need none."
-        )
-
-
 def can_render(env: Env) -> bool:
     return any(type(layer).render not in (Env.render, EpisodeWrapper.render) for layer in env._layers())
 
 
-class _Layout(NamedTuple):
-    """How to put an environment together again. Equal layouts share their programs."""
+def _in_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function(env, lane, ...)` for each lane."""
 
-    structure: Any
-    is_number: tuple[bool, ...]  # for each leaf
-    captured: Hashable
+    @functools.wraps(function)
+    def for_each(env: Env, *arguments: Any) -> Any:
+        return jax.vmap(functools.partial(function, env))(*arguments)
 
-    def env(self, params: tuple[Array, list[Any]]) -> Env:
-        numbers, others = iter(params[0]), iter(params[1])
-        return jax.tree.unflatten(self.structure, [next(numbers if x else others) for x in self.is_number])
+    return for_each
 
 
-def _taken_apart(env: Env) -> tuple[Any, _Layout]:
-    """Each argument of a call costs microseconds, and each layer more, so the numbers travel as one array."""
-    leaves, structure = jax.tree.flatten(env)
-    is_number = tuple(np.shape(leaf) == () and getattr(leaf, "dtype", None) == np.float32 for leaf in leaves)
-    numbers = np.array(list(itertools.compress(leaves, is_number)), np.float32)
-    others = [leaf for leaf, is_packed in zip(leaves, is_number, strict=True) if not is_packed]
-    return (jax.device_put(numbers), others), _Layout(
-        structure, is_number, fingerprint(structure) or object()
-    )
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _first_lane(layout: _Layout, params: Any) -> tuple[Lane, TimeStep]:
-    word = jnp.uint32(0)
-    state, timestep = layout.env(params).reset(_key(word, word))
-    return Lane(state, word, word, timestep.done), timestep
-
-
-class _Programs(NamedTuple):
-    """Each takes the environment's parameters and the lanes first."""
-
-    reset: Callable[..., Any]
-    step: Callable[..., Any]
-    render: Callable[..., Any]
-
-
-@functools.lru_cache(32)
-def _programs(layout: _Layout, autoreset: Autoreset, is_small: bool) -> _Programs:
-    is_checked = _is_checked(jax.tree.unflatten(layout.structure, layout.is_number))
-
-    def compiled(function: Callable[..., Any], **options: Any) -> Any:
-        def in_lanes(params: Any, *arguments: Any) -> Any:
-            return jax.vmap(functools.partial(function, layout.env(params)))(*arguments)
-
-        in_lanes.__name__ = function.__name__
-        if not is_checked:
-            return jax.jit(in_lanes, **options)
-        program = jax.jit(checkify.checkify(in_lanes))
-
-        def raising(*arguments: Any) -> Any:
-            error, result = program(*arguments)
-            error.throw()
-            return result
-
-        return raising
-
-    step = {"NextStep": _step_or_reset, "SameStep": _step_and_reset, "Disabled": _step}[autoreset]
-    step = compiled(step, donate_argnums=1, compiler_options=_one_thread_options() if is_small else None)
-    return _Programs(compiled(_reset), step, compiled(_render))
-
-
-@functools.cache
-def _one_thread_options() -> dict[str, Any] | None:
-    """They only save time, so an XLA that has dropped one of them does without."""
-    try:
-        jax.jit(lambda: None, compiler_options=_ON_ONE_THREAD).lower().compile()
-    except jax.errors.JaxRuntimeError:
-        return None
-    return _ON_ONE_THREAD
-
-
-def _is_checked(env: Env) -> bool:
-    return any(isinstance(layer, Checked) for layer in env._layers())
-
-
+@_in_lanes
 def _render(env: Env, lane: Lane) -> Array:
     return env.render(lane.state)
 
@@ -226,6 +133,7 @@ def _after(lane: Lane, state: Any, ended: Array, used_key: Any = True) -> Lane:
     return Lane(state, lane.high + (low < lane.low), low, ended)
 
 
+@_in_lanes
 def _reset(env: Env, lane: Lane, mask: Array, is_seeded: Array, seed: tuple[Array, Array]) -> Any:
     is_seeded &= mask
     # Hashed, since the keys of neighbouring seeds would otherwise be the same, one step apart.
@@ -246,17 +154,23 @@ def _report(timestep: TimeStep) -> Report:
     return Report(*timestep[:4], timestep.info, None)
 
 
-def _step(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
+def _step_of_one(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
     state, timestep = env.step(_key(lane.high, lane.low), lane.state, action)
     return _after(lane, state, timestep.done), _report(timestep)
 
 
+@_in_lanes
+def _step(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
+    return _step_of_one(env, lane, action)
+
+
+@_in_lanes
 def _step_or_reset(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
     key = _key(lane.high, lane.low)
     restarted = env._restart_where(key, lane.state, lane.ended)
     # Where a lane restarts, its step is dropped, but Checked would still object to one after the end.
     stepped, outcome = env.transition(
-        key, restarted if _is_checked(env) else lane.state, env._as_action(action)
+        key, restarted if is_checked(env) else lane.state, env._as_action(action)
     )
     state = _trees.select(lane.ended, restarted, _trees.strengthen(stepped, "state"))
     state, timestep = env._report(
@@ -265,9 +179,13 @@ def _step_or_reset(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
     return _after(lane, state, timestep.done), _report(timestep)
 
 
+@_in_lanes
 def _step_and_reset(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
-    lane, last = _step(env, lane, action)
+    lane, last = _step_of_one(env, lane, action)
     state, first = env.reset_where(_key(lane.high, lane.low), lane.state, lane.ended)
     info = _trees.select(lane.ended, first.info, last.info)
     report = last._replace(obs=first.obs, info=info, final=(last.obs, last.info))
     return _after(lane, state, jnp.bool_(False), lane.ended), report
+
+
+_STEPS = {"NextStep": _step_or_reset, "SameStep": _step_and_reset, "Disabled": _step}

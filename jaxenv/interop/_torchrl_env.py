@@ -18,7 +18,7 @@ _FLAGS = spaces.Dict(dict.fromkeys(("done", "terminated", "truncated"), spaces.B
 _TAKEN_KEYS = {*_FLAGS, "action", "reward", "next", "pixels", "collector", "_reset", "_step"}
 
 
-class TorchRLEnv(EnvBase):  # type: ignore[misc]
+class TorchRLEnv(EnvBase):
     batch_locked = True
 
     def __init__(

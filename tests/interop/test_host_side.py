@@ -88,35 +88,44 @@ def slowly(value):
     return value + (jnp.linalg.matrix_power(matrix, 16).sum() < 0)
 
 
-def test_calls_in_one_program_keep_their_order(env):
-    @jax.jit
-    def step_then_reset(state, action):
-        return env.step(key(), state, slowly(action)), env.reset(key())[0]
+@pytest.mark.parametrize("is_slow", ["reset", "step", "neither"])
+def test_a_reset_and_a_step_in_one_program_come_one_after_the_other_or_raise(make, is_slow):
+    def both(state, seed, action):
+        seed, action = (
+            slowly(x) if name == is_slow else x for name, x in (("reset", seed), ("step", action))
+        )
+        return env.step(key(), state, action)[1], env.reset(jax.random.key(seed))
 
-    @jax.jit
-    def reset_then_step(state, seed):
-        return env.reset(jax.random.key(slowly(seed))), env.step(key(), state, ACTIONS)
+    with make("CartPole-v1", 8) as env:
+        state, start = env.reset(key())
+        try:
+            stepped, (state, fresh) = jax.block_until_ready(jax.jit(both)(state, 0, ACTIONS))
+        except RuntimeError as error:
+            refusal = str(error)
+        else:
+            refusal = None
+            np.testing.assert_allclose(stepped.obs[:, 1], start.obs[:, 1] - 0.195, atol=0.002)
+            after = env.step(key(), state, ACTIONS)[1]
+            np.testing.assert_allclose(after.obs[:, 1], fresh.obs[:, 1] - 0.195, atol=0.002)
+    assert refusal is None or "overtake" in refusal
 
-    state = step_then_reset(env.reset(key())[0], ACTIONS)[1]
-    with pytest.raises(RuntimeError, match="has moved on from this state"):
-        jax.block_until_ready(reset_then_step(state, 0))
 
-
-def test_an_error_is_not_raised_again_when_the_arguments_were_unfinished(env):
+def test_an_error_in_the_background_is_not_raised_again(env):
     old, later = env.reset(key())[0], jax.jit(slowly)
-    newest = env.step(key(), old, ACTIONS)[0]
-
-    def policy(action, key, obs):
-        return action
-
-    for call in (
-        lambda action: env.step(key(), old, action),
-        lambda action: jaxenv.rollout(env, jax.tree_util.Partial(policy, action), key(), 1, state=old),
-    ):
-        for _ in range(2):  # compiling takes so long that the first arguments are finished
-            with pytest.raises(RuntimeError, match="has moved on from this state"):
-                jax.block_until_ready(call(later(ACTIONS)))
+    newest, step = env.step(key(), old, ACTIONS)[0], jax.jit(env.step)
+    for _ in range(2):  # compiling takes so long that the first arguments are finished
+        with pytest.raises(RuntimeError, match="has moved on from this state"):
+            jax.block_until_ready(step(key(), old, later(ACTIONS)))
     assert is_still_the_newest(env, newest)
+
+
+def test_a_reset_waits_for_a_program_in_the_background(env):
+    step, later = jax.jit(env.step), jax.jit(slowly)
+    for _ in range(2):
+        timestep = step(key(), env.reset(key())[0], later(ACTIONS))[1]
+        state = env.reset(key())[0]
+        assert (timestep.info["episode_length"] == 1).all()
+        assert is_still_the_newest(env, state)
 
 
 def test_another_environments_state_is_refused(env, make):

@@ -19,7 +19,7 @@ from jax.experimental import checkify
 
 import jaxenv
 from jaxenv import Outcome, spaces, wrappers
-from jaxenv.interop import _seeded_lanes, to_gymnasium, to_gymnasium_vector
+from jaxenv.interop import _program, to_gymnasium, to_gymnasium_vector
 from jaxenv.interop._gymnasium_spaces import to_space
 from tests.interop.outbound import WORDS, Echo, TalkingClock, assert_the_sources_own
 from tests.support import Clock, Duet, compilations
@@ -459,14 +459,14 @@ def test_misuse_is_explained(call, error, message):
 
 def test_a_reset_mends_an_interrupted_step(monkeypatch):
     env = started(vector())
-    programs = env._lanes._programs
+    step = env._lanes._step
 
     def interrupted(*arguments):
-        programs.step(*arguments)
+        step(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(env._lanes, "_programs", programs._replace(step=interrupted))
+        patch.setattr(env._lanes, "_step", interrupted)
         with pytest.raises(KeyboardInterrupt):
             env.step(ACTIONS[0])
     assert_equal(play(env, seed=0), play(vector(), seed=0))
@@ -474,7 +474,7 @@ def test_a_reset_mends_an_interrupted_step(monkeypatch):
 
 def test_a_forked_worker_raises_where_jax_would_hang(monkeypatch):
     env = vector()
-    monkeypatch.setattr(_seeded_lanes, "_OWN_PROCESS", os.getppid())
+    monkeypatch.setattr(_program, "_OWN_PROCESS", os.getppid())
     for call in env.reset, vector:
         with pytest.raises(RuntimeError, match="context='spawn'"):
             call()
