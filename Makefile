@@ -19,7 +19,7 @@ test: $(VENV)/.has-test
 test-all: $(VENV)/.has-test-all
 	$(PYTEST) $(ARGS)
 
-# rejax is left out, since it needs the newer gymnax's environment.
+# rejax is left out: its training run is long, and reaches none of the code that differs.
 test-old-gymnax: $(VENV)/.has-test-all
 	$(PIP) --no-deps --upgrade --target $(VENV)/old-gymnax gymnax==0.0.9
 	PYTHONPATH=$(VENV)/old-gymnax $(BIN)/python -m pytest tests/interop/test_*_gymnax.py -k "not rejax" $(ARGS)
