@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import functools
 
@@ -194,6 +195,17 @@ def test_a_dataclass_annotated_with_jax_array_has_a_fingerprint():
         choice: jax.Array
 
     assert fingerprint(Agent(0)) == fingerprint(Agent(0)) != fingerprint(Agent(1))
+
+
+def test_a_first_copy_leaves_the_fingerprint_as_it_was():
+    class Agent:
+        def act(self):
+            return self.choice
+
+    agent = Agent()
+    agent.choice = 0
+    before = fingerprint(agent)
+    assert fingerprint(copy.copy(agent)) == before is not None
 
 
 def test_a_policy_that_was_changed_in_place_is_never_stale(monkeypatch):
