@@ -25,7 +25,7 @@ _ALWAYS_STATIC = frozenset(
     }
 )
 _OTHER_LIBRARIES_NAMES = {
-    "seed": " Chance comes from the key that reset and step take.",
+    "seed": " Chance comes from the key that reset and step take, or in Gymnasium from reset(seed=).",
     "max_steps_in_episode": " The time limit is max_episode_steps, which make and make_vec take.",
 }
 

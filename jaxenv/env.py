@@ -266,8 +266,10 @@ def innermost_state(state: Any) -> Any:
 
 def require_env(env: Any, caller: str) -> Env:
     if not isinstance(env, Env):
+        is_foreign = hasattr(env, "step") and not isinstance(env, type)
+        hint = ". jaxenv.interop has from_gymnasium and the like for other libraries'." if is_foreign else ""
         raise TypeError(
-            f"{caller} takes an environment, such as jaxenv.make('CartPole-v1'), got {describe(env)}"
+            f"{caller} takes an environment, such as jaxenv.make('CartPole-v1'), got {describe(env)}{hint}"
         )
     return env
 

@@ -127,6 +127,10 @@ def resolve(id: str) -> str:
     library, colon, name = id.strip().partition(":")
     if colon and (library := library.lower()) in _LIBRARIES:
         return f"{library}:{resolve_in(library, name)}"
+    if colon and library in ("gymnasium", "envpool"):
+        raise ValueError(
+            f"{id!r} runs on the host, and is no id. Call jaxenv.interop.from_{library}({name!r}, num_envs)."
+        )
     namesakes = _versions(wanted, list_envs()).values() or _namesakes(wanted)
     misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, _LIBRARIES, 1) if colon]
     hint = did_you_mean(misspelt or sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())

@@ -94,6 +94,8 @@ def test_an_unknown_id_is_answered_with_the_prefixes():
         jaxenv.make("gymanx:Reacher-misc")
     with pytest.raises(ValueError, match="its prefix: gymnax:, pgx:, jumanji:, brax:"):
         jaxenv.make("Reacher-misc")
+    with pytest.raises(ValueError, match=r"from_envpool\('Pong-v5', num_envs\)"):
+        jaxenv.make("envpool:Pong-v5")
 
 
 @pytest.mark.parametrize("library", ["gymnax", "pgx", "jumanji", "brax"])

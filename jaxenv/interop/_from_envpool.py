@@ -2,8 +2,11 @@
 
 import contextlib
 import os
+import signal
+import threading
+import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -20,6 +23,7 @@ from jaxenv.interop._gymnasium_values import as_space
 from jaxenv.interop._host_env import HostEnv, Step, View
 
 _HANDLE = jax.ShapeDtypeStruct((8,), np.uint8)
+_STEP_SECONDS = 2  # a step that began longer ago was cut short, and no longer has the pool
 
 
 def from_envpool(id: str, num_envs: int, *, batch_size: int | None = None, **config: Any) -> HostEnv:
@@ -32,6 +36,8 @@ def from_envpool(id: str, num_envs: int, *, batch_size: int | None = None, **con
     batch_size = num_envs if batch_size is None else as_count("batch_size", batch_size, most=num_envs)
     if not isinstance(id, str):
         raise TypeError(f"from_envpool takes an id such as 'Pong-v5', got {describe(id)}")
+    if "env_type" in config:
+        raise TypeError("from_envpool takes no env_type: it gives jaxenv's own TimeStep")
     known = {name.lower(): name for name in envpool.list_all_envs()}
     if id.strip().lower() not in known:
         raise ValueError(f"EnvPool has no task {id!r}.{suggestion(id, known.values())}")
@@ -44,8 +50,24 @@ def from_envpool(id: str, num_envs: int, *, batch_size: int | None = None, **con
     return AsyncHostEnv(lanes) if is_async else HostEnv(lanes)
 
 
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C back until the end. Only the main thread gets it."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)
+
+
 class _Lanes(AsyncLanes):
-    _is_stepping = False  # XLA's calls may have the pool, and they take no lock
+    _step_began: float | None = None  # until it ends, XLA's calls may have the pool, and they take no lock
 
     def __init__(self, name: str, pool: Any, batch_size: int) -> None:
         super().__init__(name)
@@ -140,24 +162,29 @@ class _Lanes(AsyncLanes):
         return self._pool.render(self._pool.all_env_ids)
 
     def _begin_step(self, _: Any) -> None:
-        self._is_stepping = True
+        self._step_began = time.monotonic()
 
     def _end_step(self, done: Any = None) -> View | None:
-        self._is_stepping = False
+        self._step_began = None
         return None if done is None else self._restart(done)
 
+    @_uninterrupted()  # EnvPool's reset is a send and a recv, which must not be parted
     def _restart(self, mask: Any) -> View:
-        if self._is_stepping:
-            raise RuntimeError(
-                f"{self} is in the middle of a step, which was cut short or which a reset in the same jit "
-                "has overtaken. Make a new one."
-            )
+        if self._step_began is not None:
+            self._abandon_step(self._step_began)
         view = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self.view_template)
         if mask.any():
             fresh = self._view(*self._pool.reset(np.flatnonzero(mask).astype(np.int32)))
             for lanes, rows in zip(jax.tree.leaves(view), jax.tree.leaves(fresh), strict=True):
                 lanes[mask] = rows
         return view
+
+    def _abandon_step(self, began: float) -> None:
+        """For a reset after an interrupt or an error, or one that overtakes a step of its own program."""
+        time.sleep(max(0, began + _STEP_SECONDS - time.monotonic()))
+        if self._pool.reset()[1]["elapsed_step"].any():  # the step's report, which nothing had fetched
+            self._pool.recv()
+        self._step_began = None
 
     def _release(self) -> None:
         self._pool.close()

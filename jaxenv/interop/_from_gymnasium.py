@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -16,6 +16,8 @@ from jaxenv.interop._gymnasium_values import as_actions, as_space, as_value
 from jaxenv.interop._host_env import HostEnv, Lanes, Step, View
 from jaxenv.spaces import Dict, Space
 from jaxenv.spaces._nesting import stacked
+
+_RESET, _STEP = ("obs", "info"), ("obs", "reward", "terminated", "truncated", "info")
 
 
 def from_gymnasium(
@@ -49,7 +51,7 @@ def from_gymnasium(
     if observation_space is not None:
         _guards.require_space(observation_space, "observation_space")
     if not isinstance(info_space, Dict | None):
-        raise TypeError(f"info_space must be a jaxenv.spaces.Dict, got {describe(info_space)}")
+        raise TypeError(f"info_space must be a jaxenv.spaces.Dict, got {type(info_space)}")
     is_id = isinstance(id_or_factory, str)
     make = functools.partial(gymnasium.make, id_or_factory) if is_id else id_or_factory
     capacities = {"max_length": max_length, "max_nodes": max_nodes, "max_edges": max_edges}
@@ -73,6 +75,17 @@ def _new(gymnasium: Any, make: Any, kwargs: dict[str, Any], closing: contextlib.
     if not isinstance(env, gymnasium.Env) or isinstance(env, gymnasium.vector.VectorEnv):
         raise TypeError(f"the factory must give one gymnasium.Env, not a vector of them, got {describe(env)}")
     return env
+
+
+def _checked(result: Any, env: Any, call: str, names: tuple[str, ...]) -> Any:
+    if (
+        not isinstance(result, (tuple, list))
+        or len(result) != len(names)
+        or not isinstance(result[-1], Mapping)
+    ):
+        got = f"({', '.join(map(describe, result))})" if isinstance(result, tuple) else describe(result)
+        raise TypeError(f"{call} of {env} must return ({', '.join(names)}), with a dict for info, got {got}")
+    return result
 
 
 class _Lanes(Lanes):
@@ -113,7 +126,7 @@ class _Lanes(Lanes):
     def _restart(self, seeds: Any, mask: Any) -> View:
         lanes = zip(self._envs, seeds.tolist(), mask, strict=True)
         return self._batch(
-            [self._view(*env.reset(seed=seed)) if on else self._blank for env, seed, on in lanes]
+            [self._first_view(env, seed=seed) if on else self._blank for env, seed, on in lanes]
         )
 
     def _step(self, actions: Any) -> tuple[Any, ...]:
@@ -122,16 +135,22 @@ class _Lanes(Lanes):
         terminated, truncated = np.zeros((2, self.num_envs), bool)
         actions = as_actions(self.action_space, self._sources[1], actions, self.num_envs)
         for at, (env, action) in enumerate(zip(self._envs, actions, strict=True)):
-            obs, rewards[at], terminated[at], truncated[at], info = env.step(action)
+            obs, reward, terminated[at], truncated[at], info = _checked(env.step(action), env, "step", _STEP)
+            if reward is None:  # NumPy would make it NaN
+                raise TypeError(f"{env} gave None as a reward")
+            rewards[at] = reward
             finals.append(self._view(obs, info))
             if terminated[at] or truncated[at]:
-                fresh.append(self._view(*env.reset()))
+                fresh.append(self._first_view(env))
         final = after = self._batch(finals)
         if fresh:
             after = jax.tree.map(np.copy, final)
             for lanes, rows in zip(*map(jax.tree.leaves, (after, self._batch(fresh))), strict=True):
                 lanes[terminated | truncated] = rows
         return final, rewards, terminated, truncated, after
+
+    def _first_view(self, env: Any, **options: Any) -> View:
+        return self._view(*_checked(env.reset(**options), env, "reset", _RESET))
 
     def _view(self, obs: Any, info: dict[str, Any]) -> View:
         entries = self._blank.info.copy()

@@ -116,7 +116,7 @@ def _array(space: ArraySpace, data: Any, name: str, leading: tuple[int, ...]) ->
     with np.errstate(over="ignore", invalid="ignore"):
         cast = array.astype(space.dtype)
     if space.dtype.kind != "f" and array.dtype != cast.dtype and np.any(cast != array):
-        raise ValueError(f"{name} holds {array[cast != array].flat[0]}, which {space.dtype} cannot")
+        raise ValueError(f"{name} holds {array[cast != array].flat[0]}, which {space.dtype} cannot hold")
     return cast
 
 

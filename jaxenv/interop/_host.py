@@ -87,7 +87,8 @@ class Host(Opaque):
             cause = "has no episode under way" if self._ticket is None else "has moved on from this state"
             raise RuntimeError(
                 f"{self.name} {cause}. A host-side environment cannot go back, so use each state once: go "
-                "on from the newest, or call reset. Inside one jit, a reset can overtake the steps before it."
+                "on from the newest, or call reset. evaluate resets too, and inside one jit a reset can "
+                "overtake the steps before it."
             )
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ def to_sb3(
     id_or_env: str | Env,
     num_envs: int,
     *,
+    seed: int | None = None,
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
     **params: Any,
@@ -21,11 +22,15 @@ def to_sb3(
 
     Args:
         id_or_env: An id, or one unbatched environment in any episode wrappers.
+        seed: A first `seed(seed)`.
         render_mode: None or "rgb_array".
         max_episode_steps: As in `jaxenv.make`, as are `params`.
     """
     require("stable_baselines3", "sb3")
-    from jaxenv.interop._gymnasium_env import given_env
+    from jaxenv.interop._gymnasium_env import as_seed, given_env
     from jaxenv.interop._sb3_env import SB3VecEnv
 
-    return SB3VecEnv(given_env(id_or_env, "to_sb3", max_episode_steps, params), num_envs, render_mode)
+    env = SB3VecEnv(given_env(id_or_env, "to_sb3", max_episode_steps, params), num_envs, render_mode)
+    if seed is not None:
+        env.seed(as_seed(seed))
+    return env

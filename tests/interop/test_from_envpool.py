@@ -1,4 +1,5 @@
 import os
+import signal
 
 import jax
 import jax.numpy as jnp
@@ -143,8 +144,46 @@ def test_closing_ends_the_pools_threads(batch_size):
         ({"id": "Pongg-v5"}, "Did you mean 'Pong-v5'"),
         ({"batch_size": 3}, "batch_size must be at least 1 and at most 2"),
         ({"frameskip": 2}, "frameskip"),
+        ({"env_type": "dm"}, "takes no env_type"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         from_envpool(**{"id": "CartPole-v1", "num_envs": 2} | arguments)
+
+
+@pytest.mark.parametrize("calls", [0, 1, 2])
+def test_a_reset_mends_a_step_that_was_cut_short(calls, monkeypatch):
+    monkeypatch.setattr("jaxenv.interop._from_envpool._STEP_SECONDS", 0.1)
+    actions = np.zeros(4, np.int32)
+    with from_envpool("CartPole-v1", 4) as env:
+        lanes = env._lanes
+
+        @jax.jit
+        def part_of_a_step(ticket):
+            handle = lanes.admit(ticket, lanes._begin_step, actions)[1]
+            handle = lanes.send(handle, actions, np.arange(4, dtype=np.int32)) if calls else handle
+            return lanes.recv(handle) if calls == 2 else handle
+
+        jax.block_until_ready(part_of_a_step(env.reset(key())[0].ticket))
+        state, start = env.reset(key())
+        after = env.step(key(), state, actions)[1]
+    assert (start.info["elapsed_step"].tolist(), after.info["elapsed_step"].tolist()) == ([0] * 4, [1] * 4)
+    np.testing.assert_allclose(after.obs[:, 1], start.obs[:, 1] - 0.195, atol=0.002)
+
+
+def test_an_interrupt_does_not_part_a_restart_from_its_report(monkeypatch):
+    with from_envpool("CartPole-v1", 4) as env:
+        pool, recv = env._lanes._pool, env._lanes._pool.recv
+        env.reset(key())
+
+        def interrupted(*arguments, **options):
+            signal.raise_signal(signal.SIGINT)
+            return recv(*arguments, **options)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(pool, "recv", interrupted)
+            with pytest.raises(KeyboardInterrupt):
+                env._lanes._restart(np.arange(4) < 2)
+        after = env.step(key(), env.reset(key())[0], np.zeros(4, np.int32))[1]
+    assert after.info["elapsed_step"].tolist() == [1] * 4

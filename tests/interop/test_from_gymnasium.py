@@ -197,6 +197,26 @@ def test_a_fault_on_the_host_reaches_the_user_and_a_reset_recovers(space, good, 
         assert env.step(key(), env.reset(key())[0], [0])[1].reward == 1
 
 
+@pytest.mark.parametrize(
+    ("method", "result", "message"),
+    [
+        ("reset", 0, r"reset of .* must return \(obs, info\)"),
+        ("step", (0, 1.0, False, {}), r"must return \(obs, reward, terminated, truncated, info\)"),
+        ("step", (0, None, False, False, {}), "gave None as a reward"),
+    ],
+)
+def test_a_result_of_the_wrong_form_is_named(method, result, message):
+    source = Scripted(theirs.Discrete(1), [0, 0])
+    setattr(source, method, lambda *_, **__: result)
+    with from_gymnasium(lambda: source, 1) as env, pytest.raises(RuntimeError, match=message):
+        jax.block_until_ready(env.step(key(), env.reset(key())[0], [0]))
+
+
+def test_an_unconverted_environment_is_pointed_here():
+    with pytest.raises(TypeError, match="from_gymnasium"):
+        jaxenv.make_vec(gymnasium.make("CartPole-v1"), 2)
+
+
 def test_every_lane_is_closed_once_even_if_making_another_fails():
     made = []
 

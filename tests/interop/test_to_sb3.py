@@ -173,3 +173,9 @@ def reset_with_options(env):
 def test_misuse_is_explained(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_seed_may_be_given_as_to_make_vec_env():
+    later = to_sb3("CartPole-v1", LANES)
+    later.seed(3)
+    np.testing.assert_array_equal(to_sb3("CartPole-v1", LANES, seed=3).reset(), later.reset())
