@@ -11,7 +11,6 @@ from tests.support import key
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.filterwarnings("ignore:JAXopt is no longer maintained:DeprecationWarning"),
 ]
 
 TINY = {"num_envs": 4, "num_steps": 8, "num_epochs": 1, "num_minibatches": 1, "hidden_sizes": (8,)}

@@ -12,7 +12,6 @@ pytestmark = [
     pytest.mark.earlier_generator,
     pytest.mark.filterwarnings("ignore:Brax System, piplines and environments:UserWarning"),
     pytest.mark.filterwarnings("ignore:Accessing `ncon` directly:DeprecationWarning"),
-    pytest.mark.filterwarnings("ignore:JAXopt is no longer maintained:DeprecationWarning"),
 ]
 
 
