@@ -20,8 +20,8 @@ from jaxenv.env import Env
 from jaxenv.spaces import Discrete, MultiDiscrete
 from jaxenv.spaces._base import is_real
 from jaxenv.timestep import TimeStep
-from jaxenv.wrappers import Checked
 from jaxenv.wrappers._batch import batch_of
+from jaxenv.wrappers._checked import is_checked
 
 Policy = Callable[..., Any]
 
@@ -131,14 +131,14 @@ def run(
     leaves, structure = jax.tree.flatten(policy)
     weights = [leaf if _is_traced(leaf) else None for leaf in leaves]
     rest = _Unchecked((structure, [None if _is_traced(leaf) else leaf for leaf in leaves]))
-    is_checked = any(isinstance(layer, Checked) for layer in env._layers())
+    raises = is_checked(env)
 
     def identify() -> Hashable | None:
         captured = fingerprint((rest.value, jax.tree.structure(env)))
         return None if captured is None else (program, *options.items(), captured)
 
     with _programs_lock:
-        compiled = _programs.pop(identify(), None) or _compile(program, is_checked, options)
+        compiled = _programs.pop(identify(), None) or _compile(program, raises, options)
     result = compiled(rest, weights, env, *arrays)
     # Taken again, since tracing can change what a policy holds: a cache, or a count of its calls.
     if (identity := identify()) is not None:
@@ -146,7 +146,7 @@ def run(
             _programs[identity] = compiled
             while len(_programs) > _MAX_PROGRAMS:
                 _programs.popitem(last=False)
-    if is_checked:
+    if raises:
         error, result = result
         checkify.check_error(error)
     return result
@@ -159,14 +159,12 @@ class _Unchecked:
     value: Any = dataclasses.field(compare=False)
 
 
-def _compile(
-    program: Callable[..., Any], is_checked: bool, options: dict[str, Hashable]
-) -> Callable[..., Any]:
+def _compile(program: Callable[..., Any], raises: bool, options: dict[str, Hashable]) -> Callable[..., Any]:
     def traced(rest: _Unchecked, weights: list[Any], env: Env, *arrays: Any) -> Any:
         structure, others = rest.value
         leaves = [other if weight is None else weight for weight, other in zip(weights, others, strict=True)]
         call = functools.partial(program, env, jax.tree.unflatten(structure, leaves), *arrays, **options)
-        return checkify.checkify(call)() if is_checked else call()
+        return checkify.checkify(call)() if raises else call()
 
     traced.__name__ = program.__name__
     return jax.jit(traced, static_argnums=0)

@@ -51,9 +51,14 @@ def is_threefry(key: Array) -> bool:
     return str(jax.random.key_impl(key)) == _IMPL
 
 
+def from_words(words: Array) -> Array:
+    """The threefry key of these two uint32 words, whatever the default kind of key is."""
+    return jax.random.wrap_key_data(words, impl=_IMPL)
+
+
 def derive(key: Array, counter: ArrayLike) -> Array:
     """A new key for each uint32 counter."""
-    return jax.random.wrap_key_data(_derived_words(jax.random.key_data(key), counter), impl=_IMPL)
+    return from_words(_derived_words(jax.random.key_data(key), counter))
 
 
 @jax.jit
@@ -72,7 +77,7 @@ def _offset(key: Array, index: ArrayLike) -> Array:
         return jax.random.fold_in(key, index)
     # The high word moves, because seeds differ in the low one.
     k0, k1 = jax.random.key_data(key)
-    return jax.random.wrap_key_data(_pair(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1), impl=_IMPL)
+    return from_words(_pair(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1))
 
 
 def lane_key(key: Array, lane: Array) -> Array:

@@ -98,3 +98,7 @@ def check_leading_axes(tree: Any, batch_shape: tuple[int, ...], name: str, advic
 
 def size_in_bytes(tree: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+def zeros_on_host(template: Any) -> Any:
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), template)

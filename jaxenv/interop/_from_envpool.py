@@ -21,6 +21,7 @@ from jaxenv.interop._async_host_env import AsyncHostEnv, AsyncLanes, chunk_size
 from jaxenv.interop._extras import require
 from jaxenv.interop._gymnasium_values import as_space
 from jaxenv.interop._host_env import HostEnv, Step, View
+from jaxenv.wrappers._bounds import widest
 
 _HANDLE = jax.ShapeDtypeStruct((8,), np.uint8)
 _STEP_SECONDS = 2  # a step that began longer ago was cut short, and no longer has the pool
@@ -172,7 +173,7 @@ class _Lanes(AsyncLanes):
     def _restart(self, mask: Any) -> View:
         if self._step_began is not None:
             self._abandon_step(self._step_began)
-        view = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self.view_template)
+        view = _trees.zeros_on_host(self.view_template)
         if mask.any():
             fresh = self._view(*self._pool.reset(np.flatnonzero(mask).astype(np.int32)))
             for lanes, rows in zip(jax.tree.leaves(view), jax.tree.leaves(fresh), strict=True):
@@ -197,10 +198,7 @@ def _narrow(array: Any) -> Any:
 
 
 def _any_like(rows: jax.ShapeDtypeStruct) -> spaces.Box:
-    kind = rows.dtype.kind
-    integers = np.iinfo(rows.dtype) if kind in "iu" else None
-    low, high = (integers.min, integers.max) if integers else (0, 1) if kind == "b" else (-np.inf, np.inf)
-    return spaces.Box(low, high, rows.shape[1:], rows.dtype)
+    return spaces.Box(*widest(rows.dtype), rows.shape[1:], rows.dtype)
 
 
 def _with_true_bounds(space: spaces.Space) -> spaces.Space:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxenv import _guards, random
+from jaxenv import _guards, _trees, random
 from jaxenv._messages import as_count, describe
 from jaxenv.interop._extras import require
 from jaxenv.interop._gymnasium_values import as_actions, as_space, as_value
@@ -103,7 +103,7 @@ class _Lanes(Lanes):
         self._envs, self._closing = envs, closing
         self._sources = first.observation_space, first.action_space
         self._template = View(observations._template(), infos._template())
-        self._blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self._template)
+        self._blank = _trees.zeros_on_host(self._template)
 
     def restart(self, key: Array, ticket: Array | None, mask: Array) -> tuple[Array, View]:
         return self.call(self._restart, self.view_template, ticket, random.bits(key, mask.shape), mask)

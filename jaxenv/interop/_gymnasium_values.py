@@ -115,7 +115,7 @@ def _array(space: ArraySpace, data: Any, name: str, leading: tuple[int, ...]) ->
         raise ValueError(f"{name} must have shape {leading + space.shape} for {space}, got {array.shape}")
     with np.errstate(over="ignore", invalid="ignore"):
         cast = array.astype(space.dtype)
-    if space.dtype.kind != "f" and array.dtype != cast.dtype and np.any(cast != array):
+    if space.dtype.kind != "f" and np.any(cast != array):
         raise ValueError(f"{name} holds {array[cast != array].flat[0]}, which {space.dtype} cannot hold")
     return cast
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv import _trees
 from jaxenv._messages import as_int, describe
 from jaxenv.env import Env
 from jaxenv.interop import _pool_handle as pure
@@ -48,7 +49,7 @@ class Pool:
         self._render = Program(_turns.render, self._env, static_argnums=2)
         self._batch_actions = self._action_space.expand(config.batch_size)
         self._orders = np.full(size, WAIT)
-        self._action = _turns.zeros_on_host(self._action_space.expand(size)._template())
+        self._action = _trees.zeros_on_host(self._action_space.expand(size)._template())
         self._queue, self._is_free = np.zeros(0, np.int32), np.zeros(size, bool)
 
     def _present(self, report: Report) -> Any:

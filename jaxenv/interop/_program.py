@@ -15,7 +15,7 @@ from jaxenv import _trees
 from jaxenv._captured import fingerprint
 from jaxenv.env import Env
 from jaxenv.timestep import TimeStep
-from jaxenv.wrappers import Checked
+from jaxenv.wrappers._checked import is_checked
 
 # For a batch below this many bytes, waking XLA's CPU threads takes longer than the work they would share.
 _WORTH_THREADS = 2**20
@@ -60,10 +60,6 @@ def refuse_fork() -> None:
             "'spawn', as in AsyncVectorEnv(..., context='spawn'), or give one adapter all the lanes with "
             "num_envs, which needs no workers."
         )
-
-
-def is_checked(env: Env) -> bool:
-    return any(isinstance(layer, Checked) for layer in env._layers())
 
 
 class _Layout(NamedTuple):

@@ -18,9 +18,10 @@ from jax import Array
 from jaxenv import _memory, _threefry, _trees
 from jaxenv._messages import as_count, describe
 from jaxenv.env import Env
-from jaxenv.interop._program import Program, is_checked, refuse_fork
+from jaxenv.interop._program import Program, refuse_fork
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers import EpisodeWrapper
+from jaxenv.wrappers._checked import is_checked
 
 Autoreset = Literal["NextStep", "SameStep", "Disabled"]  # the values of Gymnasium's AutoresetMode
 
@@ -110,7 +111,7 @@ def can_render(env: Env) -> bool:
 
 
 def _in_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function(env, lane, ...)` for each lane."""
+    """`function(env, lane, ...)` for each lane. Use it as a decorator: pickle finds the result by name."""
 
     @functools.wraps(function)
     def for_each(env: Env, *arguments: Any) -> Any:
@@ -125,7 +126,7 @@ def _render(env: Env, lane: Lane) -> Array:
 
 
 def _key(high: Array, low: Array) -> Array:
-    return jax.random.wrap_key_data(_threefry._pair(high, low), impl="threefry2x32")
+    return _threefry.from_words(_threefry._pair(high, low))
 
 
 def _after(lane: Lane, state: Any, ended: Array, used_key: Any = True) -> Lane:

@@ -14,6 +14,7 @@ from jax import Array
 
 from jaxenv import _trees, random
 from jaxenv._messages import as_count
+from jaxenv._threefry import from_words
 from jaxenv.env import Env
 from jaxenv.interop._program import Program
 from jaxenv.wrappers import Batch
@@ -44,7 +45,7 @@ def seed_words(seed: int | None) -> Any:
 
 
 def start(env: Env, words: Array, shape: tuple[int, ...]) -> Lanes:
-    reset_key, later_key = random.split(_as_key(words))
+    reset_key, later_key = random.split(from_words(words))
     state, _ = Batch(env, shape, sharding=None, axis_name=None).reset(reset_key)
     return Lanes(state, jax.random.key_data(random.split(later_key, shape)))
 
@@ -65,7 +66,7 @@ class Player:
         self.shape = shape
         self._start, self._render = (Program(each, env, static_argnums=2) for each in (start, render))
         self._turn = Program(turn, env, lanes=math.prod(shape))
-        self._no_action = zeros_on_host(env.action_space.expand(shape)._template())
+        self._no_action = _trees.zeros_on_host(env.action_space.expand(shape)._template())
         self.lanes: Lanes | None = None
         self.seed(seed)
 
@@ -103,12 +104,8 @@ class Player:
         return jax.tree.map(np.array, report)
 
 
-def zeros_on_host(template: Any) -> Any:
-    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), template)
-
-
 def _turn_of_one(env: Env, lane: Lanes, order: Array, action: Any) -> tuple[Lanes, Report]:
-    key = _as_key(lane.key)
+    key = from_words(lane.key)
     state = jax.lax.cond(
         order == RESTART, lambda state: env._restart_where(key, state, jnp.bool_(True)), _itself, lane.state
     )
@@ -138,7 +135,3 @@ def _ended_only_if(steps: Array, state: Any) -> Any:
 
 def _itself(state: Any) -> Any:
     return state
-
-
-def _as_key(words: Array) -> Array:
-    return jax.random.wrap_key_data(words, impl="threefry2x32")

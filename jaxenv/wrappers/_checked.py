@@ -9,6 +9,7 @@ from jax import Array
 from jax.experimental import checkify
 
 from jaxenv import _trees
+from jaxenv.env import Env
 from jaxenv.spaces import Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
@@ -71,6 +72,10 @@ def _refuse_nan(tree: Any, name: str) -> None:
 def _in_one_array(action: Any) -> Array:
     leaves = [jnp.asarray(leaf) for leaf in jax.tree.leaves(action)]
     return leaves[0] if len(leaves) == 1 else jnp.concatenate([leaf.ravel() for leaf in leaves])
+
+
+def is_checked(env: Env) -> bool:
+    return any(isinstance(layer, Checked) for layer in env._layers())
 
 
 def _literal(text: str) -> str:

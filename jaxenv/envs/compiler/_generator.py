@@ -11,6 +11,7 @@ from jax import Array
 from jaxenv import random
 from jaxenv._fusion import computed_once
 from jaxenv._messages import describe
+from jaxenv._threefry import from_words
 from jaxenv.envs.compiler._arrays import put, running_total, take
 from jaxenv.envs.compiler._language import OPCODES, Instruction, Operand, Program
 
@@ -96,7 +97,7 @@ def seed_of(name: str, capacity: int) -> Array:
 def generate(seed: Array, capacity: int) -> Program:
     """The seed's program, which is the same at any capacity that holds it."""
     size, places = (seed[0] >> _SIZE_SHIFT).astype(jnp.int32), jnp.arange(capacity, dtype=jnp.int32)
-    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
+    key = from_words(seed)
     draws = computed_once(random.bits(key, (capacity // _SHORTEST,))).astype(jnp.int32)
     templates, lengths = _tables()
     idioms = _field(draws, 20, 12) * len(_IDIOMS) >> 12
