@@ -22,6 +22,7 @@ _ALWAYS_STATIC = frozenset(
         "info_space",
         "pure",
         "clips_actions",
+        "sparse_reset",
     }
 )
 _OTHER_LIBRARIES_NAMES = {

@@ -86,9 +86,13 @@ def _advance(env: Env, key: Array, result: Result) -> Result:
 
 def _compiled(function: Any) -> Any:
     """`jax.jit(function)`, with room for the checks of a `Checked` wrapper."""
-    checked = jax.jit(checkify.checkify(function))
+    plain = jax.jit(function)
+    checked = jax.jit(checkify.checkify(plain))
 
     def call(*arguments: Any) -> Any:
+        # Only where there are checks, since `checkify` refuses a `while_loop` that differs by lane.
+        if not plain.trace(*arguments).jaxpr.effects:
+            return plain(*arguments)
         error, result = checked(*arguments)
         error.throw()
         return result

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, _guards, _trees
+from jaxenv import _axes, _guards, _sparse, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
@@ -33,6 +33,8 @@ class Env(Frozen):
 
     # Set to False where the rules deal with out-of-range actions themselves, as a game's do.
     clips_actions: ClassVar[bool] = True
+    # Set to True where `initial` costs more than a step: a batch then draws only for the lanes that restart.
+    sparse_reset: ClassVar[bool] = False
     _is_stream: ClassVar[bool] = False
 
     if TYPE_CHECKING:  # authors supply these, as attributes or as properties
@@ -169,6 +171,10 @@ class Env(Frozen):
     def _resets_itself(self) -> bool:
         return False
 
+    @property
+    def _restarts_sparsely(self) -> bool:
+        return self.sparse_reset
+
     def _layers(self) -> Iterator["Env"]:
         yield self
 
@@ -235,13 +241,19 @@ class Env(Frozen):
 
     def _restart_where(self, key: Array, state: Any, mask: Array) -> Any:
         state = _trees.strengthen(state, "state")
-        fresh = _trees.strengthen(self.restart(key, state), "state")
-        if fault := _trees.difference(state, fresh, "state"):
-            raise TypeError(
-                f"{type(self.unwrapped).__name__}: {fault} as in a new episode. A state must keep its "
-                "structure, shapes and dtypes."
-            )
-        return _trees.select(mask, fresh, state)
+
+        def fresh() -> Any:
+            new = _trees.strengthen(self.restart(key, state), "state")
+            if fault := _trees.difference(state, new, "state"):
+                raise TypeError(
+                    f"{type(self.unwrapped).__name__}: {fault} as in a new episode. A state must keep its "
+                    "structure, shapes and dtypes."
+                )
+            return new
+
+        if self._restarts_sparsely:
+            return _sparse.select_computed(mask, fresh, state)
+        return _trees.select(mask, fresh(), state)
 
     def _at_rest(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
         """The report of a state that no step led to: an outcome of zeros, shaped as a step's is."""

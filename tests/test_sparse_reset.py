@@ -1,0 +1,103 @@
+"""`sparse_reset` draws for fewer lanes, and changes nothing else."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxenv
+from jaxenv import wrappers
+from tests.support import Clock, assert_same, key, mesh_of, play, sharding_of
+
+
+class SparseClock(Clock):
+    sparse_reset = True
+
+
+def wrapped(env):
+    drawn = wrappers.DomainRandomization(env, lambda key: {"pay": jaxenv.random.uniform(key)})
+    return wrappers.FrameStack(drawn, 2)
+
+
+def totals(env, key):
+    result = jaxenv.rollout(env, None, key, 12, keep=("reward",))
+    return result.trajectory.reward.sum(), result.timestep.obs
+
+
+@pytest.mark.parametrize(("wrap", "lanes"), [(lambda env: env, 600), (wrapped, (2, 19))])
+def test_the_episodes_are_those_of_the_plain_reset(wrap, lanes):
+    sparse, plain = (play(jaxenv.make_vec(wrap(env), lanes), 0, 20) for env in (SparseClock(), Clock()))
+    assert_same(sparse, plain)
+    assert plain[3].done.sum(-1).max() > 10  # more than one round serves
+
+
+@pytest.mark.parametrize(("ended", "drawn"), [(0, 0), (1, 16), (17, 32), (1024, 1024)])
+def test_only_the_masked_lanes_are_drawn_for_in_rounds_of_sixteen(ended, drawn):
+    draws = []
+
+    class Counted(SparseClock):
+        def restart(self, key, state):
+            jax.debug.callback(draws.append, state.tag)
+            return self.initial(key)
+
+    env, plain = jaxenv.make_vec(Counted(), 1024), jaxenv.make_vec(Clock(), 1024)
+    state, mask = jax.jit(plain.reset)(key())[0], np.random.default_rng(0).permutation(1024) < ended
+    restart = jax.jit(type(env).reset_where)
+    assert_same(restart(env, key(1), state, mask), restart(plain, key(1), state, mask))
+    jax.effects_barrier()
+    assert len(draws) == drawn
+
+
+def test_gradients_and_an_outer_vmap_pass_through():
+    def gradients(kind):
+        def total(pay, key):
+            scaled = wrappers.TransformObservation(
+                kind(pay=pay), lambda obs: obs * pay, Clock.observation_space
+            )
+            rewards, obs = totals(jaxenv.make_vec(wrappers.FrameStack(scaled, 2), 20), key)
+            return rewards + obs.sum()
+
+        pays, keys = jnp.array([0.5, 2.0]), jax.random.split(key())
+        return jax.jit(lambda: (jax.vmap(total)(pays, keys), jax.grad(total)(pays[0], keys[0])))()
+
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, 1e-6), *map(gradients, (SparseClock, Clock)))
+
+
+def test_each_device_serves_its_own_lanes():
+    expected = totals(jaxenv.make_vec(Clock(), 40), key())[1]
+    assert_same(totals(jaxenv.make_vec(SparseClock(), 40, sharding=sharding_of(2)), key())[1], expected)
+    local = jaxenv.make_vec(SparseClock(), 20, axis_name="lanes")
+    spread = jax.shard_map(
+        lambda key: totals(local, key)[1], mesh=mesh_of(2), in_specs=jax.P(), out_specs=jax.P("lanes")
+    )
+    assert_same(jax.jit(spread)(key()), expected)
+
+
+def test_a_vmap_of_the_users_own_takes_lanes_spread_over_an_explicit_mesh():
+    def restarted(env, keys, states, mask):
+        return jax.jit(jax.vmap(lambda *lane: env.reset_where(*lane)[0]))(keys, states, mask)
+
+    states = jax.jit(jaxenv.wrappers.Batch(Clock(), 40).reset)(key())[0]
+    lanes = jax.random.split(key(), 40), states, np.arange(40) % 3 == 0
+    with jax.set_mesh(mesh_of(2, jax.sharding.AxisType.Explicit)):
+        sparse = restarted(SparseClock(), *jax.device_put(lanes, jax.P("lanes")))
+    assert_same(sparse, restarted(Clock(), *lanes))
+
+
+def test_checked_still_raises():
+    env = jaxenv.make_vec(wrappers.Checked(SparseClock()), (2, 10))
+    with pytest.raises(Exception, match="the action is outside"):
+        jaxenv.rollout(env, lambda key, obs: jnp.full((2, 10), 3), key(), 8)
+
+
+def test_check_env_takes_a_level_that_is_drawn_until_it_fits():
+    class Choosy(SparseClock):
+        def initial(self, key):
+            def draw(tries):
+                return Clock.initial(self, jaxenv.random.fold_in(key, tries))
+
+            return draw(
+                jax.lax.while_loop(lambda tries: draw(tries).horizon < 4, lambda n: n + 1, jnp.int32(0))
+            )
+
+    jaxenv.check_env(Choosy(), num_steps=8)
