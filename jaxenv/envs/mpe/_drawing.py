@@ -1,32 +1,42 @@
 """Pictures of the plane, from a camera that backs away to keep every disc in sight."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv.render import Canvas
-from jaxenv.render._colors import as_packed, unpack
 
 _SIDE = 240
 _MARGIN = 0.25
+_BAR_FOOT = -0.48
+_BAR_HEIGHT = 0.055
+_BAR_PITCH = 0.035
 
 
 class Discs(NamedTuple):
     centers: Array
-    radii: ArrayLike  # one for all, or one each
-    colors: str | ArrayLike  # a name, or three numbers each
+    radius: float
+    colors: str | Array  # one name for all, or three numbers each
+    outline: float | None = None
 
 
-def rgb(*names: str) -> Array:
-    return jnp.asarray(np.stack([unpack(np.asarray(as_packed(name))) for name in names]))
+def pick(names: Sequence[str], choices: ArrayLike) -> Array:
+    """The three numbers of `names[choice]` for each choice."""
+    table = np.array([list(bytes.fromhex(Canvas.PALETTE[name][1:])) for name in names], np.uint8)
+    return jnp.asarray(table)[jnp.asarray(choices, jnp.int32)]
 
 
-def either(condition: ArrayLike, if_true: str, if_false: str) -> Array:
-    return jnp.where(jnp.asarray(condition)[:, None], rgb(if_true), rgb(if_false))
+def like_landmarks(numbers: ArrayLike) -> Array:
+    return pick(("red", "green", "blue"), numbers)
+
+
+def rings(landmarks: Array) -> Discs:
+    """Three landmarks that are told apart by color."""
+    return Discs(landmarks, 0.12, like_landmarks(np.arange(3)), outline=0.03)
 
 
 def plane(*layers: Discs) -> Canvas:
@@ -34,17 +44,18 @@ def plane(*layers: Discs) -> Canvas:
     extent = jnp.abs(jnp.concatenate([layer.centers for layer in layers])).max()
     canvas = Canvas(_SIDE, _SIDE, "sand").view((0, 0), 2 * (jnp.maximum(extent, 1) + _MARGIN))
     canvas = canvas.rectangle((0, 0), (2, 2), "paper", radius=0.06)
-    for centers, radii, colors in layers:
-        each_color = jnp.broadcast_to(rgb(colors) if isinstance(colors, str) else colors, (len(centers), 3))
-        each_radius = jnp.broadcast_to(jnp.asarray(radii, jnp.float32), len(centers))
-        canvas = _with_discs(canvas, centers, each_radius, each_color)
+    for centers, radius, colors, outline in layers:
+        for index, center in enumerate(centers):
+            color = colors if isinstance(colors, str) else colors[index]
+            canvas = canvas.circle(center, radius, color, outline=outline)
     return canvas
 
 
-def _with_discs(canvas: Canvas, centers: Array, radii: Array, colors: Array) -> Canvas:
-    """In a loop, so that many discs compile as quickly as few."""
-
-    def draw(pixels: Array, disc: tuple[Array, Array, Array]) -> tuple[Array, None]:
-        return canvas._with(_pixels=pixels).circle(*disc, alpha=0.9)._pixels, None
-
-    return canvas._with(_pixels=jax.lax.scan(draw, canvas._pixels, (centers, radii, colors))[0])
+def with_messages(canvas: Canvas, messages: Array) -> Array:
+    """The finished picture, with a bar chart of each message along the bottom: a bar for each word."""
+    canvas, (speakers, words) = canvas.view((0, 0), 1), messages.shape
+    for speaker, word in np.ndindex(speakers, words):
+        x = (speaker + 0.5) / speakers - 0.5 + _BAR_PITCH * (word - (words - 1) / 2)
+        top = _BAR_FOOT + _BAR_HEIGHT * messages[speaker, word]
+        canvas = canvas.line((x, _BAR_FOOT), (x, top), _BAR_PITCH / 2, "slate")
+    return canvas.image()

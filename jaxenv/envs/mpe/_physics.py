@@ -19,9 +19,34 @@ def scatter(key: Array, agents: int, landmarks: int) -> tuple[Array, Array]:
     return places[:agents], places[agents:]
 
 
+def scatter_with_goals(
+    key: Array, agents: int, landmarks: int, goals: tuple[int, ...] = ()
+) -> tuple[Array, Array, Array]:
+    """The same, and landmarks' numbers, uniform and of the shape `goals`."""
+    places_key, goals_key = random.split(key)
+    return *scatter(places_key, agents, landmarks), random.randint(goals_key, goals, 0, landmarks)
+
+
+def row(table: ArrayLike, number: Array) -> Array:
+    """`table[number]` of a short table, by selections, which fuse where a gather does not."""
+    rows = jnp.asarray(table, jnp.float32)
+    is_chosen = number[..., None] == np.arange(len(rows), dtype=np.int32)
+    return jnp.where(is_chosen[..., None], rows, 0).sum(-2)
+
+
 def offsets(origins: Array, targets: Array) -> Array:
     """The vector from each origin to each target: (origins, targets, 2)."""
     return targets[None] - origins[:, None]
+
+
+def of_the_others(values: Array) -> Array:
+    """For each agent, the rows of all the others: (agents, agents - 1, columns)."""
+    comes_earlier = np.tri(len(values), len(values) - 1, -1, dtype=bool)
+    return jnp.where(comes_earlier[..., None], values[:-1], values[1:])
+
+
+def to_the_others(position: Array) -> Array:
+    return of_the_others(position) - position[:, None]
 
 
 def square_length(vectors: Array) -> Array:
@@ -33,9 +58,8 @@ def length(vectors: Array) -> Array:
     return jnp.sqrt(jnp.maximum(square_length(vectors), np.float32(1e-24)))
 
 
-def contact_force(position: Array, discs: Array, reach: ArrayLike) -> Array:
-    """The push of all `discs` on each agent. `reach` is the sum of each pair's radii."""
-    towards = offsets(position, discs)
+def contact_force(towards: Array, reach: ArrayLike) -> Array:
+    """The push on each agent of the discs that it has vectors to. `reach` is the sum of each pair's radii."""
     distance = length(towards)
     overlap = _SOFTNESS * jnp.logaddexp(np.float32(0), (reach - distance) / _SOFTNESS)
     return -(towards * (_STIFFNESS * overlap / distance)[..., None]).sum(1)

@@ -3,11 +3,10 @@
 from dataclasses import KW_ONLY
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxenv import param, static
-from jaxenv.envs.mpe._physics import length, offsets
+from jaxenv.envs.mpe._physics import length, of_the_others, offsets, to_the_others
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, Scenario
 
 
@@ -45,8 +44,8 @@ class LimitedSight(Scenario):
 
     def _agents_seen(self, position: Array, values: Array | None = None) -> Array:
         """The vector from each agent to the other agent in each of its slots, or else that one's `values`."""
-        towards = _of_the_others(position) - position[:, None]
-        shown = towards if values is None else _of_the_others(values)
+        towards = to_the_others(position)
+        shown = towards if values is None else of_the_others(values)
         return self._seen(shown, length(towards), self.num_agent_neighbors)
 
     def _seen(self, values: Array, distance: Array, limit: int | None) -> Array:
@@ -60,9 +59,3 @@ class LimitedSight(Scenario):
             return values
         rank = jnp.argsort(jnp.argsort(distance))
         return jnp.where((rank < limit)[..., None], values, 0)
-
-
-def _of_the_others(values: Array) -> Array:
-    """For each agent, the rows of all the others: (agents, agents - 1, 2)."""
-    comes_earlier = np.tri(len(values), len(values) - 1, -1, dtype=bool)
-    return jnp.where(comes_earlier[..., None], values[:-1], values[1:])

@@ -16,12 +16,11 @@ from dataclasses import KW_ONLY
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxenv import Outcome, param, static
 from jaxenv.envs.mpe import _drawing
-from jaxenv.envs.mpe._physics import advance, contact_force, length, offsets, scatter
+from jaxenv.envs.mpe._physics import advance, contact_force, length, offsets, scatter, to_the_others
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
 from jaxenv.envs.mpe._sight import LimitedSight
 
@@ -60,7 +59,7 @@ class SimpleSpread(LimitedSight):
     def transition(
         self, key: Array, state: SimpleSpreadState, action: Array
     ) -> tuple[SimpleSpreadState, Outcome]:
-        bumps = contact_force(state.position, state.position, 2 * _AGENT_RADIUS)
+        bumps = contact_force(to_the_others(state.position), 2 * _AGENT_RADIUS)
         position, velocity = advance(state.position, state.velocity, PUSH * self._heading(action) + bumps)
         gaps = length(offsets(state.landmarks, position)).min(1)
         collisions = _collisions(position)
@@ -76,11 +75,10 @@ class SimpleSpread(LimitedSight):
         return in_a_row(state.velocity, state.position, landmarks, others, jnp.zeros_like(others))
 
     def render(self, state: SimpleSpreadState) -> Array:
-        colors = _drawing.either(_collisions(state.position) > 0, "red", "blue")
+        colors = _drawing.pick(("blue", "red"), _collisions(state.position) > 0)
         agents = _drawing.Discs(state.position, _AGENT_RADIUS, colors)
         return _drawing.plane(agents, _drawing.Discs(state.landmarks, 0.05, "yellow")).image()
 
 
 def _collisions(position: Array) -> Array:
-    touches = length(offsets(position, position)) < 2 * _AGENT_RADIUS
-    return (touches & ~np.eye(len(position), dtype=bool)).sum(1, dtype=jnp.float32)
+    return (length(to_the_others(position)) < 2 * _AGENT_RADIUS).sum(1, dtype=jnp.float32)
