@@ -1,0 +1,15 @@
+"""Board and card games with OpenSpiel's rules and action numbers: seven for two players, and 2048 for one.
+
+In a game for two, player 0 moves first. An observation is a dict of `observation`, as the player to move sees
+it, `action_mask` and `current_player`. `env.unwrapped.observe_as(state, player)` gives `observation` as
+either seat sees it, from the innermost state. A board is bools of shape (row, column, plane), with row 0 at
+the top, the viewer's pieces in plane 0 and the opponent's in plane 1. `reward` has one entry for each seat,
+and they add up to 0.
+
+An illegal or out-of-range move ends the game and leaves the board as it was. The mover gets the game's worst
+payoff, and `info["illegal_move"]` is true.
+
+A finished game can be stepped again, as a tree search does: nothing changes, nothing is paid, and
+`terminated` stays true. Its `action_mask` is all true, so that a softmax over the legal actions is never NaN.
+Every game ends by its own rules, so none has a time limit.
+"""

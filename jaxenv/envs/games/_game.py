@@ -1,0 +1,114 @@
+"""What the games share: the rule for illegal moves and finished games, and taking turns."""
+
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxenv import Env, Outcome, _trees, spaces
+from jaxenv._fusion import computed_once
+from jaxenv._messages import describe
+
+
+class Game(Env):
+    """A game whose state has the flag `over`."""
+
+    clips_actions = False
+    render_fps = 2
+
+    # What a game defines, beside `initial`, `observe` and its spaces.
+
+    def _allows(self, state: Any, action: Array) -> Array:
+        """Whether an action of `action_space` is legal, if the game is not over."""
+        raise NotImplementedError
+
+    def _play(self, key: Array, state: Any, action: Array) -> tuple[Any, Array]:
+        """The state after a legal move, and what the mover gains by it."""
+        raise NotImplementedError
+
+    def _reward(self, state: Any, gain: Array, is_illegal: Array) -> Array:
+        return gain
+
+    # What is shared.
+
+    @jax.jit  # so that it is traced once, and quick when called eagerly
+    def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:
+        in_range = self.action_space._clip(action)
+        is_legal = computed_once(~state.over & (action == in_range) & self._allows(state, in_range))
+        is_illegal = ~state.over & ~is_legal
+        played, gain = self._play(key, state, in_range)
+        after = _trees.select(is_legal, played, state._replace(over=jnp.bool_(True)))
+        reward = self._reward(state, jnp.where(is_legal, gain, 0), is_illegal)
+        return after, Outcome(reward, after.over, info={"illegal_move": is_illegal})
+
+
+class TwoPlayerGame(Game):
+    """A zero-sum game whose state also has `player`, the seat to move."""
+
+    agent_names = ("player_0", "player_1")
+    _highest_payoff: ClassVar[int] = 1
+
+    # What a game defines, beside `initial`, `action_space`, `_allows` and `_play`.
+
+    @property
+    def _view_shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def _view(self, state: Any, player: Array) -> Array:
+        raise NotImplementedError
+
+    def _action_mask(self, state: Any) -> Array:
+        """The legal actions, or all of them if the game is over."""
+        raise NotImplementedError
+
+    # What is shared.
+
+    @property
+    def observation_space(self) -> spaces.Dict:
+        return spaces.Dict(
+            observation=spaces.Box(0, 1, self._view_shape, bool),
+            action_mask=spaces.Box(0, 1, (self.action_space.flat_size,), bool),
+            current_player=spaces.Discrete(2),
+        )
+
+    @property
+    def reward_space(self) -> spaces.Box:
+        return spaces.Box(-self._highest_payoff, self._highest_payoff, (2,))
+
+    @jax.jit
+    def observe(self, state: Any) -> dict[str, Array]:
+        return {
+            "observation": self.observe_as(state, state.player),
+            "action_mask": self._action_mask(state),
+            "current_player": state.player,
+        }
+
+    def observe_as(self, state: Any, player: ArrayLike) -> Array:
+        """The `observation` entry as the seat `player` sees it, whoever is to move. `player` may be traced."""
+        if hasattr(state, "inner"):
+            raise TypeError(
+                f"observe_as(state, player) takes the game's own state, got {describe(state)}. "
+                "jaxenv.innermost_state(state) finds it."
+            )
+        seat = _trees.numpy_for(player).asarray(player)
+        if seat.shape != () or seat.dtype.kind not in "biu":
+            raise TypeError(f"observe_as(state, player) takes one seat, 0 or 1, got {describe(player)}")
+        if _trees.is_concrete(seat) and seat not in (0, 1):
+            raise ValueError(f"observe_as(state, player) takes the seat 0 or 1, got {seat}")
+        return self._view(state, jnp.asarray(seat, jnp.int32))
+
+    def _reward(self, state: Any, gain: Array, is_illegal: Array) -> Array:
+        gain = jnp.where(is_illegal, -self._highest_payoff, gain)
+        to_player_0 = computed_once(jnp.where(state.player == 0, gain, -gain).astype(jnp.float32))
+        return jnp.where(np.array([True, False]), to_player_0, 0 - to_player_0)  # 0 - 0 is not -0
+
+
+def sides(state: Any, player: ArrayLike) -> tuple[Any, Any]:
+    """The pieces of `player` and of the opponent, from a state with `mover` and `waiter`."""
+    pair: tuple[Any, Any] = _trees.select(
+        state.player == player, (state.mover, state.waiter), (state.waiter, state.mover)
+    )
+    return pair

@@ -1,0 +1,57 @@
+"""The geometry of bitboards whose cells are those of a rectangle, in row-major order."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jax import Array
+
+from jaxenv.envs.games._bitboard import Bitboard, union
+
+Direction = tuple[int, int]  # (rows down, columns right)
+
+SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
+LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
+
+
+class Grid(NamedTuple):
+    rows: int
+    columns: int
+
+    @property
+    def nothing(self) -> Bitboard:
+        return Bitboard.of(np.zeros(self))
+
+    @property
+    def everything(self) -> Bitboard:
+        return Bitboard.of(np.ones(self))
+
+    def stride(self, direction: Direction) -> int:
+        """What a step adds to a cell's number."""
+        return direction[0] * self.columns + direction[1]
+
+    def arrivals(self, direction: Direction, steps: int = 1) -> Bitboard:
+        """The cells that `steps` steps in `direction` lead to from within the grid."""
+        row, column = np.indices(self) - steps * np.reshape(direction, (2, 1, 1))
+        return Bitboard.of((row >= 0) & (row < self.rows) & (column >= 0) & (column < self.columns))
+
+    def stepped(self, cells: Bitboard, direction: Direction) -> Bitboard:
+        """`cells`, each a step further. Those that leave the grid are dropped."""
+        return cells.shifted(self.stride(direction)) & self.arrivals(direction)
+
+    def beside(self, cells: Bitboard) -> Bitboard:
+        """The cells that share a side with any of `cells`."""
+        neighbours: Bitboard = union(self.stepped(cells, direction) for direction in SIDEWAYS)
+        return neighbours
+
+    def has_line(self, cells: Bitboard, length: int) -> Array:
+        """Whether `length` of `cells` lie next to each other in a row, a column or a diagonal."""
+
+        def ends(direction: Direction) -> Bitboard:
+            run, covered = cells, 1
+            while covered < length:
+                more = min(covered, length - covered)
+                run, covered = run & run.shifted(more * self.stride(direction)), covered + more
+            return run & self.arrivals(direction, length - 1)
+
+        every_end: Bitboard = union(map(ends, LINES))
+        return every_end.any()
