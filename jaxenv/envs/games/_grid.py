@@ -1,9 +1,10 @@
 """The geometry of bitboards whose cells are those of a rectangle, in row-major order."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxenv.envs.games._bitboard import Bitboard, union
 
@@ -38,10 +39,23 @@ class Grid(NamedTuple):
         """`cells`, each a step further. Those that leave the grid are dropped."""
         return cells.shifted(self.stride(direction)) & self.arrivals(direction)
 
-    def beside(self, cells: Bitboard) -> Bitboard:
-        """The cells that share a side with any of `cells`."""
-        neighbours: Bitboard = union(self.stepped(cells, direction) for direction in SIDEWAYS)
+    def beside(self, cells: Bitboard, directions: Sequence[Direction] = SIDEWAYS) -> Bitboard:
+        """The cells a step away from any of `cells`."""
+        neighbours: Bitboard = union(self.stepped(cells, direction) for direction in directions)
         return neighbours
+
+    def flooded(
+        self, seeds: Bitboard, within: Bitboard, directions: Sequence[Direction] = SIDEWAYS
+    ) -> Bitboard:
+        """`seeds`, and the cells of `within` that a path through it joins to them."""
+
+        def spread(progress: tuple[Bitboard, Bitboard]) -> tuple[Bitboard, Bitboard]:
+            front, dry = progress
+            front = self.beside(front, directions) & dry
+            return front, dry - front
+
+        dry = lax.while_loop(lambda progress: progress[0].any(), spread, (seeds, within - seeds))[1]
+        return seeds | within - dry
 
     def has_line(self, cells: Bitboard, length: int) -> Array:
         """Whether `length` of `cells` lie next to each other in a row, a column or a diagonal."""

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -38,13 +39,12 @@ def bools(word: Array, count: int) -> Array:
     return _planes.bools(Bitboard((jnp.uint32(word),)), count)
 
 
-def table(
-    hands: Sequence[Array], stakes: Sequence[Array], to_move: Array, public: ArrayLike = _FELT
-) -> Array:
+def table(hands: Sequence[Array], stakes: Sequence[Array], state: Any, public: ArrayLike = _FELT) -> Array:
     """Player 0 on the left and player 1 on the right. A card is 2 * rank + suit; a public -1 is face down."""
     middle = jnp.where(jnp.less(public, 0), _FACE_DOWN, public)
     cells = jnp.array([[hands[0], middle, hands[1]], [_FELT] * 3], jnp.int32)
     canvas = Canvas.grid(cells, _tiles())
+    to_move = jnp.where(state.over, -1, state.player)
     for seat, stake in enumerate(stakes):
         x, height = 2 * seat, 0.05 * stake
         canvas = canvas.rectangle((x, 1.4 - height / 2), (0.36, height), "yellow")

@@ -68,5 +68,4 @@ class KuhnPoker(TwoPlayerGame):
 
     def render(self, state: KuhnPokerState) -> Array:
         stakes = [1 + jnp.int32(state.moves & bets != 0) for bets in _BETS_OF_SEAT]
-        to_move = jnp.where(state.over, -1, state.player)
-        return _poker.table((2 * state.card_0, 2 * state.card_1), stakes, to_move)
+        return _poker.table((2 * state.card_0, 2 * state.card_1), stakes, state)

@@ -1,0 +1,103 @@
+"""Place a disc so that it traps a line of the opponent's against one of your own, and turn them over.
+
+Observation: Planes for the viewer's discs and the opponent's.
+Actions: The cell `8 * row + column`, or 64 to pass, which is legal only when no other move is.
+Reward: 1 to the player with more discs and -1 to the other, or 0 each for a draw.
+End: Neither player can place a disc.
+Picture: Player 0 has the black discs. Dots mark the legal moves.
+Reference: OpenSpiel 2.0.2's `othello`.
+Differences: None in the rules.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import spaces
+from jaxenv._fusion import computed_once
+from jaxenv.envs.games import _drawing, _planes
+from jaxenv.envs.games._bitboard import Bitboard, union
+from jaxenv.envs.games._game import TwoPlayerGame, sides
+from jaxenv.envs.games._grid import LINES, Direction, Grid
+from jaxenv.render import Canvas
+
+_GRID = Grid(8, 8)
+_PASS = 64
+_DIRECTIONS = (*LINES, *((-down, -right) for down, right in LINES))
+
+
+class OthelloState(NamedTuple):
+    mover: Bitboard  # two uint32 (): the discs of the player to move, in bit 8 * row + column
+    waiter: Bitboard  # the other player's discs
+    moves: Bitboard  # the cells where the player to move may place a disc
+    player: Array  # int32 (): the seat to move
+    over: Array  # bool (): the game has ended
+
+
+class Othello(TwoPlayerGame):
+    """Othello on 8 by 8 cells."""
+
+    action_space = spaces.Discrete(65)
+    render_fps = 4
+    _view_shape = (8, 8, 2)
+
+    def initial(self, key: Array) -> OthelloState:
+        black, white, moves = ((28, 35), (27, 36), (19, 26, 37, 44))
+        boards = (Bitboard.of(np.isin(range(64), cells)) for cells in (black, white, moves))
+        return OthelloState._make((*boards, jnp.int32(0), jnp.bool_(False)))
+
+    def _allows(self, state: OthelloState, action: Array) -> Array:
+        return jnp.where(action == _PASS, ~state.moves.any(), state.moves.has(action))
+
+    def _play(self, key: Array, state: OthelloState, action: Array) -> tuple[OthelloState, Array]:
+        disc = _GRID.everything.only(action)
+        trapped = _trapped(disc, state.mover, state.waiter).computed_once()
+        own, others = state.mover | disc | trapped, state.waiter - trapped
+        replies = _moves(others, own).computed_once()
+        over = computed_once(~(replies | _moves(own, others)).any())
+        gain = jnp.sign(own.size() - others.size()) * over
+        return OthelloState(others, own, replies, 1 - state.player, over), gain
+
+    def _view(self, state: OthelloState, player: Array) -> Array:
+        return _planes.planes(sides(state, player), _GRID)
+
+    def _action_mask(self, state: OthelloState) -> Array:
+        cells = state.moves | _GRID.everything.when(state.over)
+        passes = jnp.uint32(state.over | ~state.moves.any())
+        return _planes.bools(Bitboard((*cells.words, passes)), 65)
+
+    def render(self, state: OthelloState) -> Array:
+        empty = Canvas(30, 30, "ink").rectangle((0, 0), (0.95, 0.95), "green")
+        tiles = [*_drawing.discs(empty, "ink", "white", 0.38), empty.circle((0, 0), 0.1, "ink", alpha=0.4)]
+        hints = _planes.planes([state.moves.when(~state.over)], _GRID)
+        return _drawing.board(jnp.concatenate([self.observe_as(state, 0), hints], -1), tiles).image()
+
+
+def _runs(starts: Bitboard, others: Bitboard, direction: Direction) -> Bitboard:
+    """The unbroken lines of `others` that lead away from `starts`, and stop short of the edge."""
+    stride, backwards = _GRID.stride(direction), (-direction[0], -direction[1])
+    inner = others & (_GRID.arrivals(direction) & _GRID.arrivals(backwards))
+    pairs = inner & inner.shifted(stride)
+    runs = starts.shifted(stride) & inner
+    runs |= runs.shifted(stride) & inner
+    for _ in range(2):  # two cells at a time, up to the longest run of six
+        runs |= runs.shifted(2 * stride) & pairs
+    return runs
+
+
+def _trapped(disc: Bitboard, own: Bitboard, others: Bitboard) -> Bitboard:
+    def towards(direction: Direction) -> Bitboard:
+        run = _runs(disc, others, direction)
+        return run.when((run.shifted(_GRID.stride(direction)) & own).any())
+
+    trapped: Bitboard = union(map(towards, _DIRECTIONS))
+    return trapped
+
+
+@jax.jit  # so that it is traced once for both players
+def _moves(own: Bitboard, others: Bitboard) -> Bitboard:
+    ends: Bitboard = union(_runs(own, others, way).shifted(_GRID.stride(way)) for way in _DIRECTIONS)
+    return ends - own - others
