@@ -18,6 +18,7 @@ from jaxenv import random, spaces, wrappers
 
 from . import _compiling, _settings
 from ._networks import forget, is_picture, parts, unroll
+from ._teams import NetworkByTeam, Team, Teams, by_team, each, teams_of, unzip
 from ._weights import initial_params
 
 Metrics = dict[str, Array]
@@ -35,7 +36,7 @@ class TrainState(NamedTuple):
     optimizer: Any
     env_state: Any
     obs: Any  # what to act on next
-    memory: Array | None  # float32 (num_envs, hidden size): the GRU's
+    memory: Any  # float32 (num_envs, hidden size): the GRU's, with any agent axis and by any team; or None
     key: Array
     updates: Array  # int32 (): updates so far
 
@@ -62,24 +63,24 @@ class Learner(struct.PyTreeNode):
 
     _tuned: ClassVar[dict[str, dict[str, Any]]]
 
-    # What an algorithm defines.
+    # What an algorithm defines, for one team. To these methods, an agent axis is one more batch axis.
 
-    def _network(self) -> nn.Module:
+    def _team_network(self, team: Team) -> nn.Module:
         """A module from `(obs, memory)` to `(outputs, memory)`."""
         raise NotImplementedError
 
-    def _choose(self, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
+    def _choose(self, team: Team, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
         """An exploring action, and what `_loss` needs to know of it. `done_share` is training's progress."""
         raise NotImplementedError
 
-    def _best(self, outputs: Any, obs: Any) -> Array:
+    def _best(self, team: Team, outputs: Any, obs: Any) -> Array:
         raise NotImplementedError
 
-    def _targets(self, steps: jaxenv.Trajectory, outputs: Any, successors: Any) -> Any:
+    def _targets(self, team: Team, steps: jaxenv.Trajectory, outputs: Any, successors: Any) -> Any:
         """What `_loss` needs for each step, from the network's outputs for `obs` and for `final_obs`."""
         raise NotImplementedError
 
-    def _loss(self, outputs: Any, obs: Any, targets: Any) -> tuple[Array, Metrics]:
+    def _loss(self, team: Team, outputs: Any, obs: Any, targets: Any) -> tuple[Array, Metrics]:
         raise NotImplementedError
 
     # What a user calls.
@@ -118,10 +119,14 @@ class Learner(struct.PyTreeNode):
         _settings.check_state(self, state, _learned)
         return Partial(_act_greedily if greedy else _act_as_in_training, self, **_learned(state))
 
-    def initial_carry(self, batch_shape: int | Sequence[int]) -> Array | None:
+    def initial_carry(self, batch_shape: int | Sequence[int]) -> Any:
         """The `carry` that the policy starts from: a blank memory if `recurrent`, else None."""
         shape = (batch_shape,) if isinstance(batch_shape, int) else batch_shape
-        return jnp.zeros((*shape, self.hidden_sizes[0]), jnp.float32) if self.recurrent else None
+
+        def blank(team: Team) -> Array:
+            return jnp.zeros((*shape, *team.shape, self.hidden_sizes[0]), jnp.float32)
+
+        return by_team(blank, self._teams) if self.recurrent else None
 
     def evaluate(
         self, state: TrainState, key: Array, num_episodes: int, *, greedy: bool = True, **options: Any
@@ -129,6 +134,39 @@ class Learner(struct.PyTreeNode):
         """`jaxenv.evaluate` of the policy in `env`."""
         policy, carry = self.policy(state, greedy), self.initial_carry(self.env.batch_shape or num_episodes)
         return jaxenv.evaluate(self.env, policy, key, num_episodes, carry=carry, **options)
+
+    # The algorithm, for all teams.
+
+    @property
+    def _teams(self) -> Teams:
+        return teams_of(self.env)
+
+    def _network(self) -> nn.Module:
+        networks = by_team(self._team_network, self._teams)
+        return NetworkByTeam(networks) if isinstance(networks, dict) else networks
+
+    def _all_choose(self, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Any, Any]:
+        teams = self._teams
+        keys = (
+            dict(zip(teams, random.split(key, len(teams)), strict=True)) if isinstance(teams, dict) else key
+        )
+        return unzip(
+            by_team(functools.partial(self._choose, done_share=done_share), teams, outputs, obs, keys)
+        )
+
+    def _all_targets(self, steps: jaxenv.Trajectory, outputs: Any, successors: Any) -> Any:
+        def targets(team: Team, obs: Any, reward: Array, final_obs: Any, choice: Any, *outputs: Any) -> Any:
+            own = steps._replace(obs=obs, reward=reward, final_obs=final_obs, extras={"choice": choice})
+            return self._targets(team, own, *outputs)
+
+        by_step = steps.obs, steps.reward, steps.final_obs, steps.extras["choice"]
+        return by_team(targets, self._teams, *by_step, outputs, successors)
+
+    def _total_loss(self, outputs: Any, obs: Any, targets: Any) -> tuple[Array, Metrics]:
+        losses = by_team(self._loss, self._teams, outputs, obs, targets)
+        if not isinstance(losses, dict):
+            return losses
+        return jax.tree.map(lambda *teams: sum(teams) / len(teams), *losses.values())
 
     # The compiled functions, and their parts.
 
@@ -159,7 +197,7 @@ class Learner(struct.PyTreeNode):
         state, steps = self._collect(state, keys[1:], done_share)
         # Values come from `final_obs`, the true successor, so a time limit is bootstrapped through.
         outputs, after = network.apply(state.params, steps.obs, steps.extras["memory"])
-        targets = self._targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
+        targets = self._all_targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
         rate = self.learning_rate * (1 - done_share if self.anneal_learning_rate else 1)
         (params, optimizer), losses = self._descend(state, steps, targets, rate, order_key)
         state = state._replace(params=params, optimizer=optimizer, key=key, updates=state.updates + 1)
@@ -172,7 +210,7 @@ class Learner(struct.PyTreeNode):
 
         def step(state: TrainState, keys: Array) -> tuple[TrainState, jaxenv.Trajectory]:
             outputs, memory = network.apply(state.params, state.obs, state.memory)
-            action, choice = self._choose(outputs, state.obs, keys[0], done_share)
+            action, choice = self._all_choose(outputs, state.obs, keys[0], done_share)
             env_state, result = env.step(keys[1], state.env_state, action)
             extras = {"choice": choice, "memory": state.memory}
             after = state._replace(env_state=env_state, obs=result.obs, memory=forget(memory, result.done))
@@ -195,7 +233,7 @@ class Learner(struct.PyTreeNode):
         batch = (steps.obs, steps.extras["memory"], steps.done, targets)
 
         def loss(params: Any, obs: Any, memory: Any, done: Array, targets: Any) -> tuple[Array, Metrics]:
-            return self._loss(unroll(self._network(), params, obs, memory, done), obs, targets)
+            return self._total_loss(unroll(self._network(), params, obs, memory, done), obs, targets)
 
         def step(learned: Any, moments: Array) -> tuple[Any, Metrics]:
             (params, optimizer), minibatch = learned, jax.tree.map(lambda x: x[moments], batch)
@@ -213,7 +251,15 @@ class Learner(struct.PyTreeNode):
 
     def _episode_metrics(self, state: TrainState, steps: jaxenv.Trajectory) -> Metrics:
         episodes = steps.done.sum(dtype=jnp.int32)
-        totals = {name: jnp.float32(steps.info[name]) for name in ("episode_return", "episode_length")}
+        returns = steps.info["episode_return"]
+        groups = {"episode_return": jax.tree.leaves(returns)}
+        if isinstance(returns, dict):
+            groups |= {f"episode_return/{team}": [part] for team, part in returns.items()}
+        totals = {
+            name: jnp.concatenate([part.reshape(*steps.done.shape, -1) for part in group], -1).mean(-1)
+            for name, group in groups.items()
+        }
+        totals["episode_length"] = jnp.float32(steps.info["episode_length"])
         means = {name: jnp.where(steps.done, total, 0).sum() / episodes for name, total in totals.items()}
         taken = jnp.float32(state.updates) * (self.num_envs * self.num_steps)  # an int32 could overflow
         return {"steps": taken, "episodes": episodes} | means
@@ -225,8 +271,13 @@ class Learner(struct.PyTreeNode):
         return wrappers.NormalizeObservation(env) if self._normalizes_observations() else env
 
     def _normalizes_observations(self) -> bool:
-        space = self.env.single_observation_space
-        boxes = [part for part, _ in parts(space, space.shape) if isinstance(part, spaces.Box)]
+        observed = [team.observation_space for team in each(self._teams)]
+        boxes = [
+            part
+            for space in observed
+            for part, _ in parts(space, space.shape)
+            if isinstance(part, spaces.Box)
+        ]
         has_floats = any(jnp.issubdtype(box.dtype, jnp.floating) for box in boxes)
         return self.normalize_observations and has_floats and not any(map(is_picture, boxes))
 
@@ -248,7 +299,10 @@ def _act(
         raise TypeError("a recurrent policy needs its memory: pass carry=agent.initial_carry(batch_shape)")
     obs = obs if statistics is None else statistics.normalize(obs)
     outputs, memory = learner._network().apply(params, obs, memory)
-    action = learner._best(outputs, obs) if greedy else learner._choose(outputs, obs, key, 1)[0]
+    if greedy:
+        action = by_team(learner._best, learner._teams, outputs, obs)
+    else:
+        action = learner._all_choose(outputs, obs, key, 1)[0]
     return (action, memory) if learner.recurrent else action
 
 

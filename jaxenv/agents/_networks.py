@@ -141,7 +141,7 @@ def _encode_members(space: spaces.Graph | spaces.Sequence | spaces.Text, x: Any)
     return encode_graph(x, _encode(space.node_space, x.nodes)[0], edges)
 
 
-def unroll(network: nn.Module, params: Any, obs: Any, memory: Array | None, done: Array) -> Any:
+def unroll(network: nn.Module, params: Any, obs: Any, memory: Any, done: Array) -> Any:
     """The outputs for time-major `obs`. A GRU starts from `memory[0]`, and forgets where an episode ends."""
     if memory is None:
         return network.apply(params, obs, None)[0]
@@ -150,11 +150,11 @@ def unroll(network: nn.Module, params: Any, obs: Any, memory: Array | None, done
         outputs, memory = network.apply(params, inputs[0], memory)
         return forget(memory, inputs[1]), outputs
 
-    return jax.lax.scan(step, memory[0], (obs, done))[1]
+    return jax.lax.scan(step, jax.tree.map(lambda x: x[0], memory), (obs, done))[1]
 
 
-def forget(memory: Any, done: Array) -> Array | None:
-    return None if memory is None else jnp.where(done[..., None], 0, memory)
+def forget(memory: Any, done: Array) -> Any:
+    return jax.tree.map(lambda x: jnp.where(jnp.expand_dims(done, range(done.ndim, x.ndim)), 0, x), memory)
 
 
 def parts(space: spaces.Space, value: Any) -> Iterator[tuple[Any, Any]]:

@@ -17,6 +17,7 @@ from ._distributions import Categorical, Gaussian, choices
 from ._learner import Learner, Metrics, static
 from ._networks import MLP, Encoder, action_scores
 from ._returns import lambda_returns
+from ._teams import Team
 
 
 class ActorCritic(nn.Module):
@@ -40,7 +41,10 @@ class ActorCritic(nn.Module):
 
 
 class PPO(Learner):
-    """PPO for one agent whose actions are choices, with or without a mask, or a `Box` of floats."""
+    """PPO for actions that are choices, with or without a mask, or a `Box` of floats.
+
+    Simultaneous agents learn independently (IPPO), and those of a team share their parameters.
+    """
 
     normalize_rewards: bool = static(True)
     gae_lambda: float = 0.95
@@ -50,8 +54,8 @@ class PPO(Learner):
 
     _tuned: ClassVar[dict[str, dict[str, Any]]] = _tuned.PPO
 
-    def _network(self) -> nn.Module:
-        space = self.env.single_action_space
+    def _team_network(self, team: Team) -> nn.Module:
+        space = team.action_space
         is_floats = isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating)
         if not is_floats and not isinstance(
             space, (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -59,33 +63,33 @@ class PPO(Learner):
             raise TypeError(
                 f"PPO takes Discrete, MultiDiscrete or MultiBinary actions, or a Box of floats, got {space}"
             )
-        return ActorCritic(self.env.single_observation_space, space, self.hidden_sizes)
+        return ActorCritic(team.observation_space, space, self.hidden_sizes)
 
-    def _distribution(self, outputs: Any, obs: Any) -> Categorical | Gaussian:
-        space = self.env.single_action_space
+    def _distribution(self, team: Team, outputs: Any, obs: Any) -> Categorical | Gaussian:
+        space = team.action_space
         if isinstance(space, spaces.Box):
             return Gaussian(outputs["actor"], outputs["log_std"], space)
         return Categorical.of(outputs["actor"], space, obs)
 
-    def _choose(self, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
-        distribution = self._distribution(outputs, obs)
+    def _choose(self, team: Team, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
+        distribution = self._distribution(team, outputs, obs)
         sample = distribution.sample(key)
         return distribution.as_action(sample), sample
 
-    def _best(self, outputs: Any, obs: Any) -> Array:
-        distribution = self._distribution(outputs, obs)
+    def _best(self, team: Team, outputs: Any, obs: Any) -> Array:
+        distribution = self._distribution(team, outputs, obs)
         return distribution.as_action(distribution.mode())
 
-    def _targets(self, steps: jaxenv.Trajectory, outputs: Any, successors: Any) -> Any:
+    def _targets(self, team: Team, steps: jaxenv.Trajectory, outputs: Any, successors: Any) -> Any:
         sample = steps.extras["choice"]
         returns = lambda_returns(steps, successors["value"], self.gamma, self.gae_lambda)
         advantages = returns - outputs["value"]
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        return sample, self._distribution(outputs, steps.obs).log_prob(sample), advantages, returns
+        return sample, self._distribution(team, outputs, steps.obs).log_prob(sample), advantages, returns
 
-    def _loss(self, outputs: Any, obs: Any, targets: Any) -> tuple[Array, Metrics]:
+    def _loss(self, team: Team, outputs: Any, obs: Any, targets: Any) -> tuple[Array, Metrics]:
         sample, old_log_prob, advantages, returns = targets
-        distribution = self._distribution(outputs, obs)
+        distribution = self._distribution(team, outputs, obs)
         log_ratio = distribution.log_prob(sample) - old_log_prob
         ratio = jnp.exp(log_ratio)
         gain = ratio * advantages

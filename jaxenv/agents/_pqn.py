@@ -16,6 +16,7 @@ from ._distributions import legal_only, pick
 from ._learner import Learner, Metrics
 from ._networks import MLP, Encoder, action_scores
 from ._returns import lambda_returns
+from ._teams import Team
 
 
 class QNetwork(nn.Module):
@@ -32,7 +33,7 @@ class QNetwork(nn.Module):
 
 
 class PQN(Learner):
-    """PQN for one agent with `Discrete` actions, with or without a mask."""
+    """PQN for one `Discrete` action an agent, with or without a mask. A team shares its parameters."""
 
     max_grad_norm: float = 10.0
     q_lambda: float = 0.65
@@ -42,28 +43,30 @@ class PQN(Learner):
 
     _tuned: ClassVar[dict[str, dict[str, Any]]] = _tuned.PQN
 
-    def _network(self) -> nn.Module:
-        space = self.env.single_action_space
+    def _team_network(self, team: Team) -> nn.Module:
+        space = team.action_space
         if not isinstance(space, spaces.Discrete) or space.shape:
             raise TypeError(f"PQN takes one Discrete action, got {space}. PPO takes other kinds.")
-        return QNetwork(self.env.single_observation_space, space, self.hidden_sizes)
+        return QNetwork(team.observation_space, space, self.hidden_sizes)
 
-    def _choose(self, outputs: Array, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:
+    def _choose(
+        self, team: Team, outputs: Array, obs: Any, key: Array, done_share: Any
+    ) -> tuple[Array, Array]:
         left = jnp.where(done_share < self.exploration_share, 1 - done_share / self.exploration_share, 0)
         epsilon = self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
         coin_key, noise_key = random.split(key)
         explores = random.bernoulli(coin_key, epsilon, (*outputs.shape[:-1], 1))
-        action = self._best(jnp.where(explores, random.uniform(noise_key, outputs.shape), outputs), obs)
+        action = self._best(team, jnp.where(explores, random.uniform(noise_key, outputs.shape), outputs), obs)
         return action, action
 
-    def _best(self, outputs: Array, obs: Any) -> Array:
+    def _best(self, team: Team, outputs: Array, obs: Any) -> Array:
         return legal_only(outputs, obs).argmax(-1)
 
-    def _targets(self, steps: jaxenv.Trajectory, outputs: Array, successors: Array) -> Any:
-        next_values = pick(successors, self._best(successors, steps.final_obs))
+    def _targets(self, team: Team, steps: jaxenv.Trajectory, outputs: Array, successors: Array) -> Any:
+        next_values = pick(successors, self._best(team, successors, steps.final_obs))
         return steps.extras["choice"], lambda_returns(steps, next_values, self.gamma, self.q_lambda)
 
-    def _loss(self, outputs: Array, obs: Any, targets: Any) -> tuple[Array, Metrics]:
+    def _loss(self, team: Team, outputs: Array, obs: Any, targets: Any) -> tuple[Array, Metrics]:
         action, returns = targets
         q = pick(outputs, action)
         loss = ((q - returns) ** 2).mean() / 2

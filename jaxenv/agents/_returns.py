@@ -17,5 +17,6 @@ def lambda_returns(steps: jaxenv.Trajectory, next_values: Array, gamma: Any, tra
         ahead = jnp.where(done, next_value, next_value + trace_decay * (later - next_value))
         return (jnp.float32(reward + gamma * discount * ahead),) * 2
 
-    inputs = steps.reward, steps.discount, steps.done, next_values
+    done = steps.done[..., None] if steps.reward.ndim > steps.done.ndim else steps.done  # an agent axis
+    inputs = steps.reward, steps.discount, done, next_values
     return jax.lax.scan(earlier, next_values[-1], inputs, reverse=True)[1]

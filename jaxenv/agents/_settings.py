@@ -15,6 +15,8 @@ from jax.experimental import checkify
 import jaxenv
 from jaxenv import spaces, wrappers
 
+from ._teams import each
+
 _SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share"}
 
 
@@ -78,18 +80,16 @@ def _adopt_lanes(learner: Any) -> None:
 
 def check_for_training(learner: Any) -> None:
     """Checks what a learner may hold on its way into a `vmap`, but cannot train with."""
-    name, env = type(learner).__name__, learner.env
+    name = type(learner).__name__
     for field in dataclasses.fields(learner):
         value = getattr(learner, field.name)
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{name}.{field.name}", value)
-    space, actions = env.single_observation_space, env.single_action_space
-    has_mask = isinstance(space, spaces.Dict) and "action_mask" in space
-    if has_mask and not isinstance(actions, (spaces.Discrete, spaces.MultiDiscrete)):
-        raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {actions}")
+    for space, actions, _ in each(learner._teams):
+        has_mask = isinstance(space, spaces.Dict) and "action_mask" in space
+        if has_mask and not isinstance(actions, (spaces.Discrete, spaces.MultiDiscrete)):
+            raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {actions}")
     learner._network()  # which refuses other kinds of action
-    if not isinstance(env.reward_space, spaces.Box) or env.reward_space.shape != env.batch_shape:
-        raise TypeError(f"{name} learns from one reward a step, but the reward space is {env.reward_space}")
 
 
 def check_state(learner: Any, state: Any, part: Callable[[Any], Any]) -> None:

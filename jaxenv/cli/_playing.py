@@ -43,8 +43,11 @@ def score(
 ) -> dict[str, Any]:
     max_steps = max_steps or run.agent.env.max_episode_steps or _MAX_STEPS_WITHOUT_A_LIMIT
     result = jax.device_get(run.agent.evaluate(run.state, key, episodes, greedy=greedy, max_steps=max_steps))
-    unfinished, returns = int(np.sum(~result.finished)), np.asarray(result.returns, float)
+    unfinished = int(np.sum(~result.finished))
+    returns = np.column_stack(jax.tree.leaves(result.returns)).astype(float).mean(1)  # over any agents
     means = {"mean_return": returns.mean(), "std_return": returns.std(), "mean_length": result.lengths.mean()}
+    if isinstance(result.returns, dict):
+        means["team_returns"] = {team: float(part.mean()) for team, part in result.returns.items()}
     return {"episodes": episodes, "unfinished_episodes": unfinished} | (
         dict.fromkeys(means) if unfinished else means
     )
@@ -55,7 +58,8 @@ def summary(scores: dict[str, Any]) -> str:
         text = "unknown: {unfinished_episodes:,} of {episodes:,} had not ended; see eval's --max-steps"
     else:
         text = "{mean_return:.4g} (standard deviation {std_return:.3g}) over {episodes:,} whole episodes"
-    return text.format(**scores)
+    teams = [f"; {team} {mean:.4g}" for team, mean in (scores.get("team_returns") or {}).items()]
+    return text.format(**scores) + "".join(teams)
 
 
 def draw(

@@ -11,6 +11,7 @@ from jaxenv.wrappers._flatten import FlattenObservation
 from jaxenv.wrappers._frame_stack import FrameStackObservation
 from jaxenv.wrappers._normalize import NormalizeObservation, NormalizeReward
 from jaxenv.wrappers._one_hot import OneHotObservation
+from jaxenv.wrappers._opponent import AgainstOpponent
 from jaxenv.wrappers._pixels import AddRenderObservation
 from jaxenv.wrappers._previous_action import PreviousActionObservation
 from jaxenv.wrappers._repeat_action import RepeatAction
@@ -29,6 +30,7 @@ StickyActions = StickyAction
 __all__ = [
     "ActionRepeat",
     "AddRenderObservation",
+    "AgainstOpponent",
     "AutoReset",
     "Batch",
     "Checked",

@@ -79,5 +79,5 @@ def test_options_reach_the_constructor(pgx):
         jaxenv.make("pgx:tictactoe")
     with pytest.raises(TypeError, match="takes an id or an environment of that library"):
         from_pgx(jaxenv.make("CartPole-v1"))
-    with pytest.raises(TypeError, match="one reward a step"):
+    with pytest.raises(TypeError, match="AgainstOpponent"):
         jaxenv.agents.PPO(from_pgx("tic_tac_toe")).init(key())

@@ -1,0 +1,154 @@
+"""A two-player game as a task for one."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import _axes, _trees, random
+from jaxenv._params import static
+from jaxenv._sparse import in_any_lane
+from jaxenv.spaces import Box, Dict, Discrete, Space
+from jaxenv.timestep import Outcome
+from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._functions import as_function
+from jaxenv.wrappers._keys import own_key
+from jaxenv.wrappers._seats import observe_as
+
+
+class AgainstOpponentState(NamedTuple):
+    inner: Any
+    seat: Array  # int32 (): the agent's
+    owed: Array  # float32 (2,): its reward and the task's own from the opponent's opening, for the first step
+    terminated: Array  # bool (): the game has ended, which the opening alone can bring about
+    truncated: Array  # bool (): likewise
+
+
+class _Play(NamedTuple):
+    inner: Any
+    outcome: Outcome  # of the last move, with the rewards of both seats summed over the moves
+    moves: Array  # uint32 (): the opponent's
+    is_opponents_turn: Array
+
+
+class AgainstOpponent(EpisodeWrapper):
+    """Each step is the agent's move and the opponent's replies, and pays the agent's seat.
+
+    `policy(key, obs)` gives the opponent's action for one of the game's observations; None plays legal moves
+    at random. The agent's `seat` is drawn for the first episode and then alternates, unless it is given.
+    """
+
+    policy: Callable[[Array, Any], Any] | None = None
+    seat: int | None = static(None)
+
+    sparse_reset: ClassVar[bool] = True  # an opening calls the policy
+
+    def __post_init__(self) -> None:
+        space, rewards = self.env.observation_space, self.env.reward_space
+        has_turns = isinstance(space, Dict) and "current_player" in space and "action_mask" in space
+        if not has_turns or not isinstance(self.env.action_space, Discrete) or rewards.shape != (2,):
+            raise TypeError(
+                "AgainstOpponent takes a turn-based game for two, with current_player and action_mask in its "
+                f"observation and a reward for each seat, got {type(self.unwrapped).__name__} with the reward "
+                f"space {rewards}"
+            )
+        if self.seat not in (None, 0, 1):
+            raise ValueError(f"AgainstOpponent.seat must be 0, 1, or None to alternate, got {self.seat!r}")
+
+    @property
+    def reward_space(self) -> Space:
+        return Box(-np.inf, np.inf, ())
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return {name: fact for name, fact in super().metadata.items() if name != "agent_names"}
+
+    def initial(self, key: Array) -> AgainstOpponentState:
+        drawn = random.bernoulli(random.fold_in(own_key(self, key), 0), 0.5)
+        return self._opened(key, self.env.initial(key), drawn)
+
+    def restart(self, key: Array, state: AgainstOpponentState) -> AgainstOpponentState:
+        return self._opened(key, self.env.restart(key, state.inner), 1 - state.seat)
+
+    def transition(
+        self, key: Array, state: AgainstOpponentState, action: Any
+    ) -> tuple[AgainstOpponentState, Outcome]:
+        inner, outcome = self.env.transition(key, state.inner, action)
+        over = self._nothing(key, state.inner)._replace(
+            terminated=state.terminated, truncated=state.truncated
+        )
+        inner, outcome = _trees.select(_ends(over), (state.inner, over), (inner, outcome))
+        inner, outcome = self._replied(key, inner, outcome, state.seat, spare=state.inner)
+        reward, task_reward = state.owed + _earned(outcome, state.seat)
+        after = AgainstOpponentState(
+            inner, state.seat, jnp.zeros_like(state.owed), outcome.terminated, outcome.truncated
+        )
+        return after, outcome._replace(reward=reward, task_reward=task_reward)
+
+    def observe(self, state: AgainstOpponentState) -> Any:
+        # A game can end on the opponent's turn, whose view may hold hidden cards.
+        return observe_as(self.env, state.inner, state.seat)
+
+    def info(self, state: AgainstOpponentState) -> dict[str, Any]:
+        return super().info(state) | {"seat": state.seat}
+
+    def _opened(self, key: Array, inner: Any, seat: Array) -> AgainstOpponentState:
+        inner, seat = _trees.strengthen(inner, "state"), jnp.int32(seat if self.seat is None else self.seat)
+        inner, outcome = self._replied(key, inner, self._nothing(key, inner), seat, spare=inner)
+        return AgainstOpponentState(
+            inner, seat, _earned(outcome, seat), outcome.terminated, outcome.truncated
+        )
+
+    def _replied(
+        self, key: Array, inner: Any, outcome: Outcome, seat: Array, spare: Any
+    ) -> tuple[Any, Outcome]:
+        """The opponent moves until it is the agent's turn. Lanes that wait for others play on `spare`."""
+
+        def noted(inner: Any, outcome: Outcome, moves: Array) -> _Play:
+            is_due = ~_ends(outcome) & (self.env.observe(inner)["current_player"] != seat)
+            return _axes.vary(_Play(_trees.strengthen(inner, "state"), outcome, moves, is_due), self, key)
+
+        def move(play: _Play) -> _Play:
+            policy_key, move_key = random.split(random.fold_in(own_key(self, key), play.moves + 1))
+            before = _trees.select(play.is_opponents_turn, play.inner, spare)
+            after, outcome = self.env.transition(move_key, before, self._choice(policy_key, before))
+            outcome = outcome._replace(
+                reward=play.outcome.reward + outcome.reward,
+                task_reward=play.outcome.task_reward + outcome.task_reward,
+            )
+            return _trees.select(play.is_opponents_turn, noted(after, outcome, play.moves + 1), play)
+
+        start = noted(inner, outcome, jnp.uint32(0))
+        end = jax.lax.while_loop(lambda play: in_any_lane(play.is_opponents_turn), move, start)
+        return end.inner, end.outcome
+
+    def _choice(self, key: Array, inner: Any) -> Any:
+        obs, space = self.env.observe(inner), self.env.action_space
+        if self.policy is None:
+            return space.sample(key, obs["action_mask"])  # type: ignore[call-arg]
+        action = self.policy(key, obs)
+        try:
+            return space._conform(action, "the opponent's action")
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{error}. Its policy gets one observation, not a batch.") from None
+
+    def _nothing(self, key: Array, inner: Any) -> Outcome:
+        shapes = jax.eval_shape(lambda: self.env.transition(key, inner, self.env.action_space.zeros())[1])
+        return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+
+    def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        super()._check_arguments(arguments)
+        if arguments["policy"] is not None:
+            arguments["policy"] = as_function("AgainstOpponent.policy", arguments["policy"])
+
+
+def _ends(outcome: Outcome) -> Array:
+    return outcome.terminated | outcome.truncated
+
+
+def _earned(outcome: Outcome, seat: Array) -> Array:
+    by_seat = jnp.stack([outcome.reward, outcome.task_reward])
+    return jnp.where(seat == 0, by_seat[:, 0], by_seat[:, 1])

@@ -1,0 +1,25 @@
+"""A turn-based game as one seat sees it, whoever is to move."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxenv import _trees
+from jaxenv.env import Env, innermost_state
+from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._masks import split_mask
+
+
+def observe_as(env: Env, state: Any, seat: Any) -> dict[str, Any]:
+    """The observation for `seat`. Off its turn, that is the game's `observe_as`, or zeros for want of one."""
+    obs = _trees.strengthen(env.observe(state), "obs")
+    *wrappers, game = env._layers()
+    if hasattr(game, "observe_as") and all(map(_observes_unchanged, wrappers)):
+        return obs | {"observation": game.observe_as(innermost_state(state), seat)}
+    view, for_acting = split_mask(obs)
+    return _trees.select(obs["current_player"] == seat, view, jax.tree.map(jnp.zeros_like, view)) | for_acting
+
+
+def _observes_unchanged(wrapper: Env) -> bool:
+    return type(wrapper).observe is EpisodeWrapper.observe
