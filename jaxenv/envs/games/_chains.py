@@ -1,8 +1,8 @@
 """Go's chains of stones and their liberties, without a search.
 
 Each stone keeps its chain's border: every cell beside any stone of the chain. The liberties are the border's
-empty cells, so a border changes only when chains join. Borders are uint32 of shape (word, cell), and 0 for
-empty cells.
+empty cells, so a border changes only when chains join. Borders are uint32 of shape (word, cell). Those
+of empty cells mean nothing.
 """
 
 import jax.numpy as jnp
@@ -19,9 +19,9 @@ def none(words: int) -> Array:
 
 def joined(borders: Array, own: Bitboard, stone: Bitboard, beside_stone: Bitboard) -> Array:
     """The borders once `stone` has joined the chains of `own` that it touches."""
-    chain = _cells(own) & (union(_within(borders, stone)) != 0) | _cells(stone)
-    border = _union_over(chain, list(borders)) | beside_stone
-    return jnp.where(chain, jnp.stack(border.words)[:, None], borders)
+    touched = _cells(own) & (union(_within(borders, stone)) != 0)
+    border = _union_over(touched, list(borders)) | beside_stone
+    return jnp.where(touched | _cells(stone), jnp.stack(border.words)[:, None], borders)
 
 
 def without_liberty(borders: Array, stones: Bitboard, empty: Bitboard) -> Bitboard:
