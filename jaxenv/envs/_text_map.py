@@ -13,13 +13,7 @@ def read_map(name: str, given: Any, letters: str) -> tuple[str, ...]:
     Line ends, a byte-order mark, indentation, blank lines and spaces between single letters are ignored.
     Errors count rows and columns from 1, without the blank lines.
     """
-    lines = [given] if isinstance(given, (str, bytes)) else given
-    if not isinstance(lines, (tuple, list)):
-        raise TypeError(f"{name} must be a string or a list of rows, got {describe(given)}")
-    text = "\n".join(_as_text(name, line) for line in lines)
-    rows = tuple(_without_spacing(line) for line in text.upper().splitlines() if line.strip())
-    if not rows:
-        raise ValueError(f"{name} is empty")
+    rows = tuple(map(_without_spacing, read_lines(name, given)))
     if max(len(rows), len(rows[0])) > MAX_SIDE:
         raise ValueError(f"{name} is {len(rows)} by {len(rows[0])}; the limit is {MAX_SIDE} a side")
     for number, row in enumerate(rows, 1):
@@ -35,9 +29,20 @@ def read_map(name: str, given: Any, letters: str) -> tuple[str, ...]:
     return rows
 
 
-def _as_text(name: str, row: Any) -> str:
+def read_lines(name: str, given: Any, between_cells: str = "") -> tuple[str, ...]:
+    """The lines that are not blank, stripped and in upper case. A row that is a list of cells is joined."""
+    lines = [given] if isinstance(given, (str, bytes)) else given
+    if not isinstance(lines, (tuple, list)):
+        raise TypeError(f"{name} must be a string or a list of rows, got {describe(given)}")
+    text = "\n".join(_as_text(name, line, between_cells) for line in lines)
+    if not text.strip():
+        raise ValueError(f"{name} is empty")
+    return tuple(line.strip() for line in text.upper().splitlines() if line.strip())
+
+
+def _as_text(name: str, row: Any, between_cells: str = "") -> str:
     if isinstance(row, (tuple, list)):
-        return "".join(_as_text(name, letter) for letter in row)
+        return between_cells.join(_as_text(name, letter) for letter in row)
     if isinstance(row, bytes):
         row = row.decode(errors="replace")
     if not isinstance(row, str):
@@ -48,4 +53,4 @@ def _as_text(name: str, row: Any) -> str:
 def _without_spacing(line: str) -> str:
     # "SF FG" is more likely two rows than one, so its space stays, and is reported.
     words = line.split()
-    return "".join(words) if all(len(word) == 1 for word in words) else line.strip()
+    return "".join(words) if all(len(word) == 1 for word in words) else line

@@ -1,0 +1,83 @@
+"""The state that all the tasks share, and what can be read from it."""
+
+import functools
+import operator
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv.envs.minigrid._cells import EMPTY, GREY_WALL, TERRAIN
+
+MAX_SIDE = 32  # a row is one word
+# The places of things that are not on the grid.
+CARRIED, GONE = 0x8080, 0xC0C0
+
+
+class MiniGridState(NamedTuple):
+    """Things are doors, keys, balls, boxes and goals: see [the state](../minigrid.md#the-state)."""
+
+    x: Array  # int32 (): the agent's column
+    y: Array  # int32 (): its row, from the top
+    direction: Array  # int32 (): right 0, down 1, left 2, up 3
+    terrain: Array  # uint32 (layers, height): bit x of row y is a wall, or in a second layer lava
+    things: Array  # int32 (things,): 65536 * y + 256 * x + 16 * color + kind
+    mission: Array  # int32 (): an index into the task's `missions`
+    steps: Array  # int32 (): the steps taken, on which the reward depends
+
+
+def place(x: Any, y: Any) -> Any:
+    return 256 * y + x
+
+
+def thing(place: Any, cell: Any) -> Any:
+    return 256 * place + cell
+
+
+def place_of(thing: Any) -> Any:
+    return thing >> 8
+
+
+def position_of(thing: Any) -> tuple[Any, Any]:
+    return thing >> 8 & 255, thing >> 16
+
+
+def cell_of(thing: Any) -> Any:
+    return thing & 255
+
+
+def union(parts: Iterable[Any]) -> Any:
+    return functools.reduce(operator.or_, parts)
+
+
+def heading(direction: Array) -> tuple[Array, Array]:
+    """The change of x and y in one step forward."""
+    sign, is_vertical = 1 - (direction & 2), direction & 1
+    return sign * (1 - is_vertical), sign * is_vertical
+
+
+def front(state: MiniGridState) -> tuple[Array, Array]:
+    dx, dy = heading(state.direction)
+    return state.x + dx, state.y + dy
+
+
+def thing_at(state: MiniGridState, place: Any) -> Array:
+    """The cell of the thing at a place, or 0."""
+    # One by one, since XLA vectorises that over the lanes, and a reduction not.
+    return union(jnp.where(place_of(each) == place, cell_of(each), 0) for each in state.things)
+
+
+def row_of(layer: Array, y: Array) -> Array:
+    """A row of a layer, or the nearest to one that is outside."""
+    return layer.at[jnp.clip(y, 0, len(layer) - 1)].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def cell_at(state: MiniGridState, x: Array, y: Array, width: int) -> Array:
+    """What a cell holds. All around the grid are walls."""
+    found = jnp.int32(EMPTY)
+    for layer, cell in zip(state.terrain, TERRAIN, strict=False):
+        found = jnp.where(row_of(layer, y) >> jnp.uint32(x) & 1 == 1, cell, found)
+    lying = thing_at(state, place(x, y))
+    is_inside = (jnp.uint32(x) < width) & (jnp.uint32(y) < state.terrain.shape[1])
+    return jnp.where(is_inside, jnp.where(lying != 0, lying, found), GREY_WALL)
