@@ -19,6 +19,8 @@ TASKS = (
     "MountainCarContinuous-v0",
     "Pendulum-v1",
     "MinAtar/Breakout-v1",
+    "MiniGrid-DoorKey-5x5-v0",
+    "mpe/SimpleSpread-v4",
 )
 MAX_STEPS = 10_000  # for tasks without a time limit; an episode that outlasts it makes its seed's return NaN
 

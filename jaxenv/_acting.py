@@ -17,7 +17,7 @@ from jaxenv import _axes, _sharding, _trees, random
 from jaxenv._captured import fingerprint
 from jaxenv._messages import describe
 from jaxenv.env import Env
-from jaxenv.spaces import Discrete, MultiDiscrete
+from jaxenv.spaces import Dict, Discrete, MultiDiscrete, Space
 from jaxenv.spaces._base import is_real
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._batch import batch_of
@@ -101,14 +101,25 @@ class Actor:
 
 
 def random_action(env: Env, key: Array, obs: Any) -> Any:
-    """A uniform action, among the legal ones if the observation has an `action_mask`."""
+    """A uniform action, among the legal ones if the observation, or a team's, has an `action_mask`."""
+    return _legal_sample(env.action_space, key, obs)
+
+
+def _legal_sample(space: Space, key: Array, obs: Any) -> Any:
+    if _is_masked(space, obs):
+        return space.sample(key, obs["action_mask"])  # type: ignore[call-arg]
     if (
-        isinstance(obs, dict)
-        and "action_mask" in obs
-        and isinstance(env.action_space, (Discrete, MultiDiscrete))
+        isinstance(space, Dict)
+        and isinstance(obs, dict)
+        and any(_is_masked(part, obs.get(team)) for team, part in space.items())
     ):
-        return env.action_space.sample(key, obs["action_mask"])
-    return env.action_space.sample(key)
+        teams = zip(space.items(), random.split(key, len(space)), strict=True)
+        return {team: _legal_sample(part, key, obs.get(team)) for (team, part), key in teams}
+    return space.sample(key)
+
+
+def _is_masked(space: Space, obs: Any) -> bool:
+    return isinstance(obs, dict) and "action_mask" in obs and isinstance(space, (Discrete, MultiDiscrete))
 
 
 def as_carry(carry: Any, env: Env, name: str) -> Any:

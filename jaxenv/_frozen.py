@@ -23,6 +23,7 @@ _ALWAYS_STATIC = frozenset(
         "pure",
         "clips_actions",
         "sparse_reset",
+        "agent_axis",
     }
 )
 _OTHER_LIBRARIES_NAMES = {

@@ -18,7 +18,7 @@ Leaves = list[Array]
 
 @jax.custom_batching.custom_vmap
 def in_any_lane(flag: Array) -> Array:
-    """`flag`; under `vmap`, whether any lane's is true. For a loop whose body leaves a finished lane as it is.
+    """`flag`; under `vmap`, whether any lane's is true. For a loop that leaves a finished lane as it is.
 
     A loop whose condition differs by lane selects its whole carry in each round, and `checkify` refuses it.
     """

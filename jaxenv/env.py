@@ -35,6 +35,8 @@ class Env(Frozen):
     clips_actions: ClassVar[bool] = True
     # Set to True where `initial` costs more than a step: a batch then draws only for the lanes that restart.
     sparse_reset: ClassVar[bool] = False
+    # Set to True for simultaneous agents: wrappers then stack, flatten and extend each agent's observation.
+    agent_axis: ClassVar[bool] = False
     _is_stream: ClassVar[bool] = False
 
     if TYPE_CHECKING:  # authors supply these, as attributes or as properties

@@ -13,7 +13,7 @@ from jax.sharding import NamedSharding
 from jaxenv import _gymnasium_ids
 from jaxenv._messages import as_shape, describe, did_you_mean, suggestion
 from jaxenv.env import Env, is_host_side, require_env
-from jaxenv.envs import _BUILT_IN
+from jaxenv.envs import _BUILT_IN, _PRESETS
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
 from jaxenv.wrappers._base import ORDER
 
@@ -154,6 +154,8 @@ def _factory(id: str) -> Callable[..., Any]:
         library, _, name = id.partition(":")
         return functools.partial(_imported(_LIBRARIES[library][0]), name)
     factory = _registry[id.lower()][1]
+    if id in _PRESETS and factory == _BUILT_IN[id]:
+        return functools.partial(_imported(_BUILT_IN[id]), **_PRESETS[id])
     return _imported(factory) if isinstance(factory, str) else factory
 
 

@@ -13,7 +13,18 @@ from tests.support import ROOT
 
 LAZY = {
     *["flax", "tqdm", "PIL", "torch", "torchrl", "tensordict", "tensorflow", "stable_baselines3", "ray"],
-    *["gymnasium", "gymnax", "pgx", "jumanji", "brax", "envpool", "dm_env", "jraph", "networkx"],
+    *[
+        "gymnasium",
+        "gymnax",
+        "pgx",
+        "jumanji",
+        "brax",
+        "envpool",
+        "dm_env",
+        "jraph",
+        "networkx",
+        "pettingzoo",
+    ],
 }
 
 

@@ -24,6 +24,9 @@ TITLES = {
     "minatar": "MinAtar",
     "compiler": "Compiler",
     "combinatorial": "Combinatorial",
+    "minigrid": "MiniGrid",
+    "games": "Games",
+    "mpe": "Particles (MPE)",
 }
 FIELDS = ("Observation", "Actions", "Reward", "End", "Picture", "Reference", "Differences")
 NOTICE = "<!-- Written by make.py from the environments' source. Edit that, and run it again. -->"

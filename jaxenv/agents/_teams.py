@@ -7,7 +7,7 @@ import flax.linen as nn
 import numpy as np
 
 import jaxenv
-from jaxenv import spaces
+from jaxenv import spaces, wrappers
 
 
 class Team(NamedTuple):
@@ -38,6 +38,8 @@ def teams_of(env: jaxenv.Env) -> Teams:
             "jaxenv.wrappers.AgainstOpponent(game, policy)."
         )
     try:
+        if _is_stacked(env) and not env.unwrapped.agent_axis:
+            raise TypeError("frames are stacked in front of the agents, for want of agent_axis = True")
         if not isinstance(rewards, spaces.Dict):
             return _team(observations, actions, rewards)
         if not isinstance(observations, spaces.Dict) or not isinstance(actions, spaces.Dict):
@@ -47,8 +49,9 @@ def teams_of(env: jaxenv.Env) -> Teams:
         return {name: _team(observations[name], actions[name], part) for name, part in rewards.items()}
     except TypeError as fault:
         raise TypeError(
-            f"a learner needs one reward a step, or one for each agent, but the reward space is {rewards} and "
-            f"{fault}. Observations, actions and rewards must share a leading agent axis, or be dicts by team."
+            f"a learner needs one reward a step, or one for each agent, but the reward space is {rewards} "
+            f"and {fault}. Observations, actions and rewards must share a leading agent axis, or be dicts by "
+            "team."
         ) from None
 
 
@@ -71,6 +74,12 @@ def unzip(pairs: Any) -> tuple[Any, Any]:
 
 def each(teams: Teams) -> list[Team]:
     return list(teams.values()) if isinstance(teams, dict) else [teams]
+
+
+def _is_stacked(env: jaxenv.Env) -> bool:
+    return isinstance(env, wrappers.FrameStack) or (
+        isinstance(env, wrappers.EpisodeWrapper) and _is_stacked(env.env)
+    )
 
 
 def _team(observations: spaces.Space, actions: spaces.Space, rewards: spaces.Space) -> Team:

@@ -26,8 +26,13 @@ _SHORT_SIGHTED = {
     "gae_lambda": 0.7,
 }
 
+# Tuned on SimpleSpread, where the default gamma hardly beats random: its horizon is four episodes long.
+_MPE = ["SimpleAdversary", "SimpleReference", "SimpleSpeakerListener", "SimpleSpread", "SimpleTag"]
+_PARTICLES = {"total_steps": 500_000, "num_envs": 64, "num_epochs": 2, "num_minibatches": 8, "gamma": 0.9}
+
 PPO: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE | {"entropy_weight": 0.01}),
+    **dict.fromkeys(_MPE, _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01}),
     **_BOARDS,
     "CartPole": {
         "total_steps": 100_000,
@@ -53,6 +58,7 @@ PPO: dict[str, dict[str, Any]] = {
 
 PQN: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE),
+    **dict.fromkeys(_MPE, _PARTICLES),
     **_BOARDS,
     "Acrobot": {"total_steps": 500_000, "q_lambda": 0.9},
     "CartPole": {"total_steps": 500_000, "q_lambda": 0.9},

@@ -1,5 +1,7 @@
 """The built-in environments. Their modules are imported on first use, by `make`."""
 
+from jaxenv._minigrid_ids import MINIGRID
+
 _BUILT_IN = {
     "Acrobot-v1": "jaxenv.envs.classic_control.acrobot:Acrobot",
     "CartPole-v1": "jaxenv.envs.classic_control.cartpole:CartPole",
@@ -32,4 +34,21 @@ _BUILT_IN = {
     "PassOrdering-v0": "jaxenv.envs.compiler.pass_ordering:PassOrdering",
     "MaxCut-v0": "jaxenv.envs.combinatorial.max_cut:MaxCut",
     "TSP-v0": "jaxenv.envs.combinatorial.tsp:TSP",
+    **{id: f"jaxenv.envs.minigrid.{path}" for id, (path, _) in MINIGRID.items()},
+    "TicTacToe-v0": "jaxenv.envs.games.tic_tac_toe:TicTacToe",
+    "ConnectFour-v0": "jaxenv.envs.games.connect_four:ConnectFour",
+    "Othello-v0": "jaxenv.envs.games.othello:Othello",
+    "Hex-v0": "jaxenv.envs.games.hex:Hex",
+    "Go9x9-v0": "jaxenv.envs.games.go:Go",
+    "KuhnPoker-v0": "jaxenv.envs.games.kuhn_poker:KuhnPoker",
+    "LeducPoker-v0": "jaxenv.envs.games.leduc_poker:LeducPoker",
+    "2048-v0": "jaxenv.envs.games.game_2048:Game2048",
+    "mpe/SimpleSpread-v4": "jaxenv.envs.mpe.simple_spread:SimpleSpread",
+    "mpe/SimpleTag-v4": "jaxenv.envs.mpe.simple_tag:SimpleTag",
+    "mpe/SimpleAdversary-v3": "jaxenv.envs.mpe.simple_adversary:SimpleAdversary",
+    "mpe/SimpleReference-v3": "jaxenv.envs.mpe.simple_reference:SimpleReference",
+    "mpe/SimpleSpeakerListener-v4": "jaxenv.envs.mpe.simple_speaker_listener:SimpleSpeakerListener",
 }
+
+# The parameters that an id stands for, where a class has many ids.
+_PRESETS = {id: params for id, (_, params) in MINIGRID.items()}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from jax import Array
 
 from jaxenv.spaces import Box, Dict, Space, Tuple
+from jaxenv.wrappers._agent_axis import space_by_agent, value_by_agent
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._flatten import flattened, flattened_space
 from jaxenv.wrappers._masks import dict_like
@@ -31,26 +32,34 @@ class Appending(EpisodeWrapper):
 
     @property
     def observation_space(self) -> Space:
-        return flattened_space(self._joint_space) if self.flatten else self._joint_space
+        def extended(space: Space, actions: Space) -> Space:
+            joint = self._joined(space, space, self._added_space(actions))
+            return flattened_space(joint) if self.flatten else joint
+
+        return space_by_agent(self.env, extended, self.env.observation_space, self.action_space)
 
     def observe(self, state: Any) -> Any:
-        obs = self._joined(self.env.observe(state.inner), self._added(state))
-        return flattened(self._joint_space, obs) if self.flatten else obs
+        def extended(space: Space, actions: Space, obs: Any, added: Array) -> Any:
+            obs = self._joined(space, obs, added)
+            return (
+                flattened(self._joined(space, space, self._added_space(actions)), obs)
+                if self.flatten
+                else obs
+            )
 
-    @property
-    def _added_space(self) -> Box:
+        spaces = self.env.observation_space, self.action_space
+        return value_by_agent(self.env, extended, spaces, self.env.observe(state.inner), self._added(state))
+
+    def _added_space(self, actions: Space) -> Box:
+        """For one agent, whose actions these are."""
         raise NotImplementedError
 
-    def _added(self, state: Any) -> Array:
+    def _added(self, state: Any) -> Any:
+        """For all agents."""
         raise NotImplementedError
 
-    @property
-    def _joint_space(self) -> Space:
-        return self._joined(self.env.observation_space, self._added_space)
-
-    def _joined(self, obs: Any, added: Any) -> Any:
-        """Two values as one, or two spaces as one."""
-        space = self.env.observation_space
+    def _joined(self, space: Space, obs: Any, added: Any) -> Any:
+        """Two values as one, or two spaces as one. `space` is that of `obs`."""
         if isinstance(space, Tuple):
             return Tuple((*obs, added)) if isinstance(obs, Tuple) else (*obs, added)
         if isinstance(space, Dict):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from jaxenv.spaces import Space
+from jaxenv.wrappers._agent_axis import space_by_agent, value_by_agent
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._bounds import flat_box
 from jaxenv.wrappers._masks import join_mask, split_mask
@@ -16,10 +17,12 @@ class FlattenObservation(EpisodeWrapper):
 
     @property
     def observation_space(self) -> Space:
-        return flattened_space(self.env.observation_space)
+        return space_by_agent(self.env, flattened_space, self.env.observation_space)
 
     def observe(self, state: Any) -> Any:
-        return flattened(self.env.observation_space, self.env.observe(state.inner))
+        return value_by_agent(
+            self.env, flattened, [self.env.observation_space], self.env.observe(state.inner)
+        )
 
 
 def flattened_space(space: Space) -> Space:

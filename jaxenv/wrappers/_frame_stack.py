@@ -12,13 +12,14 @@ from jaxenv._params import static
 from jaxenv._trees import is_concrete
 from jaxenv.spaces import Space
 from jaxenv.timestep import Outcome
+from jaxenv.wrappers._agent_axis import space_by_agent, value_by_agent
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._masks import join_mask, split_mask
+from jaxenv.wrappers._masks import has_mask, join_mask, split_mask
 
 
 class FrameStackState(NamedTuple):
     inner: Any
-    frames: Any  # like an observation, with (stack_size,) in front of each array: oldest first
+    frames: Any  # like an observation, with (stack_size,) in front, but after any agent axis: oldest first
 
 
 @jax.tree_util.register_static
@@ -50,41 +51,51 @@ class FrameStackObservation(EpisodeWrapper):
 
     @property
     def observation_space(self) -> Space:
-        space, kept = split_mask(self.env.observation_space)
-        return join_mask(space.expand(self.stack_size), kept)
+        def stacked(space: Space) -> Space:
+            space, kept = split_mask(space)
+            return join_mask(space.expand(self.stack_size), kept)
+
+        return space_by_agent(self.env, stacked, self.env.observation_space)
 
     def initial(self, key: Array) -> FrameStackState:
-        inner = self.env.initial(key)
-        frame = self._frame(inner)
-
         def padded(padding: Array, first: Array) -> Array:
             before = jnp.broadcast_to(padding, (self.stack_size - 1, *first.shape))
             return jnp.concatenate([before, first[None]])
 
-        return FrameStackState(inner, jax.tree.map(padded, self._padding(frame), frame))
+        def frames(padding: Any, obs: Any) -> Any:
+            return jax.tree.map(padded, split_mask(padding)[0], split_mask(obs)[0])
+
+        inner = self.env.initial(key)
+        obs = self._observed(inner)
+        return FrameStackState(inner, value_by_agent(self.env, frames, (), self._padding(obs), obs))
 
     def transition(self, key: Array, state: FrameStackState, action: Any) -> tuple[FrameStackState, Outcome]:
+        def pushed(frames: Any, obs: Any) -> Any:
+            return jax.tree.map(
+                lambda old, new: jnp.concatenate([old[1:], new[None]]), frames, split_mask(obs)[0]
+            )
+
         inner, outcome = self.env.transition(key, state.inner, action)
-        frames = jax.tree.map(
-            lambda old, new: jnp.concatenate([old[1:], new[None]]), state.frames, self._frame(inner)
-        )
-        return FrameStackState(inner, frames), outcome
+        return FrameStackState(
+            inner, value_by_agent(self.env, pushed, (), state.frames, self._observed(inner))
+        ), outcome
 
     def observe(self, state: FrameStackState) -> Any:
-        has_mask = split_mask(self.env.observation_space)[1]
-        return join_mask(state.frames, split_mask(self.env.observe(state.inner))[1] if has_mask else {})
+        def with_mask(frames: Any, obs: Any) -> Any:
+            return join_mask(frames, split_mask(obs)[1])
 
-    def _frame(self, inner: Any) -> Any:
-        obs = self.env.observe(_trees.strengthen(inner, "state"))
-        return split_mask(_trees.strengthen(obs, "obs"))[0]
+        if not has_mask(self.env.observation_space):
+            return state.frames
+        return value_by_agent(self.env, with_mask, (), state.frames, self._observed(state.inner))
+
+    def _observed(self, inner: Any) -> Any:
+        return _trees.strengthen(self.env.observe(_trees.strengthen(inner, "state")), "obs")
 
     def _padding(self, first: Any) -> Any:
         if not isinstance(self.padding_type, str):
-            return split_mask(self.padding_type)[0]
-        if self.padding_type == "reset":
-            return first
-        space = split_mask(self.env.observation_space)[0]
-        return space._clip(space.zeros())
+            return self.padding_type
+        space = self.env.observation_space
+        return first if self.padding_type == "reset" else space._clip(space.zeros())
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         super()._check_arguments(arguments)

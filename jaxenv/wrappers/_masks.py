@@ -16,6 +16,11 @@ def split_mask(obs: Any) -> tuple[Any, dict[str, Any]]:
     return dict_like(obs, rest), {name: obs[name] for name in _FOR_ACTING if name in obs}
 
 
+def has_mask(space: Space) -> bool:
+    """Whether `space`, or a team's part of it, has an `action_mask`."""
+    return isinstance(space, Dict) and ("action_mask" in space or any(map(has_mask, space.values())))
+
+
 def join_mask(changed: Any, kept: dict[str, Any]) -> Any:
     """The inverse of `split_mask`. What is no longer a dict goes under `observation`."""
     if not kept:

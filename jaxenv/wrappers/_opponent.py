@@ -42,7 +42,7 @@ class AgainstOpponent(EpisodeWrapper):
     """
 
     policy: Callable[[Array, Any], Any] | None = None
-    seat: int | None = static(None)
+    seat: int | None = static(default=None)
 
     sparse_reset: ClassVar[bool] = True  # an opening calls the policy
 
@@ -52,8 +52,8 @@ class AgainstOpponent(EpisodeWrapper):
         if not has_turns or not isinstance(self.env.action_space, Discrete) or rewards.shape != (2,):
             raise TypeError(
                 "AgainstOpponent takes a turn-based game for two, with current_player and action_mask in its "
-                f"observation and a reward for each seat, got {type(self.unwrapped).__name__} with the reward "
-                f"space {rewards}"
+                f"observation and a reward for each seat, got {type(self.unwrapped).__name__} with the "
+                f"reward space {rewards}"
             )
         if self.seat not in (None, 0, 1):
             raise ValueError(f"AgainstOpponent.seat must be 0, 1, or None to alternate, got {self.seat!r}")

@@ -8,15 +8,16 @@ from jax import Array
 
 from jaxenv._params import static
 from jaxenv._trees import numpy_for
-from jaxenv.spaces import Box
+from jaxenv.spaces import Box, Space
 from jaxenv.timestep import Outcome
+from jaxenv.wrappers._agent_axis import value_by_agent
 from jaxenv.wrappers._appending import Appending
 from jaxenv.wrappers._bounds import flat_box
 
 
 class PreviousActionState(NamedTuple):
     inner: Any
-    previous_action: Array  # float32 (action_space.flat_size,): zeros before the first action
+    previous_action: Any  # float32 (action_space.flat_size,), or one an agent: zeros before the first action
 
 
 class PreviousActionObservation(Appending):
@@ -33,20 +34,23 @@ class PreviousActionObservation(Appending):
     _key_param: ClassVar[str] = "dict_action_key"
 
     def initial(self, key: Array) -> PreviousActionState:
-        return PreviousActionState(self.env.initial(key), jnp.zeros(self.action_space.flat_size, jnp.float32))
+        zeros = value_by_agent(
+            self.env, lambda space: jnp.zeros(space.flat_size, jnp.float32), [self.action_space]
+        )
+        return PreviousActionState(self.env.initial(key), zeros)
 
     def transition(
         self, key: Array, state: PreviousActionState, action: Any
     ) -> tuple[PreviousActionState, Outcome]:
         inner, outcome = self.env.transition(key, state.inner, action)
         space = self.action_space
-        return PreviousActionState(inner, space.flatten(space._clip(action))), outcome
+        flat = value_by_agent(self.env, lambda own, action: own.flatten(action), [space], space._clip(action))
+        return PreviousActionState(inner, flat), outcome
 
-    @property
-    def _added_space(self) -> Box:
-        box = flat_box(self.action_space)
+    def _added_space(self, actions: Space) -> Box:
+        box = flat_box(actions)
         xp = numpy_for(box.low, box.high)
         return Box(xp.minimum(box.low, 0), xp.maximum(box.high, 0))
 
-    def _added(self, state: PreviousActionState) -> Array:
+    def _added(self, state: PreviousActionState) -> Any:
         return state.previous_action

@@ -9,8 +9,9 @@ from jax import Array
 
 from jaxenv._messages import INT32_MAX
 from jaxenv._params import static
-from jaxenv.spaces import Box
+from jaxenv.spaces import Box, Space
 from jaxenv.timestep import Outcome
+from jaxenv.wrappers._agent_axis import value_by_agent
 from jaxenv.wrappers._appending import Appending
 from jaxenv.wrappers._time_limit import TimeLimit
 
@@ -47,13 +48,15 @@ class TimeAwareObservation(Appending):
         inner, outcome = self.env.transition(key, state.inner, action)
         return TimeAwareState(inner, state.steps + 1), outcome
 
-    @property
-    def _added_space(self) -> Box:
+    def _added_space(self, actions: Space) -> Box:
         if self.normalize_time:
             return Box(0, 1, (1,))
         return Box(0, self.env.max_episode_steps or INT32_MAX, (1,), np.int32)
 
-    def _added(self, state: TimeAwareState) -> Array:
+    def _added(self, state: TimeAwareState) -> Any:
+        return value_by_agent(self.env, lambda: self._time(state), ())
+
+    def _time(self, state: TimeAwareState) -> Array:
         steps, limit = state.steps[None], self.env.max_episode_steps
         if not self.normalize_time:
             return steps

@@ -84,6 +84,7 @@ class Misnamed(School):
     [
         (Uneven, "have different actions"),
         (Crowded, "no leading axis of 8 agents"),
+        (lambda: jaxenv.wrappers.FrameStack(Classroom(), 8), "for want of agent_axis = True"),
         (Misnamed, "have other keys"),
         (lambda: jaxenv.make("TicTacToe-v0"), "AgainstOpponent"),
     ],
