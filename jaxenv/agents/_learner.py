@@ -18,15 +18,15 @@ from jaxenv import random, spaces, wrappers
 
 from . import _compiling, _settings
 from ._networks import forget, is_picture, parts, unroll
-from ._teams import NetworkByTeam, Team, Teams, by_team, each, teams_of, unzip
+from ._teams import NetworkByTeam, Team, Teams, by_team, each, flattened, teams_of, unzip
 from ._weights import initial_params
 
 Metrics = dict[str, Array]
 
 
-def static(default: Any) -> Any:
+def static(default: Any, **options: Any) -> Any:
     """A setting that decides the compiled program. The others are traced, so they can be vmapped."""
-    return struct.field(pytree_node=False, default=default)
+    return struct.field(pytree_node=False, default=default, **options)
 
 
 class TrainState(NamedTuple):
@@ -54,6 +54,7 @@ class Learner(struct.PyTreeNode):
     normalize_rewards: bool = static(False)
     anneal_learning_rate: bool = static(True)
     sharding: NamedSharding | None = static(None)
+    flatten_observations: bool = static(False, kw_only=True)
     learning_rate: float = 1e-3
     gamma: float = 0.99
     max_grad_norm: float = 0.5
@@ -94,7 +95,9 @@ class Learner(struct.PyTreeNode):
         """A learner with the settings tuned for a built-in task, wrapped or not, and then `settings`."""
         env = id_or_env if isinstance(id_or_env, jaxenv.Env) else jaxenv.make(id_or_env)
         _settings.refuse_unknown(cls, settings)
-        return cls(env, **cls._tuned.get(type(env.unwrapped).__name__, {}) | settings)
+        task = type(env.unwrapped)
+        of_family = cls._tuned.get(task.__module__.rpartition(".")[0], {})
+        return cls(env, **cls._tuned.get(task.__name__, of_family) | settings)
 
     @property
     def num_updates(self) -> int:
@@ -138,8 +141,13 @@ class Learner(struct.PyTreeNode):
     # The algorithm, for all teams.
 
     @property
+    def _task(self) -> jaxenv.Env:
+        """`env` as the network sees it."""
+        return wrappers.FlattenObservation(self.env) if self.flatten_observations else self.env
+
+    @property
     def _teams(self) -> Teams:
-        return teams_of(self.env)
+        return teams_of(self._task)
 
     def _network(self) -> nn.Module:
         networks = by_team(self._team_network, self._teams)
@@ -265,7 +273,7 @@ class Learner(struct.PyTreeNode):
         return {"steps": taken, "episodes": episodes} | means
 
     def _lanes(self) -> jaxenv.Env:
-        env = jaxenv.make_vec(self.env, self.num_envs, sharding=_compiling.automatic(self.sharding))
+        env = jaxenv.make_vec(self._task, self.num_envs, sharding=_compiling.automatic(self.sharding))
         if self.normalize_rewards:
             env = wrappers.NormalizeReward(env, self.gamma)
         return wrappers.NormalizeObservation(env) if self._normalizes_observations() else env
@@ -297,6 +305,7 @@ def _act(
     _settings.check_observation(learner.env.single_observation_space, obs)
     if learner.recurrent and memory is None:
         raise TypeError("a recurrent policy needs its memory: pass carry=agent.initial_carry(batch_shape)")
+    obs = by_team(flattened, teams_of(learner.env), obs) if learner.flatten_observations else obs
     obs = obs if statistics is None else statistics.normalize(obs)
     outputs, memory = learner._network().apply(params, obs, memory)
     if greedy:

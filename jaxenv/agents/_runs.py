@@ -18,6 +18,8 @@ from ._pqn import PQN
 CHECKPOINT = "checkpoint.npz"
 LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "pqn": PQN}
 _KIND, _VERSION = "jaxenv training run", 1
+# What a run means by storing no value for a setting: the releases that wrote it had no other.
+_LEFT_OUT = {"flatten_observations": False}
 
 
 class Run(NamedTuple):
@@ -54,7 +56,7 @@ def read_recipe(path: Path) -> dict[str, Any]:
             f"{path} is a training run of version {recipe.get('version')}, and this jaxenv reads version "
             f"{_VERSION}. Upgrade jaxenv."
         )
-    return recipe
+    return recipe | {"settings": _LEFT_OUT | recipe["settings"]}
 
 
 def checkpoint_in(path: str | os.PathLike[str]) -> Path:

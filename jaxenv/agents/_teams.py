@@ -76,6 +76,16 @@ def each(teams: Teams) -> list[Team]:
     return list(teams.values()) if isinstance(teams, dict) else [teams]
 
 
+def flattened(team: Team, obs: Any) -> Any:
+    """What `FlattenObservation` makes of the team's observations, whatever their leading axes."""
+    space = team.observation_space
+    if not isinstance(space, spaces.Dict) or "action_mask" not in space:
+        return space.flatten(obs)
+    kept = {name: obs[name] for name in ("action_mask", "current_player") if name in space}
+    rest = spaces.Dict({name: part for name, part in space.items() if name not in kept})
+    return {"observation": rest.flatten({name: obs[name] for name in rest})} | kept
+
+
 def _is_stacked(env: jaxenv.Env) -> bool:
     return isinstance(env, wrappers.FrameStack) or (
         isinstance(env, wrappers.EpisodeWrapper) and _is_stacked(env.env)

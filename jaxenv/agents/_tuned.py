@@ -1,4 +1,4 @@
-"""Settings that differ from a learner's defaults, by the name of the environment's class."""
+"""Settings that differ from a learner's defaults, by the name of the environment's class or package."""
 
 from typing import Any
 
@@ -27,12 +27,14 @@ _SHORT_SIGHTED = {
 }
 
 # Tuned on SimpleSpread, where the default gamma hardly beats random: its horizon is four episodes long.
-_MPE = ["SimpleAdversary", "SimpleReference", "SimpleSpeakerListener", "SimpleSpread", "SimpleTag"]
 _PARTICLES = {"total_steps": 500_000, "num_envs": 64, "num_epochs": 2, "num_minibatches": 8, "gamma": 0.9}
+# The image holds small codes, not brightness, and the missions are few.
+_GRIDS = {"flatten_observations": True}
 
 PPO: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE | {"entropy_weight": 0.01}),
-    **dict.fromkeys(_MPE, _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01}),
+    "jaxenv.envs.minigrid": _GRIDS | {"entropy_weight": 0.01},
+    "jaxenv.envs.mpe": _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01},
     **_BOARDS,
     "CartPole": {
         "total_steps": 100_000,
@@ -58,7 +60,8 @@ PPO: dict[str, dict[str, Any]] = {
 
 PQN: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE),
-    **dict.fromkeys(_MPE, _PARTICLES),
+    "jaxenv.envs.minigrid": _GRIDS,
+    "jaxenv.envs.mpe": _PARTICLES,
     **_BOARDS,
     "Acrobot": {"total_steps": 500_000, "q_lambda": 0.9},
     "CartPole": {"total_steps": 500_000, "q_lambda": 0.9},

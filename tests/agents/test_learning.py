@@ -37,6 +37,7 @@ def test_ppo_balances_cartpole_with_its_default_settings():
         (PPO, "Acrobot-v1", -100),
         (PPO, "Pendulum-v1", -200),
         (PPO, "FrozenLake-v1", 0.65),
+        (PPO, "MiniGrid-DoorKey-5x5-v0", 0.9),
         (PQN, "CartPole-v1", 475),
     ],
 )

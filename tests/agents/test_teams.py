@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import jaxenv
 from jaxenv import Outcome, spaces
 from jaxenv.agents import PPO, PQN
+from jaxenv.agents._teams import by_team, flattened, teams_of
 from tests.agents.tasks import Quiz, QuizState, small
-from tests.support import key
+from tests.support import assert_same, key
 
 pytestmark = pytest.mark.earlier_generator
 
@@ -65,6 +66,24 @@ def test_each_team_has_a_network_and_each_agent_a_memory():
     assert jax.tree.map(np.shape, state.memory) == {"pupil": (16, 2, 16), "tutor": (16, 1, 16)}
     by_agent = (2 * metrics["episode_return/pupil"] + metrics["episode_return/tutor"]) / 3
     assert_allclose(metrics["episode_return"], by_agent, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_ippo_beats_random_actions_on_simple_spread():
+    agent = PPO.tuned("mpe/SimpleSpread-v4", total_steps=200_000)
+    at_random = jaxenv.evaluate(agent.env, None, key(1), 1000).returns.mean()
+    assert agent.evaluate(agent.train(key())[0], key(1), 1000).returns.mean() > 0.8 * at_random
+
+
+@pytest.mark.parametrize("id", ["mpe/SimpleSpeakerListener-v4", "KuhnPoker-v0"])
+def test_a_policy_flattens_as_the_wrapper_that_it_was_trained_in(id):
+    env = jaxenv.make(id)
+    env = jaxenv.wrappers.FrameStack(jaxenv.wrappers.AgainstOpponent(env) if "Poker" in id else env, 2)
+    raw, flat = (
+        jax.jit(jaxenv.make_vec(each, 3).reset)(key())[1].obs
+        for each in (env, jaxenv.wrappers.FlattenObservation(env))
+    )
+    assert_same(by_team(flattened, teams_of(env), raw), flat)
 
 
 class Uneven(Classroom):
