@@ -19,7 +19,13 @@ ROOT = Path(__file__).parent.parent
 TASKS = list({factory.partition(":")[0]: id for id, factory in reversed(_BUILT_IN.items())}.values())[::-1]
 
 # One task of each family, for checks that cost too much to run on all of them, or to do so in `make test`.
-ONE_OF_EACH = ("CartPole-v1", "Taxi-v4", "MinAtar/Freeway-v1", "bsuite/DeepSea-v0", "TSP-v0")
+ONE_OF_EACH = (
+    *("CartPole-v1", "Taxi-v4", "MinAtar/Freeway-v1", "bsuite/DeepSea-v0", "TSP-v0"),
+    *("MiniGrid-DoorKey-5x5-v0", "TicTacToe-v0", "mpe/SimpleSpeakerListener-v4"),
+)
+
+# These differ from DoorKey in their layouts and goals alone: one core steps, observes and draws them all.
+LAYOUTS = [id for id in TASKS if id.startswith("MiniGrid") and id not in ONE_OF_EACH and "Dynamic" not in id]
 
 
 class ClockState(NamedTuple):

@@ -35,6 +35,14 @@ def test_registering_again_replaces_with_a_warning():
     assert jaxenv.make("Clock-v0").unwrapped.pay == 9
 
 
+def test_the_parameters_that_an_id_stands_for_give_way_to_the_users_and_go_with_a_replaced_factory():
+    id = "MiniGrid-DoorKey-5x5-v0"
+    assert jaxenv.make(id, size=6) == jaxenv.make("minigrid-doorkey-6x6") != jaxenv.make(id)
+    with pytest.warns(UserWarning, match="registered already"):
+        jaxenv.register(id, Clock)
+    assert jaxenv.make(id).unwrapped == Clock()
+
+
 def test_a_bad_registration_is_named():
     with pytest.raises(ValueError, match="without spaces"):
         jaxenv.register("my clock", Clock)

@@ -14,7 +14,17 @@ from jax.sharding import AxisType, Mesh, NamedSharding
 import jaxenv
 from jaxenv import spaces
 from jaxenv.wrappers import NormalizeReward
-from tests.support import ONE_OF_EACH, TASKS, Clock, PlainClock, assert_same, key, mesh_of, sharding_of
+from tests.support import (
+    LAYOUTS,
+    ONE_OF_EACH,
+    TASKS,
+    Clock,
+    PlainClock,
+    assert_same,
+    key,
+    mesh_of,
+    sharding_of,
+)
 
 LANES, STEPS = 16, 40
 COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce-scatter|\b(send|recv)\(")
@@ -79,7 +89,17 @@ def test_lanes_may_span_two_mesh_axes_and_two_batch_axes():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", TASKS)
+@pytest.mark.parametrize("id", LAYOUTS)
+def test_every_layout_passes_the_checks_of_shard_map(id):
+    part = jaxenv.make_vec(id, 16, axis_name="lanes")
+    run = jax.shard_map(
+        lambda key: scan(part, key), mesh=mesh_of(8), in_specs=P(), out_specs=P(None, "lanes")
+    )
+    assert jax.eval_shape(run, key()).reward.shape == (STEPS, 128)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("id", [id for id in TASKS if id not in LAYOUTS])
 def test_every_environment_gives_the_same_bits_on_eight_devices_without_communication(id):
     expected = jax.jit(lambda key: scan(jaxenv.make_vec(id, 64), key, 600))(key())
     whole, part = jaxenv.make_vec(id, 64, sharding=sharding_of(8)), jaxenv.make_vec(id, 8, axis_name="lanes")

@@ -9,12 +9,19 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from tests.support import ONE_OF_EACH, TASKS, play
+from jaxenv.checks import _check_types
+from jaxenv.envs import _PRESETS
+from tests.support import LAYOUTS, ONE_OF_EACH, TASKS, key, play
 
 # These only turn off `use_minimal_action_set`, which all the games read in the same code, as Freeway-v0 does.
 ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaquest", "SpaceInvaders")]
 
-every_task = pytest.mark.parametrize("id", TASKS)
+# These are a checked task at another size. Their family's tests compare each with its original.
+OTHER_SIZES = [id for id in _PRESETS if id not in TASKS]
+
+every_task = pytest.mark.parametrize(
+    "id", [pytest.param(id, marks=pytest.mark.slow if id in LAYOUTS else ()) for id in TASKS]
+)
 
 
 @functools.cache
@@ -28,11 +35,17 @@ def played(id):
     [
         pytest.param(id, marks=() if id in ONE_OF_EACH else pytest.mark.slow)
         for id in jaxenv.list_envs()
-        if id not in ALL_ACTIONS
+        if id not in ALL_ACTIONS + OTHER_SIZES
     ],
 )
 def test_it_passes_check_env(id):
     jaxenv.check_env(jaxenv.make(id))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("id", OTHER_SIZES)
+def test_it_passes_the_part_of_check_env_that_needs_no_compiling(id):
+    _check_types(jaxenv.make(id), key())
 
 
 @pytest.mark.parametrize("id", ALL_ACTIONS)
