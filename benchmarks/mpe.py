@@ -84,7 +84,9 @@ def main() -> None:
         ratios.append(own / peer)
         seconds = timings["jaxenv"].compile_seconds
         print(f"| {task} | {own:.3g} | {peer:.3g} | {own / peer:.1f} | {seconds:.1f} |", flush=True)
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f} times JaxMARL; lowest {min(ratios):.1f}.")
+    print(
+        f"\nGeometric mean {statistics.geometric_mean(ratios):.1f} times JaxMARL; lowest {min(ratios):.1f}."
+    )
 
 
 if __name__ == "__main__":

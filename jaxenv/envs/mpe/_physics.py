@@ -6,6 +6,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import random
+from jaxenv._fusion import computed_once
+from jaxenv.envs.mpe._short_axes import total
 
 _SECONDS_PER_STEP = 0.1
 _SPEED_KEPT = 0.75
@@ -15,7 +17,10 @@ _SOFTNESS = 0.001
 
 def scatter(key: Array, agents: int, landmarks: int) -> tuple[Array, Array]:
     """Places for the agents and the landmarks, uniform from -1 to 1."""
-    places = random.uniform(key, (agents + landmarks, 2), minval=-1, maxval=1)
+    count = 2 * (agents + landmarks)
+    # A row that fills whole vector registers is drawn several times faster than a shorter one.
+    drawn = computed_once(random.uniform(key, (count + -count % 8,), minval=-1, maxval=1))
+    places = drawn[:count].reshape(-1, 2)
     return places[:agents], places[agents:]
 
 
@@ -25,13 +30,6 @@ def scatter_with_goals(
     """The same, and landmarks' numbers, uniform and of the shape `goals`."""
     places_key, goals_key = random.split(key)
     return *scatter(places_key, agents, landmarks), random.randint(goals_key, goals, 0, landmarks)
-
-
-def row(table: ArrayLike, number: Array) -> Array:
-    """`table[number]` of a short table, by selections, which fuse where a gather does not."""
-    rows = jnp.asarray(table, jnp.float32)
-    is_chosen = number[..., None] == np.arange(len(rows), dtype=np.int32)
-    return jnp.where(is_chosen[..., None], rows, 0).sum(-2)
 
 
 def offsets(origins: Array, targets: Array) -> Array:
@@ -61,8 +59,8 @@ def length(vectors: Array) -> Array:
 def contact_force(towards: Array, reach: ArrayLike) -> Array:
     """The push on each agent of the discs that it has vectors to. `reach` is the sum of each pair's radii."""
     distance = length(towards)
-    overlap = _SOFTNESS * jnp.logaddexp(np.float32(0), (reach - distance) / _SOFTNESS)
-    return -(towards * (_STIFFNESS * overlap / distance)[..., None]).sum(1)
+    overlap = _SOFTNESS * softplus((reach - distance) / _SOFTNESS)
+    return -total(towards * (_STIFFNESS * overlap / distance)[..., None], 1)
 
 
 def advance(position: Array, velocity: Array, force: Array) -> tuple[Array, Array]:
@@ -72,3 +70,12 @@ def advance(position: Array, velocity: Array, force: Array) -> tuple[Array, Arra
 
 def capped(velocity: Array, max_speed: Array) -> Array:
     return velocity * (max_speed / jnp.maximum(length(velocity), max_speed))[:, None]
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + exp(x)) to within 2e-6, by the series of 2 atanh, since a logarithm is slow on CPU."""
+    tail = jnp.where(jnp.abs(x) < 20, jnp.exp(-jnp.abs(x)), 0)
+    ratio = tail / (2 + tail)
+    square = ratio * ratio
+    series = 1 + square * (1 / 3 + square * (1 / 5 + square * (1 / 7 + square * (1 / 9))))
+    return jnp.maximum(x, 0) + 2 * ratio * series

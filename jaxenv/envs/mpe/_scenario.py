@@ -23,6 +23,7 @@ class Scenario(Env):
     max_cycles: int = static(25, at_least=1)  # the default time limit
     continuous_actions: bool = static(False)  # actions are strengths from 0 to 1, in place of choices
 
+    agent_axis = True
     render_fps = 10
 
     @property
@@ -86,7 +87,7 @@ class Scenario(Env):
         """The (x, y) in which each agent's move pushes it, each from -1 to 1."""
         if self.continuous_actions:
             return move[:, 2:MOVES:2] - move[:, 1:MOVES:2]
-        backwards = np.int32([1, 3])
+        backwards = np.array([1, 3], np.int32)
         return (move[:, None] == backwards + 1).astype(jnp.float32) - (move[:, None] == backwards)
 
     def _message(self, speech: Array, words: int) -> Array:

@@ -19,8 +19,9 @@ from jax import Array
 
 from jaxenv import Outcome, static
 from jaxenv.envs.mpe import _drawing
-from jaxenv.envs.mpe._physics import advance, length, row, scatter_with_goals
+from jaxenv.envs.mpe._physics import advance, length, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
+from jaxenv.envs.mpe._short_axes import least, row
 from jaxenv.envs.mpe._sight import LimitedSight
 
 
@@ -56,7 +57,7 @@ class SimpleAdversary(LimitedSight):
         force = PUSH * self._heading(self._joined(action))
         position, velocity = advance(state.position, state.velocity, force)
         distance = length(row(state.landmarks, state.goal) - position)
-        reward = {"adversary": -distance[:1], "agent": jnp.full(self.N, distance[0] - distance[1:].min())}
+        reward = {"adversary": -distance[:1], "agent": jnp.full(self.N, distance[0] - least(distance[1:]))}
         return state._replace(position=position, velocity=velocity), Outcome(reward, False)
 
     def observe(self, state: SimpleAdversaryState) -> dict[str, Array]:

@@ -20,8 +20,9 @@ from jax import Array
 
 from jaxenv import Outcome, param
 from jaxenv.envs.mpe import _drawing
-from jaxenv.envs.mpe._physics import advance, length, offsets, row, scatter_with_goals
+from jaxenv.envs.mpe._physics import advance, length, offsets, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
+from jaxenv.envs.mpe._short_axes import row, total
 
 _WORDS = 10
 _COLORS = np.where(np.eye(3), 0.75, 0.25)  # of the landmarks, as they are observed
@@ -64,7 +65,7 @@ class SimpleReference(Scenario):
         speech, move = (action[:, MOVES:], action) if self.continuous_actions else divmod(action, MOVES)
         position, velocity = advance(state.position, state.velocity, PUSH * self._heading(move))
         distance = length(row(state.landmarks, state.goal) - position[::-1])
-        reward = -(1 - self.local_ratio) * distance.mean() - self.local_ratio * distance
+        reward = -(1 - self.local_ratio) * total(distance) / 2 - self.local_ratio * distance
         state = state._replace(position=position, velocity=velocity, message=self._message(speech, _WORDS))
         return state, Outcome(reward, False)
 

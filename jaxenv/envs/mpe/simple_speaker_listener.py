@@ -19,8 +19,9 @@ from jax import Array
 
 from jaxenv import Outcome
 from jaxenv.envs.mpe import _drawing
-from jaxenv.envs.mpe._physics import advance, offsets, row, scatter_with_goals, square_length
+from jaxenv.envs.mpe._physics import advance, offsets, scatter_with_goals, square_length
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
+from jaxenv.envs.mpe._short_axes import row
 
 _WORDS = 3
 _COLORS = np.where(np.eye(3), 0.65, 0.15)  # of the landmarks, as they are observed
@@ -71,4 +72,6 @@ class SimpleSpeakerListener(Scenario):
 
     def render(self, state: SimpleSpeakerListenerState) -> Array:
         listener = _drawing.Discs(state.position, 0.075, _drawing.like_landmarks(state.goal[None]))
-        return _drawing.with_messages(_drawing.plane(_drawing.rings(state.landmarks), listener), state.message)
+        return _drawing.with_messages(
+            _drawing.plane(_drawing.rings(state.landmarks), listener), state.message
+        )

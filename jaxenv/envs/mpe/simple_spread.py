@@ -9,7 +9,7 @@ End: At the time limit. With `terminate_on_success`, also when every landmark ha
 Picture: The agents are blue, and red while they touch. The landmarks are yellow.
 Reference: mpe2's simple_spread_v4.
 Differences: Success on the last cycle sets both flags, where the original sets only `terminated`. The
-    curriculum's stage is a parameter.
+    curriculum's stage is a parameter. The stages are those that mpe2 documents: its own setter has no effect.
 """
 
 from dataclasses import KW_ONLY
@@ -22,6 +22,7 @@ from jaxenv import Outcome, param, static
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, contact_force, length, offsets, scatter, to_the_others
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
+from jaxenv.envs.mpe._short_axes import least, total
 from jaxenv.envs.mpe._sight import LimitedSight
 
 _AGENT_RADIUS = 0.15
@@ -61,11 +62,11 @@ class SimpleSpread(LimitedSight):
     ) -> tuple[SimpleSpreadState, Outcome]:
         bumps = contact_force(to_the_others(state.position), 2 * _AGENT_RADIUS)
         position, velocity = advance(state.position, state.velocity, PUSH * self._heading(action) + bumps)
-        gaps = length(offsets(state.landmarks, position)).min(1)
+        gaps = least(length(offsets(state.landmarks, position)), 1)
         collisions = _collisions(position)
         if self.curriculum:
             collisions = jnp.where(self.curriculum_stage > 0, collisions, 0)
-        reward = -(1 - self.local_ratio) * gaps.sum() - self.local_ratio * collisions
+        reward = -(1 - self.local_ratio) * total(gaps) - self.local_ratio * collisions
         succeeded = self.terminate_on_success and (gaps < _COVERED_WITHIN).all()
         return SimpleSpreadState(position, velocity, state.landmarks), Outcome(reward, succeeded)
 
@@ -81,4 +82,4 @@ class SimpleSpread(LimitedSight):
 
 
 def _collisions(position: Array) -> Array:
-    return (length(to_the_others(position)) < 2 * _AGENT_RADIUS).sum(1, dtype=jnp.float32)
+    return total(length(to_the_others(position)) < 2 * _AGENT_RADIUS, 1)

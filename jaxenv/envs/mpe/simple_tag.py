@@ -10,7 +10,7 @@ End: At the time limit. With `terminate_on_success`, also when every agent is to
 Picture: The adversaries are red and the agents green, or yellow while touched. The obstacles are dark.
 Reference: mpe2's simple_tag_v4.
 Differences: Success on the last cycle sets both flags, where the original sets only `terminated`. The
-    curriculum's stage is a parameter, so a new one applies at once, not from the next episode on.
+    curriculum's stage is a parameter. The stages are those that mpe2 documents: its own setter has no effect.
 """
 
 from dataclasses import KW_ONLY
@@ -34,6 +34,7 @@ from jaxenv.envs.mpe._physics import (
     to_the_others,
 )
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, in_a_row
+from jaxenv.envs.mpe._short_axes import total
 from jaxenv.envs.mpe._sight import LimitedSight
 
 _ADVERSARY_RADIUS = 0.075
@@ -88,9 +89,9 @@ class SimpleTag(LimitedSight):
         position, velocity = advance(state.position, state.velocity, force)
         velocity = capped(velocity, self._each(1.0, 1.3 * pace))
         touches = self._touches(position)
-        straying = _cost_of_straying(jnp.abs(position[self.num_adversaries :])).sum(1)
+        straying = total(_cost_of_straying(jnp.abs(position[self.num_adversaries :])), 1)
         reward = {
-            "adversary": jnp.full(self.num_adversaries, _TAG_REWARD * touches.sum()),
+            "adversary": jnp.full(self.num_adversaries, _TAG_REWARD * total(touches)),
             "agent": -_TAG_REWARD * touches - straying,
         }
         succeeded = self.terminate_on_success and (touches > 0).all()
@@ -125,7 +126,7 @@ class SimpleTag(LimitedSight):
     def _touches(self, position: Array) -> Array:
         """How many adversaries touch each agent."""
         distance = length(offsets(position[self.num_adversaries :], position[: self.num_adversaries]))
-        return (distance < _ADVERSARY_RADIUS + _AGENT_RADIUS).sum(1, dtype=jnp.float32)
+        return total(distance < _ADVERSARY_RADIUS + _AGENT_RADIUS, 1)
 
 
 def _cost_of_straying(distance: Array) -> Array:
