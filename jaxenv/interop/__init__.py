@@ -12,6 +12,7 @@ from jaxenv.interop._to_dm_env import to_dm_env
 from jaxenv.interop._to_envpool import to_envpool
 from jaxenv.interop._to_gymnasium import to_gymnasium, to_gymnasium_vector
 from jaxenv.interop._to_gymnax import to_gymnax
+from jaxenv.interop._to_pettingzoo import to_pettingzoo
 from jaxenv.interop._to_sb3 import to_sb3
 from jaxenv.interop._to_torchrl import to_torchrl
 
@@ -31,6 +32,7 @@ __all__ = [
     "to_gymnax",
     "to_jraph",
     "to_networkx",
+    "to_pettingzoo",
     "to_sb3",
     "to_torchrl",
 ]

@@ -95,7 +95,7 @@ class ActionReader:
         if isinstance(space, _CONTAINERS):
             space._check_structure(data, name)
             return space._map(lambda at, part: self._read(part, data[at], f"{name}[{at!r}]"))
-        one, source = _unbatched(space)
+        one, source = unbatched(space)
         own = space.batch_shape[len(self._lanes) :]
         values = each_nested(own + self._lanes, data, name, functools.partial(as_value, one, source))
         value = stacked(one._template(), own + self._lanes, values)
@@ -103,7 +103,7 @@ class ActionReader:
 
 
 @functools.lru_cache(32)
-def _unbatched(space: Any) -> tuple[Space, Any]:
+def unbatched(space: Any) -> tuple[Space, Any]:
     """A padded space without its batch axes, and Gymnasium's counterpart of that."""
     one: Space
     if isinstance(space, spaces.Sequence):

@@ -29,17 +29,21 @@ def given_env(
     return single_env(id_or_env, caller, max_episode_steps, **params)
 
 
+def metadata_of(env: Env, render_mode: Any, caller: str) -> dict[str, Any]:
+    """An adapter's `metadata`, if `env` can be drawn in `render_mode`."""
+    modes = ["rgb_array"] if can_render(env) else []
+    if render_mode is not None and not modes:
+        raise ValueError(f"{type(env.unwrapped).__name__} defines no render, so render_mode must be None")
+    if render_mode not in (None, *modes):
+        raise ValueError(f"{caller} has no render_mode {render_mode!r}. 'rgb_array' gives frames.")
+    return {"render_modes": modes, "render_fps": _DEFAULT_FPS, **env.metadata}
+
+
 class Adapter:
     """What the adapters for Gymnasium and Stable-Baselines3 share."""
 
     def _adapt(self, env: Env, num_envs: int, autoreset: Autoreset, render_mode: Any, caller: str) -> None:
-        modes = ["rgb_array"] if can_render(env) else []
-        if render_mode is not None and not modes:
-            raise ValueError(f"{type(env.unwrapped).__name__} defines no render, so render_mode must be None")
-        if render_mode not in (None, *modes):
-            raise ValueError(f"{caller} has no render_mode {render_mode!r}. 'rgb_array' gives frames.")
-        self.render_mode = render_mode
-        self.metadata = {"render_modes": modes, "render_fps": _DEFAULT_FPS, **env.metadata}
+        self.render_mode, self.metadata = render_mode, metadata_of(env, render_mode, caller)
         self._lanes = SeededLanes(env, num_envs, autoreset, caller)
         # An environment builds its spaces anew whenever it is asked.
         self._observations, self._declared = env.observation_space, info_space_of(env).spaces

@@ -18,6 +18,7 @@ from jax import Array
 from jaxenv import _memory, _threefry, _trees
 from jaxenv._messages import as_count, describe
 from jaxenv.env import Env
+from jaxenv.interop._agents import ADVICE
 from jaxenv.interop._program import Program, refuse_fork
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers import EpisodeWrapper
@@ -57,7 +58,7 @@ class SeededLanes:
         if getattr(reward := types[1].reward, "shape", None) != ():
             raise TypeError(
                 f"{caller} needs one number for a reward, but {type(env.unwrapped).__name__} gives "
-                f"{describe(reward)}. Combine them with jaxenv.wrappers.TransformReward."
+                f"{describe(reward)}. Combine them with jaxenv.wrappers.TransformReward. {ADVICE}"
             )
 
     @property

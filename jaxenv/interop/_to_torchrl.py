@@ -7,6 +7,7 @@ from jaxenv._messages import as_shape
 from jaxenv.env import Env
 from jaxenv.interop._extras import require
 from jaxenv.interop._outbound import single_env
+from jaxenv.spaces import Dict
 
 
 def to_torchrl(
@@ -17,6 +18,7 @@ def to_torchrl(
     device: Any = None,
     strings: bool = True,
     from_pixels: bool = False,
+    grouped: bool | None = None,
     max_episode_steps: int | None = None,
     **params: Any,
 ) -> Any:
@@ -24,11 +26,17 @@ def to_torchrl(
 
     `seed` is a first `set_seed`, and `device` is where the tensors go. `Text` and `NamedDiscrete` are strings
     in NonTensor entries, or tensors with `strings=False`. `from_pixels` adds each lane's picture as "pixels".
-    The other options are those of `make`.
+    `grouped` puts each team of simultaneous agents in a tensordict of its own, as `group_map` lists them.
+    That is the default with `agent_axis`, or with rewards by team. The other options are those of `make`.
     """
     env = single_env(id_or_env, "to_torchrl(id_or_env, num_envs)", max_episode_steps, **params)
     shape = as_shape("num_envs", num_envs, least=1)
+    if grouped is None:
+        by_agent = env.unwrapped.agent_axis and env.reward_space.shape != ()
+        grouped = by_agent or isinstance(env.reward_space, Dict)
     require("torchrl", "torchrl")
     from jaxenv.interop._torchrl_env import TorchRLEnv
 
-    return TorchRLEnv(env, shape, seed=seed, device=device, strings=strings, from_pixels=from_pixels)
+    return TorchRLEnv(
+        env, shape, seed=seed, device=device, strings=strings, from_pixels=from_pixels, grouped=grouped
+    )

@@ -1,9 +1,11 @@
 """Our spaces and values as TorchRL's. This imports torchrl, so import it only after `_extras.require`."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
@@ -19,6 +21,14 @@ from jaxenv.spaces._padded import PaddedSpace
 _CONTAINERS = (spaces.Dict, spaces.Tuple)
 
 
+class Group(spaces.Dict):
+    """Entries that all lead with an agent axis, which TorchRL counts among the batch axes."""
+
+    @functools.cached_property
+    def agent_shape(self) -> tuple[int, ...]:
+        return jax.tree.leaves(self._template())[0].shape[:1]
+
+
 @dataclasses.dataclass(frozen=True)
 class Converter:
     """Between the spaces of one member of a batch, and specs and tensors that lead with the batch's shape."""
@@ -26,14 +36,16 @@ class Converter:
     batch_shape: tuple[int, ...]
     device: Any
     strings: bool  # whether text and labels outside any Sequence or Graph are strings
+    agent_shape: tuple[int, ...] = ()  # inside a Group, the axis that its spaces lead with
 
     def spec(self, space: Space, *, is_action: bool = False) -> Any:
         if isinstance(space, _CONTAINERS):
-            parts = {str(index): self.spec(x, is_action=is_action) for index, x in space._parts.items()}
-            return specs.Composite(parts, shape=self.batch_shape, device=self.device)
+            inner = self._inside(space)
+            parts = {str(index): inner.spec(x, is_action=is_action) for index, x in space._parts.items()}
+            return specs.Composite(parts, shape=inner._leading, device=self.device)
         # A policy chooses among named actions by number.
         if self._is_string(space) and not (is_action and isinstance(space, spaces.NamedDiscrete)):
-            return specs.NonTensor(self.batch_shape, self.device, example_data="")
+            return specs.NonTensor(self._leading, self.device, example_data="")
         if isinstance(space, PaddedSpace):
             return self._without_strings().spec(fields_of(space), is_action=is_action)
         return self._array_spec(require_array_space(space, "TorchRL's specs"), is_action)
@@ -41,14 +53,22 @@ class Converter:
     def to_torch(self, space: Space, value: Any) -> Any:
         """The tensors share memory with `value`, which must be NumPy arrays that nothing else uses."""
         if isinstance(space, _CONTAINERS):
-            parts = {str(index): self.to_torch(part, value[index]) for index, part in space._parts.items()}
-            return TensorDict(parts, self.batch_shape, self.device)
+            inner = self._inside(space)
+            parts = {str(index): inner.to_torch(part, value[index]) for index, part in space._parts.items()}
+            return TensorDict(parts, inner._leading, self.device)
         if isinstance(space, ArraySpace) and not self._is_string(space):
             return torch.from_numpy(value.astype(_numpy_dtype(space), copy=False))
         if self._is_string(space):
-            return self._non_tensor(space.decode(value), len(self.batch_shape))
+            return self._non_tensor(space.decode(value), len(self._leading))
         assert isinstance(space, PaddedSpace)
         return self._without_strings().to_torch(space._arrays, to_plain(value))
+
+    @property
+    def _leading(self) -> tuple[int, ...]:
+        return self.batch_shape + self.agent_shape
+
+    def _inside(self, space: Space) -> "Converter":
+        return dataclasses.replace(self, agent_shape=space.agent_shape) if isinstance(space, Group) else self
 
     def _is_string(self, space: Space) -> bool:
         return self.strings and isinstance(space, (spaces.Text, spaces.NamedDiscrete))

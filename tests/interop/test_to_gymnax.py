@@ -138,10 +138,13 @@ def test_spaces_are_gymnaxs_and_follow_the_params():
 
 
 def test_every_task_takes_its_params_traced():
+    def zeros(space):  # teams have a dict of actions
+        return jax.tree.map(zeros, space.spaces) if hasattr(space, "spaces") else jnp.zeros(space.shape)
+
     for id in TASKS:
         env, params = to_gymnax(id)
-        actions = jax.eval_shape(lambda params, env=env: jnp.zeros(env.action_space(params).shape), params)
-        assert actions.shape == jaxenv.make(id).action_space.shape
+        actions = jax.eval_shape(lambda params, env=env: zeros(env.action_space(params)), params)
+        assert jax.tree.map(jnp.shape, actions) == jaxenv.make(id).action_space.shape
         assert params.max_steps_in_episode == (jaxenv.make(id).max_episode_steps or 2**31 - 1)
 
 

@@ -1,0 +1,29 @@
+"""Our environments of several agents behind PettingZoo's two interfaces."""
+
+from typing import Any
+
+from jaxenv.env import Env
+from jaxenv.interop._extras import require
+
+
+def to_pettingzoo(
+    id_or_env: str | Env,
+    *,
+    render_mode: str | None = None,
+    max_episode_steps: int | None = None,
+    **params: Any,
+) -> Any:
+    """A `pettingzoo.ParallelEnv` of simultaneous agents, or an `AECEnv` of a turn-based game.
+
+    Args:
+        id_or_env: An id, or one unbatched environment in any episode wrappers.
+        render_mode: None or "rgb_array".
+        max_episode_steps: As in `jaxenv.make`, as are `params`.
+    """
+    require("pettingzoo", "pettingzoo")
+    from jaxenv.interop._agents import takes_turns
+    from jaxenv.interop._gymnasium_env import given_env
+    from jaxenv.interop._pettingzoo_env import ParallelEnv, TurnBasedEnv
+
+    env = given_env(id_or_env, "to_pettingzoo", max_episode_steps, params)
+    return (TurnBasedEnv if takes_turns(env) else ParallelEnv)(env, render_mode)
