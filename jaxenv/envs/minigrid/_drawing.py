@@ -37,7 +37,7 @@ def picture(state: MiniGridState, eyes: _images.Eyes) -> Array:
 @functools.cache
 def _tiles(side: int) -> list[Canvas]:
     """For each of `_CELLS`, its tile out of sight and in sight."""
-    tiles = []
+    tiles: list[Canvas] = []
     for cell in _CELLS:
         floor = Canvas(side, side, "sand").rectangle((0, 0), (0.94, 0.94), "paper")
         lit = _SHAPES[kind_of(cell)](floor, _PAINTS[color_of(cell)])

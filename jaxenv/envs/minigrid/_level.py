@@ -29,7 +29,8 @@ class Level:
         return jnp.where(rows, columns, 0)
 
     def outline(self, x: Any, y: Any, width: Any, height: Any) -> Array:
-        return self.area(x, y, width, height) & ~self.area(x + 1, y + 1, width - 2, height - 2)
+        across = self.area(x, y, width) | self.area(x, y + height - 1, width)
+        return across | self.area(x, y, 1, height) | self.area(x + width - 1, y, 1, height)
 
     def obstruct(self, area: Array, obstacle_type: str) -> None:
         """Fills an area with "lava" or with "wall"."""

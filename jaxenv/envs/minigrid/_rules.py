@@ -1,5 +1,8 @@
 """What the seven actions do."""
 
+import functools
+
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -23,6 +26,7 @@ ACTIONS = ("left", "right", "forward", "pickup", "drop", "toggle", "done")
 LEFT, RIGHT, FORWARD, PICKUP, DROP, TOGGLE, DONE = range(7)
 
 
+@functools.partial(jax.jit, static_argnums=2)
 def act(state: MiniGridState, action: Array, width: int) -> tuple[MiniGridState, Array]:
     """The state after an action, and the cell that the agent faced before it."""
     x, y = front(state)

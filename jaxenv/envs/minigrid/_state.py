@@ -70,7 +70,8 @@ def thing_at(state: MiniGridState, place: Any) -> Array:
 
 def row_of(layer: Array, y: Array) -> Array:
     """A row of a layer, or the nearest to one that is outside."""
-    return layer.at[jnp.clip(y, 0, len(layer) - 1)].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    nearest = jnp.clip(y, 0, len(layer) - 1)
+    return jnp.asarray(layer).at[nearest].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def cell_at(state: MiniGridState, x: Array, y: Array, width: int) -> Array:

@@ -122,6 +122,10 @@ class OpenTask(Task):
     def __post_init__(self) -> None:
         self._require_inside("agent_start_pos")
 
+    @property
+    def sparse_reset(self) -> bool:  # type: ignore[override]
+        return self.agent_start_pos is None
+
     def _start(self, level: Level) -> None:
         if self.agent_start_pos is None:
             level.scatter_agent()

@@ -42,6 +42,7 @@ class DynamicObstacles(OpenTask):
     size: int = static(8, at_least=5, at_most=MAX_SIDE)  # the grid's side, with its outer wall
     n_obstacles: int = static(4, at_least=0)  # the balls; more than size / 2 + 1 means size // 2
 
+    sparse_reset = True
     action_names = ACTIONS[: FORWARD + 1]
     reward_space = spaces.Box(-1, 1, ())
 
@@ -79,7 +80,7 @@ class DynamicObstacles(OpenTask):
 @jax.jit
 def _with_balls_moved(key: Array, state: MiniGridState) -> MiniGridState:
     """The balls move one after another. They are the things after the goal."""
-    slots = np.arange(len(state.things), dtype=np.int32)
+    slots = jnp.arange(len(state.things), dtype=jnp.int32)
 
     def move(things: Array, turn: tuple[Array, Array]) -> tuple[Array, None]:
         slot, chance = turn

@@ -35,6 +35,7 @@ class TextMap(Task):
     desc: Sequence[str] | str | None = static(None)  # the map, or None for the one in the picture
     mission: str = static(GREEN_SQUARE)  # the text to observe
 
+    sparse_reset = False
     _draws = 1
 
     def __post_init__(self) -> None:

@@ -66,14 +66,13 @@ def would_win(original, action):
     is_prize = ahead is not None and ahead is getattr(original, "obj", None)
     return (
         action == players.DROP
-        or action == players.PICKUP
-        and is_prize
+        or (action == players.PICKUP and is_prize)
         or getattr(ahead, "type", "") == "goal"
     )
 
 
-def ours_in_turn(env, starts, episodes):
-    """Our states and timesteps for all the episodes' actions, one after another."""
+def ours_in_turn(env, starts, plans):
+    """Our states and timesteps for all the plans' actions, one after another. -1 starts an episode."""
 
     def body(state, inputs):
         key, start, action = inputs
@@ -91,9 +90,9 @@ def ours_in_turn(env, starts, episodes):
             body, first, (jaxenv.random.split(jax.random.key(0), len(actions)), starts, actions)
         )[1]
 
-    repeats = [len(steps) for steps in episodes]
+    repeats = list(map(len, plans))
     starts = jax.tree.map(lambda *leaves: np.repeat(leaves, repeats, axis=0), *starts)
-    return jax.device_get(run(starts, np.int32([step.action for steps in episodes for step in steps])))
+    return jax.device_get(run(starts, np.concatenate(plans, dtype=np.int32)))
 
 
 def replayed_with_our_balls(original, seed, actions, things):
@@ -110,7 +109,8 @@ def replayed_with_our_balls(original, seed, actions, things):
                     yield from (int(new >> 8 & 255) + dx, int(new >> 16) + dy)
 
     def scripted(low, high, script=tries()):  # noqa: B008
-        assert low <= (number := next(script)) < high
+        number = next(script)
+        assert low <= number < high
         return number
 
     original.reset(seed=seed)
@@ -123,18 +123,20 @@ def replayed_with_our_balls(original, seed, actions, things):
 def compare(env, original, count):
     """Asserts that `count` episodes agree, and returns what happened in them."""
     missions, like = env.unwrapped.missions, jax.eval_shape(env.unwrapped.initial, jax.random.key(0))
-    starts, episodes = [], []
+    starts, plans, episodes, has_balls = [], [], [], hasattr(original, "n_obstacles")
     for seed in range(count):
         original.reset(seed=seed)
         starts.append(state_of(original, missions, like))
-        episodes.append(episode(original, actions_of(original, seed)))
-    states, *ours = ours_in_turn(env, starts, episodes)
-    firsts = np.cumsum([0] + [len(steps) for steps in episodes])
-    if hasattr(original, "obstacles"):
-        episodes = [
-            replayed_with_our_balls(original, seed, [step.action for step in steps[1:]], states.things[a:b])
-            for seed, (steps, (a, b)) in enumerate(zip(episodes, itertools.pairwise(firsts), strict=True))
-        ]
+        if has_balls:  # then the original plays after us, so the actions are chosen blindly
+            plans.append([-1, *itertools.islice(actions_of(original, seed), original.max_steps)])
+        else:
+            episodes.append(episode(original, actions_of(original, seed)))
+            plans.append([step.action for step in episodes[-1]])
+    states, *ours = ours_in_turn(env, starts, plans)
+    firsts = np.cumsum([0, *map(len, plans)])
+    if has_balls:
+        things = np.split(states.things, firsts[1:-1])
+        episodes = [replayed_with_our_balls(original, n, plans[n][1:], things[n]) for n in range(count)]
     rows = np.concatenate(
         [first + np.arange(len(steps)) for first, steps in zip(firsts, episodes, strict=False)]
     )
@@ -197,10 +199,10 @@ def test_a_cluttered_text_map_plays_as_the_original_does():
     original = Cluttered(
         MissionSpace(lambda: "get to the green goal square"), width=10, height=6, max_steps=240
     )
-    corners = {"toggle box", "pickup box", "drop nothing with box", "toggle locked door with ball"}
+    corners = {"toggle box", "pickup box", "drop nothing with ball", "toggle locked door with ball"}
     assert corners <= compare(env, original, 80)
 
 
 def test_the_ids_are_all_that_the_original_has_for_these_tasks():
-    tasks = "Empty|FourRooms|DoorKey|LavaGap|.*Crossing|Dynamic|DistShift|Unlock|KeyCorridor|GoToDoor|Fetch|Memory"
+    tasks = "Empty|Four|DoorKey|LavaGap|.*Crossing|Dynamic|DistShift|Unlock|KeyCorridor|GoToDoor|Fetch|Memory"
     assert sorted(IDS) == sorted(id for id in gymnasium.registry if re.match(f"MiniGrid-({tasks})", id))

@@ -1,0 +1,87 @@
+"""MiniGrid beside the faster of xminigrid and navix: `python -m benchmarks.grid_worlds`.
+
+Each library gives the agent's 7 by 7 image. xminigrid's has two channels, the others' three.
+"""
+
+import argparse
+import importlib.metadata
+import statistics
+
+import jax
+import navix
+import xminigrid
+from xminigrid.wrappers import GymAutoResetWrapper
+
+import jaxenv
+from benchmarks.contestants import draw_actions, ours
+from benchmarks.timing import Contestant, machine, race
+
+# By our id, xminigrid's and navix's.
+TASKS = {
+    "MiniGrid-Empty-8x8-v0": ("MiniGrid-Empty-8x8", "Navix-Empty-8x8-v0"),
+    "MiniGrid-DoorKey-8x8-v0": ("MiniGrid-DoorKey-8x8", "Navix-DoorKey-8x8-v0"),
+    "MiniGrid-FourRooms-v0": ("MiniGrid-FourRooms", "Navix-FourRooms-v0"),
+}
+
+
+def from_xminigrid(id: str, lanes: int) -> Contestant:
+    env, params = xminigrid.make(id)
+    env = GymAutoResetWrapper(env)
+
+    def reset(key):
+        timestep = jax.vmap(env.reset, (None, 0))(params, jax.random.split(key, lanes))
+        return timestep, timestep.observation
+
+    def step(key, timestep, action):  # its states hold their own keys, and it has no action 6, "done"
+        timestep = jax.vmap(env.step, (None, 0, 0))(params, timestep, action.clip(max=5))
+        return timestep, timestep.observation, timestep.reward
+
+    return Contestant(reset, step)
+
+
+def from_navix(id: str, lanes: int, max_steps: int) -> Contestant:
+    env = navix.make(id, max_steps=max_steps, observation_fn=navix.observations.symbolic_first_person)
+
+    def reset(key):
+        timestep = jax.vmap(env.reset)(jax.random.split(key, lanes))
+        return timestep, timestep.observation
+
+    def step(key, timestep, action):  # it resets itself
+        timestep = jax.vmap(env.step)(timestep, action)
+        return timestep, timestep.observation, timestep.reward
+
+    return Contestant(reset, step)
+
+
+def compare(task: str, lanes: int, total_steps: int) -> float:
+    """Prints the task's row, and returns its ratio."""
+    contestants = {
+        "jaxenv": ours(task, lanes, view="image"),
+        "xminigrid": from_xminigrid(TASKS[task][0], lanes),
+        "navix": from_navix(TASKS[task][1], lanes, jaxenv.make(task).max_episode_steps),
+    }
+    actions = draw_actions(task, lanes, total_steps)
+    timings = race(contestants, actions)
+    own, *peers = (actions.size / 1e6 / timings[name].run_seconds for name in contestants)
+    rates, ratio = " | ".join(f"{rate:.3g}" for rate in (own, *peers)), own / max(peers)
+    print(f"| {task} | {rates} | {ratio:.1f} | {timings['jaxenv'].compile_seconds:.1f} |", flush=True)
+    return ratio
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="ID")
+    parser.add_argument("--lanes", type=int, default=1024)
+    parser.add_argument("--total-steps", type=int, default=2**17, help="steps of all lanes in one timed run")
+    arguments = parser.parse_args()
+    peers = (f"{name} {importlib.metadata.version(name)}" for name in ("xminigrid", "navix"))
+    print(", ".join([machine(), *peers, f"{arguments.lanes:,} lanes"]) + "\n")
+    print("| Task | jaxenv, M steps/s | xminigrid, M steps/s | navix, M steps/s | Ratio | Compile, s |")
+    print("|---|--:|--:|--:|--:|--:|")
+    ratios = [compare(task, arguments.lanes, arguments.total_steps) for task in arguments.tasks]
+    mean = statistics.geometric_mean(ratios)
+    print(f"\nGeometric mean {mean:.1f} times the faster peer; lowest {min(ratios):.1f}.")
+
+
+if __name__ == "__main__":
+    main()
