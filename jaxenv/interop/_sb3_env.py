@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from jaxenv import spaces
 from jaxenv.env import Env
 from jaxenv.interop import _gymnasium_data as data
+from jaxenv.interop._agents import ADVICE
 from jaxenv.interop._gymnasium_env import Adapter, as_seed, refuse_options
 from jaxenv.interop._gymnasium_spaces import to_space
 from jaxenv.interop._plain_spaces import plain_env
@@ -27,9 +28,10 @@ class SB3VecEnv(Adapter, VecEnv):
         if not isinstance(actions, ArraySpace) or (
             isinstance(actions, spaces.Box) and not _is_bounded(actions)
         ):
+            advice = "Change them with jaxenv.wrappers.TransformAction."
             raise TypeError(
                 f"Stable-Baselines3 acts by choices, or by floats between finite bounds, but the actions are "
-                f"{actions}. Change them with jaxenv.wrappers.TransformAction."
+                f"{actions}. {advice if env.reward_space.shape == () else ADVICE}"
             )
         self._adapt(_Shallow(plain_env(EpisodeStats(env), True)), num_envs, "SameStep", render_mode, "to_sb3")
         metadata, actions = self.metadata, self._lanes.env.action_space

@@ -162,7 +162,8 @@ def reset_with_options(env):
     [
         (lambda: to_sb3(Echo(spaces.Dict(a=spaces.Discrete(2))), 2), TypeError, "TransformAction"),
         (lambda: to_sb3(Echo(spaces.Box(0, np.inf, (1,))), 2), TypeError, "finite bounds"),
-        (lambda: to_sb3(Duet(), 2), TypeError, "one number for a reward"),
+        (lambda: to_sb3(Duet(), 2), TypeError, "one number for a reward.*to_pettingzoo"),
+        (lambda: to_sb3("mpe/SimpleTag-v4", 2), TypeError, "to_pettingzoo and to_torchrl"),
         (lambda: to_sb3(TalkingClock(), LANES).step(ACTIONS[0]), RuntimeError, r"reset\(\) before step"),
         (lambda: to_sb3(TalkingClock(), LANES).get_images(), RuntimeError, "render_mode='rgb_array'"),
         (lambda: to_sb3(TalkingClock(), LANES).set_attr("pay", 1), AttributeError, "Pass parameters"),

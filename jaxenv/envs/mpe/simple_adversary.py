@@ -14,6 +14,7 @@ Differences: None of its own.
 from dataclasses import KW_ONLY
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -60,6 +61,7 @@ class SimpleAdversary(LimitedSight):
         reward = {"adversary": -distance[:1], "agent": jnp.full(self.N, distance[0] - least(distance[1:]))}
         return state._replace(position=position, velocity=velocity), Outcome(reward, False)
 
+    @jax.jit
     def observe(self, state: SimpleAdversaryState) -> dict[str, Array]:
         landmarks = self._landmarks_seen(state.position, state.landmarks)
         others = self._agents_seen(state.position)

@@ -14,6 +14,7 @@ Differences: None of its own.
 from dataclasses import KW_ONLY
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -69,6 +70,7 @@ class SimpleReference(Scenario):
         state = state._replace(position=position, velocity=velocity, message=self._message(speech, _WORDS))
         return state, Outcome(reward, False)
 
+    @jax.jit
     def observe(self, state: SimpleReferenceState) -> Array:
         landmarks = offsets(state.position, state.landmarks)
         return in_a_row(state.velocity, landmarks, row(_COLORS, state.goal), state.message[::-1])

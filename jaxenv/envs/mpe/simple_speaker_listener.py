@@ -13,6 +13,7 @@ Differences: The speaker has no place in the plane. In the original it has one t
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -64,6 +65,7 @@ class SimpleSpeakerListener(Scenario):
         state = state._replace(position=position, velocity=velocity, message=message)
         return state, Outcome(dict.fromkeys(self._teams, reward), False)
 
+    @jax.jit
     def observe(self, state: SimpleSpeakerListenerState) -> dict[str, Array]:
         return {
             "speaker": row(_COLORS, state.goal)[None],

@@ -15,6 +15,7 @@ Differences: Success on the last cycle sets both flags, where the original sets 
 from dataclasses import KW_ONLY
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -57,6 +58,7 @@ class SimpleSpread(LimitedSight):
         position, landmarks = scatter(key, self.N, self.N)
         return SimpleSpreadState(position, jnp.zeros_like(position), landmarks)
 
+    @jax.jit  # so that it is traced once, and quick when called eagerly
     def transition(
         self, key: Array, state: SimpleSpreadState, action: Array
     ) -> tuple[SimpleSpreadState, Outcome]:
@@ -70,6 +72,7 @@ class SimpleSpread(LimitedSight):
         succeeded = self.terminate_on_success and (gaps < _COVERED_WITHIN).all()
         return SimpleSpreadState(position, velocity, state.landmarks), Outcome(reward, succeeded)
 
+    @jax.jit
     def observe(self, state: SimpleSpreadState) -> Array:
         landmarks = self._landmarks_seen(state.position, state.landmarks)
         others = self._agents_seen(state.position)
