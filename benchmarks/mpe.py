@@ -1,20 +1,16 @@
 """The multi-particle tasks beside JaxMARL's: `python -m benchmarks.mpe`. A step is one of all agents."""
 
 import argparse
-import contextlib
 import importlib.metadata
 import statistics
-import sys
 
 import jax
 import jax.numpy as jnp
+import jaxmarl
 
 import jaxenv
 from benchmarks.contestants import ours
 from benchmarks.timing import Contestant, machine, race
-
-with contextlib.redirect_stdout(sys.stderr):  # it prints notices when imported
-    import jaxmarl
 
 TASKS = {
     "mpe/SimpleSpread-v4": "MPE_simple_spread_v3",
@@ -71,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="ID")
     parser.add_argument("--lanes", type=int, default=1024)
-    parser.add_argument("--total-steps", type=int, default=2**19, help="steps of all lanes in one timed run")
+    parser.add_argument("--total-steps", type=int, default=2**18, help="steps of all lanes in one timed run")
     arguments = parser.parse_args()
     lanes, ratios = arguments.lanes, []
     print(f"{machine()}, jaxmarl {importlib.metadata.version('jaxmarl')}, {lanes:,} lanes\n")
