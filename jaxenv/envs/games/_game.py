@@ -87,23 +87,32 @@ class TwoPlayerGame(Game):
         }
 
     def observe_as(self, state: Any, player: ArrayLike) -> Array:
-        """The `observation` entry as the seat `player` sees it, whoever is to move. `player` may be traced."""
+        """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""
         if hasattr(state, "inner"):
             raise TypeError(
                 f"observe_as(state, player) takes the game's own state, got {describe(state)}. "
                 "jaxenv.innermost_state(state) finds it."
+            )
+        if np.ndim(state.over) != 0:
+            raise TypeError(
+                "observe_as(state, player) takes the state of one game. For a batch, use jax.vmap."
             )
         seat = _trees.numpy_for(player).asarray(player)
         if seat.shape != () or seat.dtype.kind not in "biu":
             raise TypeError(f"observe_as(state, player) takes one seat, 0 or 1, got {describe(player)}")
         if _trees.is_concrete(seat) and seat not in (0, 1):
             raise ValueError(f"observe_as(state, player) takes the seat 0 or 1, got {seat}")
-        return self._view(state, jnp.asarray(seat, jnp.int32))
+        return _view_of(self, state, jnp.asarray(seat, jnp.int32))
 
     def _reward(self, state: Any, gain: Array, is_illegal: Array) -> Array:
         gain = jnp.where(is_illegal, -self._highest_payoff, gain)
         to_player_0 = computed_once(jnp.where(state.player == 0, gain, -gain).astype(jnp.float32))
-        return jnp.where(np.array([True, False]), to_player_0, 0 - to_player_0)  # 0 - 0 is not -0
+        return jnp.int32(to_player_0) * np.array([1, -1], np.int32)  # in integers, which have no -0
+
+
+@jax.jit  # so that eager calls compile once
+def _view_of(game: TwoPlayerGame, state: Any, player: Array) -> Array:
+    return game._view(state, player)
 
 
 def sides(state: Any, player: ArrayLike) -> tuple[Any, Any]:

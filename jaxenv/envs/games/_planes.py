@@ -1,21 +1,65 @@
-"""Spreading bitboards into the bools of an observation."""
+"""Spreading bits into the bools of an observation.
+
+On CPU, XLA vectorises only a long innermost loop or a very short one, so these work on flat arrays and give
+them their shape afterwards. Made in its own shape, a board takes five to fifteen times as long.
+"""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv._fusion import compiled_apart
+from jaxenv.envs.games._bitboard import Bitboard, union
+
+# Loops of these lengths are too long for XLA to vectorise across lanes and too short along one.
+_LOOKED_UP = range(9, 12)
 
 
 def bools(board: Bitboard, count: int) -> Array:
     """The first `count` cells."""
-    words = jnp.stack(board.words)
-    return (words[:, None] & (1 << np.arange(32, dtype=np.uint32)) != 0).ravel()[:count]
+    if count in _LOOKED_UP:
+        table = np.arange(2**count)[:, None] >> np.arange(count) & 1 == 1
+        return looked_up(table, board.words[0] & 2**count - 1)
+    return planes([board], (1, count)).ravel()
 
 
-def planes(boards: Sequence[Bitboard], shape: tuple[int, int]) -> Array:
-    """Bools of shape (row, column, plane), with a plane for each bitboard."""
-    return jnp.stack([bools(board, math.prod(shape)).reshape(shape) for board in boards], axis=-1)
+def planes(boards: Sequence[Bitboard], shape: tuple[int, int], flags: Sequence[Array] = ()) -> Array:
+    """Bools of shape (row, column, plane): a plane for each bitboard, then one filled with each flag."""
+    cell, plane = np.indices((math.prod(shape), len(boards) + len(flags)), np.uint32).reshape(2, -1)
+    parts = [
+        (word, ((plane == number) & (cell // 32 == index)) * (1 << cell % 32))
+        for number, board in enumerate(boards)
+        for index, word in enumerate(board.words)
+    ]
+    parts += [
+        (jnp.uint32(flag), np.uint32(plane == number)) for number, flag in enumerate(flags, len(boards))
+    ]
+    words, masks = zip(*((word, mask) for word, mask in parts if mask.any()), strict=True)
+    return compiled_apart(lambda words: _under(words, masks) != 0)(words).reshape(*shape, -1)
+
+
+def one_hot_bytes(words: Sequence[Array], count: int) -> Array:
+    """Bools of shape (word, 4, `count`), true at the value of each byte, from the low one."""
+    word, byte, value = np.indices((len(words), 4, count), np.uint32).reshape(3, -1)
+    masks = [(word == index) * (0xFF << 8 * byte) for index in range(len(words))]
+    return compiled_apart(lambda words: _under(words, masks) == value << 8 * byte)(words).reshape(
+        -1, 4, count
+    )
+
+
+def unpacked(codes: Array, count: int) -> Array:
+    """The lowest `count` bits of each byte, on a new last axis."""
+    return compiled_apart(lambda codes: codes[:, None] & 1 << np.arange(count, dtype=np.uint8) != 0)(codes)
+
+
+def looked_up(table: Any, index: Array) -> Array:
+    """`table[index]`, for an index that is known to be in range."""
+    return jnp.asarray(table).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def _under(words: Sequence[Array], masks: Sequence[Any]) -> Any:
+    return union(word & mask for word, mask in zip(words, masks, strict=True))

@@ -37,8 +37,8 @@ def slid_up(rows: Rows) -> tuple[Rows, Array]:
         tiles[row] += merges & _ONES
         tiles[row + 1 :] = _closed_up(tiles[row + 1 :], merges)
         merged.append(tiles[row] & merges)
-    # A column that merges in row 1 does so nowhere else.
-    return tuple(tiles), _total(merged[0] | merged[1]) + _total(merged[2])
+    # A column that merges in row 2 does so nowhere else.
+    return tuple(tiles), _total(merged[0]) + _total(merged[1] | merged[2])
 
 
 def can_slide(pairs: Sequence[tuple[Array, Array]]) -> Array:

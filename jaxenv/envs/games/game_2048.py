@@ -10,8 +10,9 @@ Reward: The sum of the tiles that the move's merges make.
 End: No move is legal, a tile of `max_tile` is made, or `2 * max_tile - 1` moves have been played.
 Picture: The tiles with their numbers.
 Reference: OpenSpiel 2.0.2's `2048`.
-Differences: None in the rules. OpenSpiel observes the tiles' values, and lets a move that changes nothing go
-    by. To play on beyond 2048, as the web game allows, raise `max_tile`.
+Differences: OpenSpiel leaves a move out of its legal ones if all it does is merge a tile into one that the
+    last move made, though it plays that move correctly when given it. Here, as in the web game, it is legal.
+    OpenSpiel also lets a move that changes nothing go by. To play on beyond 2048, raise `max_tile`.
 """
 
 import itertools
@@ -19,7 +20,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxenv import _trees, random, spaces, static
@@ -82,8 +82,7 @@ class Game2048(Game):
     def observe(self, state: Game2048State) -> dict[str, Array]:
         legal = computed_once(jnp.where(state.over, 0b1111, _legal_actions(state.rows)))
         return {
-            "observation": _tiles.exponents(state.rows)[..., None]
-            == np.arange(self._top + 1, dtype=np.uint8),
+            "observation": _planes.one_hot_bytes(state.rows, self._top + 1),
             "action_mask": _planes.bools(Bitboard((legal,)), 4),
         }
 

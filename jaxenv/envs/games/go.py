@@ -1,4 +1,4 @@
-"""Take turns to place a stone or pass, capture the chains that you leave no liberty, and hold the most ground.
+"""Take turns to place a stone or pass, capture chains that have no liberty left, and hold more ground.
 
 Observation: Planes for the viewer's stones and the opponent's, one that is all true for player 1, who gets
     the komi, and one that is all true after a pass. The ko point shows in `action_mask`. Earlier positions
@@ -7,8 +7,8 @@ Actions: The point `size * row + column`, or `size * size` to pass. Suicide is i
     a ko at once.
 Reward: 1 to the higher score and -1 to the lower, or 0 each for a draw. A score is a player's stones and the
     empty points that reach only those (Tromp and Taylor's area), with `komi` for player 1.
-End: Two passes in a row, or `2 * size * size` moves, and then the board is scored. A stone that brings back an
-    earlier position, whoever was to move in it, is legal, but ends the game as a draw.
+End: Two passes in a row, or `2 * size * size` moves, and then the board is scored. A stone that brings back
+    an earlier position, whoever was to move in it, is legal, but ends the game as a draw.
 Picture: Player 0 has the black stones.
 Reference: OpenSpiel 2.0.2's `go`, with `board_size=9`.
 Differences: None in the rules. There are no handicap stones. Like OpenSpiel, it knows a position again by a
@@ -17,19 +17,20 @@ Differences: None in the rules. There are no handicap stones. Like OpenSpiel, it
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _threefry, param, spaces, static
+from jaxenv import _threefry, _trees, param, spaces, static
 from jaxenv.envs.games import _chains, _drawing, _planes
-from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv.envs.games._bitboard import Bitboard, union
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import Grid
 
 
 class GoState(NamedTuple):
-    mover: Bitboard  # a uint32 () for each 32 points: the stones of the player to move, in bit size * row + column
+    mover: Bitboard  # a uint32 () for each 32 points: the stones of the player to move, a bit for each action
     waiter: Bitboard  # the other player's stones
     moves: Bitboard  # the points where the player to move may place a stone
     borders: Array  # uint32 (words, 32 * words): for each stone, the points beside its chain
@@ -54,7 +55,7 @@ class Go(TwoPlayerGame):
 
     def initial(self, key: Array) -> GoState:
         nothing, no = self._grid.nothing, jnp.bool_(False)
-        borders, seen = _chains.none(len(nothing.words)), jnp.zeros((2, self._move_cap), jnp.uint32)
+        borders, seen = _chains.no_borders(len(nothing.words)), jnp.zeros((2, self._move_cap), jnp.uint32)
         return GoState(
             nothing, nothing, self._grid.everything, borders, seen, jnp.int32(0), no, jnp.int32(0), no
         )
@@ -67,15 +68,14 @@ class Go(TwoPlayerGame):
         stone = grid.everything.only(action)
         own, around = state.mover | stone, grid.beside(stone)
         borders = _chains.joined(state.borders, state.mover, stone, around)
-        captured = _chains.without_liberty(borders, state.waiter, grid.everything - own - state.waiter)
-        others = state.waiter - captured
-        empty = grid.everything - own - others
+        others = _chains.with_liberty(borders, state.waiter, grid.everything - own - state.waiter)
+        captured, empty = state.waiter - others, grid.everything - own - others
 
         ko = captured.when((captured.size() == 1) & ~(around - state.waiter).any())
         moves = (empty & grid.beside(empty) | _chains.safe_liberties(borders, others, own, empty)) - ko
 
         position = _hash(own, others, state.player)
-        repeats = ~passes & (state.seen == position).all(axis=0).any()
+        repeats = ~passes & (union(state.seen ^ position) == 0).any()
         seen = jnp.where(np.arange(self._move_cap, dtype=np.int32) == state.move_count, position, state.seen)
         move_count = state.move_count + 1
         is_scored = ~repeats & (passes & state.passed | (move_count >= self._move_cap))
@@ -91,8 +91,7 @@ class Go(TwoPlayerGame):
         return jnp.int32(jnp.sign(jnp.float32(lead) + jnp.where(player == 0, -self.komi, self.komi)))
 
     def _view(self, state: GoState, player: Array) -> Array:
-        flags = [self._grid.everything.when(flag) for flag in (player == 1, state.passed)]
-        return _planes.planes([*sides(state, player), *flags], self._grid)
+        return _planes.planes(sides(state, player), self._grid, flags=(player == 1, state.passed))
 
     def _action_mask(self, state: GoState) -> Array:
         actions = np.arange(self._pass + 1)
@@ -122,7 +121,7 @@ class Go(TwoPlayerGame):
 
 def _hash(own: Bitboard, others: Bitboard, player: Array) -> Array:
     """Two words, of shape (2, 1), for the position in which `player` has the stones `own`."""
-    first, second = jnp.stack(own.words), jnp.stack(others.words)
-    black, white = jnp.where(player == 0, first, second), jnp.where(player == 0, second, first)
-    halves = _threefry._encrypt(black, white, np.arange(len(first), dtype=np.uint32))
+    black, white = _trees.select(player == 0, (own, others), (others, own))
+    keys = _threefry.from_words(jnp.stack([jnp.stack(black.words), jnp.stack(white.words)], axis=1))
+    halves = jax.vmap(_threefry.block)(keys, np.arange(len(keys), dtype=np.uint32))
     return jnp.stack(halves).sum(axis=1, keepdims=True, dtype=jnp.uint32)

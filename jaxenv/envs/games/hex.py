@@ -20,21 +20,32 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv._fusion import compiled_apart, computed_once
 from jaxenv.envs.games import _drawing, _planes
-from jaxenv.envs.games._bitboard import Bitboard
-from jaxenv.envs.games._game import TwoPlayerGame, sides
-from jaxenv.envs.games._grid import SIDEWAYS, Grid
+from jaxenv.envs.games._bitboard import union
+from jaxenv.envs.games._game import TwoPlayerGame
+from jaxenv.envs.games._planes import looked_up
 
 _SIDE = 11
-_GRID = Grid(_SIDE, _SIDE)
-_DIRECTIONS = (*SIDEWAYS, (-1, 1), (1, -1))
-_ROW, _COLUMN = np.indices(_GRID)
+_CELLS = _SIDE * _SIDE
+# Each side counts as one more cell, which holds a stone of its player from the start.
+_TOP, _LEFT, _BOTTOM, _RIGHT = range(_CELLS, _CELLS + 4)
+_PLACES = np.arange(128, dtype=np.uint8)  # padded to whole vectors
+_NO_CHAIN = np.uint8(1)
+
+
+def _neighbours() -> np.ndarray:
+    """The six of each cell."""
+    cells = np.arange(_CELLS, dtype=np.int32).reshape(_SIDE, _SIDE)
+    framed = np.pad(cells, 1, constant_values=((_TOP, _BOTTOM), (_LEFT, _RIGHT)))
+    offsets = ((0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1))
+    return np.stack([framed[row : row + _SIDE, column : column + _SIDE].ravel() for row, column in offsets])
 
 
 class HexState(NamedTuple):
-    mover: Bitboard  # four uint32 (): the stones of the player to move, in bit 11 * row + column
-    waiter: Bitboard  # the other player's stones
-    anchored: Bitboard  # the stones with a chain to their player's first side, the top or the left
+    """Cell `11 * row + column` comes first, then the top, left, bottom and right sides, then padding."""
+
+    chains: Array  # uint8 (128,): 0 if empty, else 2 * (the newest cell of its chain + 1) + its player
     player: Array  # int32 (): the seat to move
     over: Array  # bool (): the game has ended
 
@@ -42,36 +53,57 @@ class HexState(NamedTuple):
 class Hex(TwoPlayerGame):
     """Hex without the swap rule."""
 
-    action_space = spaces.Discrete(_SIDE**2)
+    action_space = spaces.Discrete(_CELLS)
     render_fps = 8
     _view_shape = (_SIDE, _SIDE, 3)
 
     def initial(self, key: Array) -> HexState:
-        return HexState(_GRID.nothing, _GRID.nothing, _GRID.nothing, jnp.int32(0), jnp.bool_(False))
+        chains = np.zeros_like(_PLACES)
+        chains[_TOP : _RIGHT + 1] = [_name(side, (side - _TOP) % 2) for side in range(_TOP, _RIGHT + 1)]
+        return HexState(jnp.asarray(chains), jnp.int32(0), jnp.bool_(False))
 
     def _allows(self, state: HexState, action: Array) -> Array:
-        return ~(state.mover | state.waiter).has(action)
+        return looked_up(state.chains, action) == 0
 
     def _play(self, key: Array, state: HexState, action: Array) -> tuple[HexState, Array]:
-        stone = _GRID.everything.only(action)
-        stones = state.mover | stone
-        anchors = _side(state.player, 0) | _GRID.beside(state.mover & state.anchored, _DIRECTIONS)
-        joined = _GRID.flooded(stone & anchors, stones - state.anchored, _DIRECTIONS)
-        wins = (joined & _side(state.player, _SIDE - 1)).any()
-        return HexState(state.waiter, stones, state.anchored | joined, 1 - state.player, wins), jnp.int32(
-            wins
-        )
+        around = (looked_up(state.chains, looked_up(cells, action)) for cells in _neighbours())
+        touched = [computed_once(jnp.where(_is_of(name, state.player), name, _NO_CHAIN)) for name in around]
+
+        def joins(names: Array) -> Array:
+            joined: Array = union(names == name for name in touched)
+            return joined
+
+        first, second = (looked_up(state.chains, side + state.player) for side in (_TOP, _BOTTOM))
+        wins = joins(first) & joins(second)
+        in_new_chain = joins(state.chains) | (jnp.uint8(action) == _PLACES)
+        chains = jnp.where(in_new_chain, jnp.uint8(_name(action, state.player)), state.chains)
+        return HexState(chains, 1 - state.player, wins), jnp.int32(wins)
 
     def _view(self, state: HexState, player: Array) -> Array:
-        return _planes.planes([*sides(state, player), _GRID.everything.when(player == 1)], _GRID)
+        codes = _codes(state.chains, jnp.uint8(player))[:_CELLS]
+        return _planes.unpacked(codes, 3).reshape(self._view_shape)
 
     def _action_mask(self, state: HexState) -> Array:
-        return _planes.bools(_GRID.everything - (state.mover | state.waiter).when(~state.over), _SIDE**2)
+        return _is_open(state.chains, state.over)[:_CELLS]
 
     def render(self, state: HexState) -> Array:
         return _drawing.hexagons(self.observe_as(state, 0)[..., :2])
 
 
-def _side(player: Array, line: int) -> Bitboard:
-    """That row for player 0, or that column for player 1."""
-    return Bitboard.of(line == _ROW).when(player == 0) | Bitboard.of(line == _COLUMN).when(player == 1)
+def _name(cell: Array | int, player: Array | int) -> Array | int:
+    return 2 * (cell + 1) + player
+
+
+def _is_of(name: Array, player: Array) -> Array:
+    return (name != 0) & (name & 1 == player)
+
+
+@compiled_apart  # or the loop would be cut to 121 cells, which do not fill whole vectors
+def _codes(chains: Array, player: Array) -> Array:
+    """A byte for each cell, with a bit for each plane."""
+    return jnp.where(chains == 0, 0, 1 + (chains & 1 ^ player)) | 4 * player
+
+
+@compiled_apart
+def _is_open(chains: Array, over: Array) -> Array:
+    return (chains == 0) | over

@@ -1,0 +1,33 @@
+"""The benchmark runs, and times what it says. Nothing here is judged by its time."""
+
+import numpy as np
+import pytest
+
+from tests.test_benchmarks import printed_rows
+
+pytestmark = pytest.mark.slow
+
+
+def test_it_prints_a_row_with_the_ratio_to_pgx():
+    (row,) = printed_rows("games", "--tasks", "TicTacToe-v0", "--lanes", "8", "--total-steps", "256")
+    own, pgx, ratio, _ = map(float, row[3:])
+    assert row[:3] == ["TicTacToe-v0", "8", "18, 18"]
+    assert ratio == pytest.approx(own / pgx, rel=0.02, abs=0.06)
+
+
+@pytest.mark.parametrize("library", ["jaxenv", "pgx"])
+def test_the_recorded_actions_are_legal_in_the_timed_scan_of_a_game_of_chance(library):
+    from benchmarks import games, timing
+
+    contestant = games.contestants_for("LeducPoker-v0", 8)[library]
+
+    def reset(key):
+        state, obs = contestant.reset(key)
+        return (state, obs), obs
+
+    def step(key, carry, action):
+        state, obs, _ = contestant.step(key, carry[0], action)
+        return (state, obs), obs, ~carry[1]["action_mask"][np.arange(8), action]
+
+    run, _ = timing.compile_scan(timing.Contestant(reset, step), games.legal_actions(contestant, 64))
+    assert not run()[2].any()

@@ -1,0 +1,39 @@
+"""Bitboards do what arrays of bools do."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import ndimage
+
+from jaxenv.envs.games import _planes
+from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv.envs.games._grid import LINES, Grid
+
+
+def has_line(cells, length):
+    padded = np.pad(cells, length)
+    return any(
+        np.all([np.roll(padded, np.multiply(step, way), (0, 1)) for step in range(length)], axis=0).any()
+        for way in LINES
+    )
+
+
+@pytest.mark.parametrize("grid", [Grid(2, 5), Grid(7, 10)])
+def test_sets_neighbours_floods_and_lines_are_those_of_arrays_across_words_and_edges(grid):
+    rng = np.random.default_rng(0)
+    first, second = rng.random((2, 200, *grid)) < rng.random((2, 200, 1, 1))
+    boards = (jax.tree.map(lambda *words: np.stack(words), *map(Bitboard.of, c)) for c in (first, second))
+
+    def facts(a, b):
+        sets = [a & b, a | b, a - b, grid.beside(a), grid.flooded(a, b)]
+        cells = _planes.bools(a, grid.rows * grid.columns)
+        return _planes.planes(sets, grid, flags=[a.has(jnp.int32(9))]), cells, a.size(), grid.has_line(a, 4)
+
+    found = jax.device_get(jax.jit(jax.vmap(facts))(*boards))
+    for a, b, planes, cells, size, is_lined in zip(first, second, *found, strict=True):
+        beside = ndimage.binary_dilation(a, [[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+        sets = [a & b, a | b, a & ~b, beside, ndimage.binary_propagation(a, mask=b), np.full(grid, a.flat[9])]
+        assert_array_equal(planes, np.stack(sets, axis=-1))
+        assert (cells.tolist(), size, is_lined) == (a.ravel().tolist(), a.sum(), has_line(a, 4))

@@ -1,0 +1,50 @@
+"""The games for two are OpenSpiel's, move by move."""
+
+import numpy as np
+import pytest
+
+from tests.envs.games.original import (
+    FOR_TWO,
+    LANES,
+    NAMES,
+    VIEWS,
+    assert_agree,
+    at,
+    game,
+    random_games,
+    start,
+    successors,
+)
+
+
+@pytest.mark.parametrize("id", FOR_TWO)
+def test_random_games_have_the_legal_moves_turns_ends_and_returns_of_openspiel(id):
+    count = 250 if id == "Go9x9-v0" else 1000
+    games = (random_games(game(id), seed) for seed in range(count // LANES))
+    ends = [end for played in games for end in assert_agree(NAMES[id], played, VIEWS[id])]
+    assert len(ends) == count
+    assert {np.sign(end.returns()[0]) for end in ends} >= {-1, 1}
+
+
+def test_tic_tac_toe_has_255168_games():
+    env = game("TicTacToe-v0")
+    position, ways, results = at(start(env), [0]), np.ones(1), np.zeros(3)
+    for _ in range(9):
+        position, parents, _ = successors(env, position)
+        boards = position.timestep.obs["observation"].reshape(len(parents), -1)
+        _, firsts, kinds = np.unique(boards, axis=0, return_index=True, return_inverse=True)
+        position, ways = at(position, firsts), np.bincount(kinds.ravel(), ways[parents])
+        ended = position.timestep.terminated
+        results += np.bincount(position.timestep.reward[ended, 0].astype(int) + 1, ways[ended], 3)
+    assert position.timestep.terminated.all()
+    assert results.tolist() == [77_904, 46_080, 131_184]  # lost, drawn and won by player 0
+    assert results.sum() == 255_168
+
+
+def test_othello_has_the_published_move_counts_to_depth_6():
+    env = game("Othello-v0")
+    position, counts = at(start(env), [0]), []
+    for _ in range(6):
+        position, parents, _ = successors(env, position)
+        counts.append(len(parents))
+    assert counts == [4, 12, 56, 244, 1396, 8200]
