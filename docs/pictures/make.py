@@ -12,7 +12,10 @@ from docs.pictures import (
     scenes_classic_control,
     scenes_combinatorial,
     scenes_compiler,
+    scenes_games,
     scenes_minatar,
+    scenes_minigrid,
+    scenes_mpe,
     scenes_toy_text,
 )
 from jaxenv import render
@@ -57,6 +60,9 @@ def main():
         scenes_bsuite,
         scenes_compiler,
         scenes_combinatorial,
+        scenes_minigrid,
+        scenes_games,
+        scenes_mpe,
     )
     for name, env, policy, seed, steps, pause in (scene for family in families for scene in family.scenes()):
         states = episode(env, policy, seed, steps, pause)

@@ -12,6 +12,7 @@ from jaxenv.interop._gymnasium_spaces import to_space
 from jaxenv.interop._gymnasium_values import as_value
 from jaxenv.spaces import Space
 from jaxenv.spaces._padded import PaddedSpace
+from jaxenv.wrappers._agent_axis import of_one_agent
 from jaxenv.wrappers._bounds import map_parts, map_values
 from jaxenv.wrappers._masks import split_mask
 
@@ -53,16 +54,7 @@ def of_agent(space: Space, index: int) -> Space:
     def one(part: Space) -> Space:
         if isinstance(part, PaddedSpace):
             return data.unbatched(part)[0].expand(part.batch_shape[1:])
-        shape = part.shape[1:]
-        if isinstance(part, spaces.Box):
-            return spaces.Box(part.low[index], part.high[index], shape, part.dtype)
-        if isinstance(part, spaces.Discrete):
-            return spaces.Discrete(part.n, shape=shape)
-        if isinstance(part, spaces.MultiDiscrete):
-            return (spaces.MultiDiscrete if shape else spaces.Discrete)(part.nvec[index])
-        if isinstance(part, spaces.MultiBinary):
-            return spaces.MultiBinary(shape) if shape else spaces.Discrete(2)
-        return part  # for `to_space` to refuse
+        return of_one_agent(part, slice(index, index + 1))
 
     return map_parts(one, space)
 

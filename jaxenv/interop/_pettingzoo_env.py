@@ -25,8 +25,8 @@ from jaxenv.interop._plain_spaces import plain_env
 from jaxenv.interop._plain_values import info_space
 from jaxenv.interop._turns import Player, Report
 from jaxenv.spaces import Space
-from jaxenv.wrappers import EpisodeWrapper, FrameStack
-from jaxenv.wrappers._seats import observe_as
+from jaxenv.wrappers import EpisodeWrapper
+from jaxenv.wrappers._seats import observe_as, refuse_stacked_frames
 
 _MOVER = "current_player"
 
@@ -208,11 +208,7 @@ class _EverySeat(EpisodeWrapper):
 
 class TurnBasedEnv(_Adapter, pettingzoo.AECEnv):
     def __init__(self, env: Env, render_mode: str | None) -> None:
-        if any(isinstance(layer, FrameStack) for layer in env._layers()):
-            raise TypeError(
-                "to_pettingzoo cannot take a game in FrameStack, whose earlier frames are the other players' "
-                "views. Stack each agent's own frames on PettingZoo's side."
-            )
+        refuse_stacked_frames(env, "to_pettingzoo", "Stack each agent's own frames on PettingZoo's side.")
         seats, env = _agents.seats_of(env), plain_env(_EverySeat(env), False)
         views: Any = env.observation_space
         self._adapt(

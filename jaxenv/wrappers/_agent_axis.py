@@ -37,19 +37,17 @@ def value_by_agent(env: Env, function: Callable[..., Any], spaces: Sequence[Spac
     return function(*spaces, *values) if counts is None else of_team(counts, spaces, values)
 
 
-def of_one_agent(space: Space) -> Space:
-    """`space` without its leading axis, and wide enough for every agent."""
+def of_one_agent(space: Space, agents: slice = slice(None)) -> Space:
+    """`space` without its leading axis, and wide enough for any of `agents`."""
 
     def without_axis(part: Space) -> Space:
         if isinstance(part, Box):
-            return Box(part.low.min(0), part.high.max(0), part.shape[1:], part.dtype)
+            return Box(part.low[agents].min(0), part.high[agents].max(0), part.shape[1:], part.dtype)
         if isinstance(part, MultiDiscrete):
-            return MultiDiscrete(part.nvec.max(0)) if part.shape[1:] else Discrete(part.nvec.max())
-        return (
-            Discrete(part.n, shape=part.shape[1:])
-            if isinstance(part, Discrete)
-            else MultiBinary(part.shape[1:])
-        )
+            return (MultiDiscrete if part.shape[1:] else Discrete)(part.nvec[agents].max(0))
+        if isinstance(part, MultiBinary):
+            return MultiBinary(part.shape[1:]) if part.shape[1:] else Discrete(2)
+        return Discrete(part.n, shape=part.shape[1:]) if isinstance(part, Discrete) else part
 
     return map_parts(without_axis, space)
 

@@ -8,7 +8,7 @@ from jax.tree_util import Partial
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from jaxenv.wrappers import AgainstOpponent, Checked, FlattenObservation, ScaleReward
+from jaxenv.wrappers import AgainstOpponent, Checked, FlattenObservation, FrameStack, ScaleReward
 from tests.support import Clock, compilations, key
 
 
@@ -73,6 +73,16 @@ def test_a_wrapped_view_of_the_opponents_cards_is_never_shown():
     assert (last.terminated, last.obs["current_player"], last.obs["observation"].any()) == (True, 0, False)
 
 
+def test_nor_is_any_other_entry_of_the_opponents_observation():
+    class Telling(type(jaxenv.make("KuhnPoker-v0").unwrapped)):
+        def observe(self, state):
+            return super().observe(state) | {"card": 1 + jnp.where(state.player, state.card_1, state.card_0)}
+
+    env = AgainstOpponent(Telling(), Partial(always, 1), seat=1)
+    last = jax.jit(lambda: env.step(key(), env.reset(key())[0], 1)[1])()
+    assert (last.obs["observation"].any(), last.obs["card"]) == (True, 0)
+
+
 def test_the_random_opponent_is_legal_and_both_seats_are_as_likely():
     env = AgainstOpponent(Checked(jaxenv.make("TicTacToe-v0")))
     steps = jaxenv.rollout(jaxenv.make_vec(env, 4096), None, key(), 5).trajectory
@@ -97,6 +107,7 @@ def test_it_passes_check_env():
     [
         (lambda game: AgainstOpponent(Clock()), TypeError, "a turn-based game for two.* got Clock"),
         (lambda game: AgainstOpponent(AgainstOpponent(game)), TypeError, "a turn-based game for two"),
+        (lambda game: AgainstOpponent(FrameStack(game, 2)), TypeError, "the other players' views"),
         (lambda game: AgainstOpponent(game, "random"), TypeError, "policy must be a function"),
         (lambda game: AgainstOpponent(game, seat=2), ValueError, "seat must be 0, 1, or None"),
         (
