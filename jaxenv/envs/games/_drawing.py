@@ -107,7 +107,8 @@ def _number_tile(exponent: int) -> Canvas:
     ink = "ink" if color in ("paper", "sand", "yellow", "sky") else "white"
     tile = blank.rectangle((0, 0), (0.9, 0.9), color, radius=0.08)
     for place, digit in enumerate(digits):
-        tile = tile.view((0.5 + 1.7 * ((len(digits) - 1) / 2 - place), 1), max(6, 2.2 * len(digits)))
+        middle = 1 if digit == "1" else 0.5
+        tile = tile.view((middle + 1.7 * ((len(digits) - 1) / 2 - place), 1), max(6, 2.2 * len(digits)))
         for start, end in itertools.pairwise(_DIGITS[int(digit)]):
             tile = tile.line(divmod(int(start), 3), divmod(int(end), 3), 0.32, ink)
     return tile

@@ -1,6 +1,5 @@
 """The geometry of bitboards whose cells are those of a rectangle, in row-major order."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from jaxenv.envs.games._bitboard import Bitboard, union
 
 Direction = tuple[int, int]  # (rows down, columns right)
 
-SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
 LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
@@ -39,19 +38,17 @@ class Grid(NamedTuple):
         """`cells`, each a step further. Those that leave the grid are dropped."""
         return cells.shifted(self.stride(direction)) & self.arrivals(direction)
 
-    def beside(self, cells: Bitboard, directions: Sequence[Direction] = SIDEWAYS) -> Bitboard:
-        """The cells a step away from any of `cells`."""
-        neighbours: Bitboard = union(self.stepped(cells, direction) for direction in directions)
+    def beside(self, cells: Bitboard) -> Bitboard:
+        """The cells that share a side with any of `cells`."""
+        neighbours: Bitboard = union(self.stepped(cells, direction) for direction in _SIDEWAYS)
         return neighbours
 
-    def flooded(
-        self, seeds: Bitboard, within: Bitboard, directions: Sequence[Direction] = SIDEWAYS
-    ) -> Bitboard:
+    def flooded(self, seeds: Bitboard, within: Bitboard) -> Bitboard:
         """`seeds`, and the cells of `within` that a path through it joins to them."""
 
         def spread(progress: tuple[Bitboard, Bitboard]) -> tuple[Bitboard, Bitboard]:
             front, dry = progress
-            front = self.beside(front, directions) & dry
+            front = self.beside(front) & dry
             return front, dry - front
 
         dry = lax.while_loop(lambda progress: progress[0].any(), spread, (seeds, within - seeds))[1]

@@ -13,8 +13,10 @@ from jaxenv.envs.games import _planes
 from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.render import Canvas
 
+Strokes = Sequence[Sequence[tuple[float, float]]]
+
 # The strokes of J, Q and K, in a square of side 2 around the origin.
-_LETTERS = (
+_LETTERS: Sequence[Strokes] = (
     [[(0.5, 1), (0.5, -0.6), (0.2, -1), (-0.3, -1), (-0.6, -0.6)]],
     [
         [(0.7 * np.cos(turn), np.sin(turn)) for turn in np.linspace(0, 2 * np.pi, 17)],
@@ -59,7 +61,7 @@ def _tiles() -> list[Canvas]:
     return [*faces, felt, blank.rectangle((0, 0), (2.5, 3.7), "blue", radius=0.2)]
 
 
-def _lettered(card: Canvas, strokes: Sequence[Sequence[tuple[float, float]]], color: str) -> Canvas:
+def _lettered(card: Canvas, strokes: Strokes, color: str) -> Canvas:
     for stroke in strokes:
         for start, end in itertools.pairwise(stroke):
             card = card.line(start, end, 0.3, color)

@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxenv.envs.games._bitboard import union
+
 Rows = tuple[Array, ...]
 
 _ONES, _TOPS = np.uint32(0x01010101), np.uint32(0x80808080)
@@ -43,10 +45,8 @@ def slid_up(rows: Rows) -> tuple[Rows, Array]:
 
 def can_slide(pairs: Sequence[tuple[Array, Array]]) -> Array:
     """Whether, in any pair (ahead, behind), a tile behind faces an empty cell or its equal."""
-    free = np.uint32(0)
-    for ahead, behind in pairs:
-        free |= occupied(behind) & ~(occupied(ahead) & occupied(ahead ^ behind))
-    return jnp.not_equal(free, 0)
+    free = (occupied(behind) & ~(occupied(ahead) & occupied(ahead ^ behind)) for ahead, behind in pairs)
+    return jnp.not_equal(union(free), 0)
 
 
 def _exchanged(upper: Array, lower: Array, shift: int, mask: int) -> tuple[Array, Array]:
@@ -57,7 +57,7 @@ def _exchanged(upper: Array, lower: Array, shift: int, mask: int) -> tuple[Array
 def _closed_up(rows: Sequence[Array], columns: Array) -> list[Array]:
     """In `columns`, the first row is dropped and the others move up."""
     return [
-        row & ~columns | below & columns for row, below in zip(rows, [*rows[1:], np.uint32(0)], strict=True)
+        row & ~columns | below & columns for row, below in zip(rows, [*rows[1:], jnp.uint32(0)], strict=True)
     ]
 
 
@@ -72,7 +72,7 @@ def empty_count(rows: Rows) -> Array:
 
 def with_tile(rows: Rows, rank: Array, tile: Array) -> Rows:
     """The board with `tile` in the empty cell that has `rank` empty cells before it, in row-major order."""
-    wanted, before, filled = jnp.uint32(rank + 1) * _ONES, np.uint32(0), []
+    wanted, before, filled = jnp.uint32(rank + 1) * _ONES, jnp.uint32(0), []
     for row in rows:
         empty = ~occupied(row)
         counts = ((empty & _ONES) + before) * _ONES  # each byte sums those up to it

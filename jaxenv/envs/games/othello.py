@@ -72,7 +72,7 @@ class Othello(TwoPlayerGame):
     def render(self, state: OthelloState) -> Array:
         empty = Canvas(30, 30, "ink").rectangle((0, 0), (0.95, 0.95), "green")
         tiles = [*_drawing.discs(empty, "ink", "white", 0.38), empty.circle((0, 0), 0.1, "ink", alpha=0.4)]
-        hints = _planes.planes([state.moves.when(~state.over)], _GRID)
+        hints = self.observe(state)["action_mask"][:_PASS].reshape(8, 8, 1) & ~state.over
         return _drawing.board(jnp.concatenate([self.observe_as(state, 0), hints], -1), tiles).image()
 
 

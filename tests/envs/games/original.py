@@ -93,14 +93,13 @@ def successors(env, position):
     return step(env, at(position.state, lanes), actions), lanes, actions
 
 
-def random_games(env, seed=0, last_action_weight=1):
+def random_games(env, seed=0, weights=lambda env, state: 1):
     """A game in each lane, until all are over and for one step more."""
     rng, first = np.random.default_rng(seed), start(env, seed)
     state, reports, actions = first.state, [first[1:]], []
     while len(reports) < 2 or not reports[-2][0].terminated.all():
         mask = reports[-1][0].obs["action_mask"]
-        waits = rng.exponential(size=mask.shape)
-        waits[:, -1] /= last_action_weight
+        waits = rng.exponential(size=mask.shape) / weights(env, state)
         actions.append(np.where(mask, waits, np.inf).argmin(axis=1))
         state, *report = step(env, state, actions[-1], rng.integers(2**30))
         reports.append(tuple(report))

@@ -36,15 +36,15 @@ def spawn_as_in(board, original):
 
 
 def legal_actions(original):
-    """OpenSpiel's, and the merges that it overlooks because a tile is still marked as made by the last move."""
+    """OpenSpiel's, and the merges that it overlooks while a tile is marked as made by the last move."""
     listed = original.legal_actions()
     if original.rewards()[0] == 0:
         return listed
     return [action for action in range(4) if action in listed or original.child(action).rewards()[0] > 0]
 
 
-def replayed(max_tile, seed):
-    _, timesteps, _, actions = random_games(game("2048-v0", max_tile=max_tile), seed)
+def replayed(max_tile, *play):
+    _, timesteps, _, actions = random_games(game("2048-v0", max_tile=max_tile), *play)
     rules = pyspiel.load_game("2048", {"max_tile": max_tile})
     boards, masks = values(timesteps).reshape(-1, LANES, 16), timesteps.obs["action_mask"]
     for lane in range(LANES):
@@ -66,8 +66,18 @@ def test_a_thousand_random_games_have_the_boards_moves_ends_and_scores_of_opensp
     assert sum(end.is_terminal() for end in ends) == 1000
 
 
+def putting_off_the_end(env, state):
+    ends = np.transpose([step(env, state, [action] * LANES).timestep.terminated for action in range(4)])
+    return np.where(ends, 1e-9, 1)
+
+
+@pytest.mark.slow
 def test_it_ends_at_max_tile_or_at_the_move_cap_as_openspiel_does():
-    assert {8 in end.observation_tensor(0) for end in replayed(8, 0)} == {True, False}
+    endings = {
+        (8 in end.observation_tensor(0), end.move_number()) for end in replayed(8, 0, putting_off_the_end)
+    }
+    assert (False, 32) in endings  # OpenSpiel counts the new tiles as moves
+    assert any(made_it for made_it, _ in endings)
 
 
 def test_a_tile_just_made_can_be_merged_into_at_once_unlike_in_openspiel():

@@ -64,6 +64,10 @@ def test_points_that_reach_both_colours_or_neither_are_nobodys():
     assert played(0, 40, PASS, PASS, komi=0).reward[0].tolist() == [0, 0]
 
 
+def seldom_passing(env, state):
+    return np.append(np.ones(env.size**2), 0.2)
+
+
 def how_it_ended(original):
     moves, rules = original.history(), original.get_game()
     if moves[-2:] == [rules.num_distinct_actions() - 1] * 2:
@@ -82,7 +86,7 @@ def how_it_ended(original):
     ],
 )
 def test_games_with_few_passes_are_openspiels_however_they_end(size, komi, endings):
-    games = random_games(game("Go9x9-v0", size=size, komi=komi), 1, 0.2)
+    games = random_games(game("Go9x9-v0", size=size, komi=komi), 1, seldom_passing)
     ends = assert_agree(f"go(board_size={size},komi={komi})", games, go_view)
     assert set(map(how_it_ended, ends)) >= endings
 

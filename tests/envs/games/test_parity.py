@@ -16,6 +16,8 @@ from tests.envs.games.original import (
     successors,
 )
 
+OFTEN_DRAWN = ("TicTacToe-v0", "ConnectFour-v0", "Othello-v0", "LeducPoker-v0")
+
 
 @pytest.mark.parametrize("id", FOR_TWO)
 def test_random_games_have_the_legal_moves_turns_ends_and_returns_of_openspiel(id):
@@ -23,7 +25,7 @@ def test_random_games_have_the_legal_moves_turns_ends_and_returns_of_openspiel(i
     games = (random_games(game(id), seed) for seed in range(count // LANES))
     ends = [end for played in games for end in assert_agree(NAMES[id], played, VIEWS[id])]
     assert len(ends) == count
-    assert {np.sign(end.returns()[0]) for end in ends} >= {-1, 1}
+    assert {np.sign(end.returns()[0]) for end in ends} >= ({-1, 0, 1} if id in OFTEN_DRAWN else {-1, 1})
 
 
 def test_tic_tac_toe_has_255168_games():
