@@ -1,0 +1,51 @@
+"""The games that are won by the first line of a given length."""
+
+from typing import ClassVar, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxenv.envs.games import _planes
+from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv.envs.games._game import TwoPlayerGame, sides
+from jaxenv.envs.games._grid import Grid
+
+
+class InALineState(NamedTuple):
+    mover: Bitboard  # a uint32 () for each 32 cells: the pieces of the player to move, a bit a cell, by rows
+    waiter: Bitboard  # the other player's pieces
+    player: Array  # int32 (): the seat to move
+    over: Array  # bool (): the game has ended
+
+
+class InALine(TwoPlayerGame):
+    """Action `i` is legal while cell `i` is empty."""
+
+    _grid: ClassVar[Grid]
+    _length: ClassVar[int]
+
+    def _cell_taken(self, empty: Bitboard, action: Array) -> Bitboard:
+        raise NotImplementedError
+
+    def initial(self, key: Array) -> InALineState:
+        return InALineState(self._grid.nothing, self._grid.nothing, jnp.int32(0), jnp.bool_(False))
+
+    def _allows(self, state: InALineState, action: Array) -> Array:
+        return ~(state.mover | state.waiter).has(action)
+
+    def _play(self, key: Array, state: InALineState, action: Array) -> tuple[InALineState, Array]:
+        empty = self._grid.everything - state.mover - state.waiter
+        pieces = state.mover | self._cell_taken(empty, action)
+        wins, is_full = self._grid.has_line(pieces, self._length), ~(empty - pieces).any()
+        return InALineState(state.waiter, pieces, 1 - state.player, wins | is_full), jnp.int32(wins)
+
+    @property
+    def _view_shape(self) -> tuple[int, ...]:
+        return *self._grid, 2
+
+    def _view(self, state: InALineState, player: Array) -> Array:
+        return _planes.planes(sides(state, player), self._grid)
+
+    def _action_mask(self, state: InALineState) -> Array:
+        closed = (state.mover | state.waiter).when(~state.over)
+        return _planes.bools(self._grid.everything - closed, self.action_space.flat_size)
