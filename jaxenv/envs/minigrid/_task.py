@@ -1,6 +1,7 @@
 """What the tasks share. A task adds its layout, its missions and, if it is not a green square, its goal."""
 
 import functools
+import math
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -30,17 +31,25 @@ class Task(MultiViewEnv):
 
     sparse_reset: ClassVar[bool] = True
     render_fps = 5
+    _steps_per_cell = 4
 
     if TYPE_CHECKING:  # tasks supply these, as attributes or as properties
 
         @property
         def missions(self) -> tuple[str, ...]: ...
         @property
-        def _shape(self) -> tuple[int, int]: ...  # the width and the height
-        @property
-        def _own_max_steps(self) -> int: ...
+        def size(self) -> int: ...  # or else `_shape`
         @property
         def _draws(self) -> int: ...  # how many random numbers `_lay_out` takes, at most
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        """The width and the height."""
+        return self.size, self.size
+
+    @property
+    def _own_max_steps(self) -> int:
+        return self._steps_per_cell * math.prod(self._shape)
 
     def _lay_out(self, level: Level) -> None:
         raise NotImplementedError

@@ -42,14 +42,6 @@ class Crossing(Task):
         return (BY_OBSTACLE[self.obstacle_type],)
 
     @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 4 * self.size**2
-
-    @property
     def _draws(self) -> int:
         return self.size - 3 + 2 * self.num_crossings
 

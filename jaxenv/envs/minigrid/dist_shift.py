@@ -38,10 +38,6 @@ class DistShift(OpenTask):
     def _shape(self) -> tuple[int, int]:
         return self.width, self.height
 
-    @property
-    def _own_max_steps(self) -> int:
-        return 4 * self.width * self.height
-
     def _lay_out(self, level: Level) -> None:
         level.put(GREEN_GOAL, self.width - 2, 1)
         level.lava = level.area(3, 1, self.width - 6) | level.area(3, self.strip2_row, self.width - 6)

@@ -22,15 +22,8 @@ class DoorKey(Task):
     size: int = static(8, at_least=5, at_most=MAX_SIDE)  # the grid's side, with its outer wall
 
     missions = ("use the key to open the door and then get to the goal",)
+    _steps_per_cell = 10
     _draws = 5
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 10 * self.size**2
 
     def _lay_out(self, level: Level) -> None:
         level.put(GREEN_GOAL, self.size - 2, self.size - 2)

@@ -47,14 +47,6 @@ class DynamicObstacles(OpenTask):
     reward_space = spaces.Box(-1, 1, ())
 
     @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 4 * self.size**2
-
-    @property
     def _balls(self) -> int:
         return self.n_obstacles if self.n_obstacles <= self.size / 2 + 1 else self.size // 2
 

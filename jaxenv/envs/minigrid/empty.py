@@ -23,14 +23,6 @@ class Empty(OpenTask):
 
     _draws = 2
 
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 4 * self.size**2
-
     def _lay_out(self, level: Level) -> None:
         level.put(GREEN_GOAL, self.size - 2, self.size - 2)
         self._start(level)

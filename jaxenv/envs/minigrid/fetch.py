@@ -30,6 +30,7 @@ class Fetch(Task):
     missions = tuple(
         f"{ask} {color} {kind}" for ask in _REQUESTS for color in COLORS for kind in ("key", "ball")
     )
+    _steps_per_cell = 5
 
     def __post_init__(self) -> None:
         if self.numObjs >= (self.size - 2) ** 2:
@@ -37,14 +38,6 @@ class Fetch(Task):
                 f"Fetch.numObjs is {self.numObjs}, but size={self.size} leaves {(self.size - 2) ** 2 - 1} "
                 "cells beside the agent's"
             )
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 5 * self.size**2
 
     @property
     def _draws(self) -> int:

@@ -29,14 +29,6 @@ class GoToDoor(Task):
     missions = tuple(f"go to the {color} door" for color in COLORS)
     _draws = 15
 
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 4 * self.size**2
-
     def _lay_out(self, level: Level) -> None:
         dice = level.dice
         width, height = dice.between(5, self.size + 1), dice.between(5, self.size + 1)

@@ -28,14 +28,6 @@ class LavaGap(Task):
     def missions(self) -> tuple[str, ...]:
         return (BY_OBSTACLE[self.obstacle_type],)
 
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 4 * self.size**2
-
     def _lay_out(self, level: Level) -> None:
         level.put_agent(1, 1, 0)
         level.put(GREEN_GOAL, self.size - 2, self.size - 2)

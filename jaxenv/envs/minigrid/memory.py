@@ -27,18 +27,11 @@ class Memory(Task):
     random_length: bool = static(False)  # whether the hallway's length is random
 
     missions = ("go to the matching object at the end of the hallway",)
+    _steps_per_cell = 5
     _draws = 4
 
     def __post_init__(self) -> None:
         self._require_odd("size")
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    @property
-    def _own_max_steps(self) -> int:
-        return 5 * self.size**2
 
     def _lay_out(self, level: Level) -> None:
         middle, dice = self.size // 2, level.dice

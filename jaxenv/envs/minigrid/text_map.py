@@ -56,10 +56,6 @@ class TextMap(Task):
     def _shape(self) -> tuple[int, int]:
         return self._plan.width, len(self._plan.rows)
 
-    @property
-    def _own_max_steps(self) -> int:
-        return 4 * self._shape[0] * self._shape[1]
-
     def _lay_out(self, level: Level) -> None:
         plan = self._plan
         level.walls = jnp.array(plan.walls, jnp.uint32)
