@@ -32,7 +32,8 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any) -> Any
     """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true."""
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
     traced = jax.make_jaxpr(compute)()
-    program = traced.jaxpr
+    # Newer versions of JAX keep the constants inside, where tracers among them would leak.
+    program = ClosedJaxpr(traced.jaxpr, [None] * len(traced.consts)).jaxpr
 
     def computed(inputs: Leaves) -> Leaves:
         return jaxpr_as_fun(ClosedJaxpr(program, inputs))()
