@@ -106,6 +106,12 @@ def random_games(env, seed=0, weights=lambda env, state: 1):
     return Games(first.state, *jax.tree.map(lambda *leaves: np.stack(leaves), *reports), np.stack(actions))
 
 
+def putting_off_the_end(env, state):
+    """Weights for `random_games`."""
+    ends = [step(env, state, [action] * LANES).timestep.terminated for action in range(env.action_space.n)]
+    return np.where(np.transpose(ends), 1e-9, 1)
+
+
 def deal(original, cards):
     """Plays out the chance nodes, with the next of `cards`."""
     while original.is_chance_node():

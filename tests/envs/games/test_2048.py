@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from tests.envs.games.original import LANES, at, game, random_games, start, step
+from tests.envs.games.original import LANES, at, game, putting_off_the_end, random_games, start, step
 
 UP, LEFT = 0, 3
 
@@ -64,11 +64,6 @@ def replayed(max_tile, *play):
 def test_a_thousand_random_games_have_the_boards_moves_ends_and_scores_of_openspiel():
     ends = [end for seed in range(1000 // LANES) for end in replayed(2048, seed)]
     assert sum(end.is_terminal() for end in ends) == 1000
-
-
-def putting_off_the_end(env, state):
-    ends = np.transpose([step(env, state, [action] * LANES).timestep.terminated for action in range(4)])
-    return np.where(ends, 1e-9, 1)
 
 
 @pytest.mark.slow

@@ -11,12 +11,13 @@ from tests.envs.games.original import (
     assert_agree,
     at,
     game,
+    putting_off_the_end,
     random_games,
     start,
     successors,
 )
 
-OFTEN_DRAWN = ("TicTacToe-v0", "ConnectFour-v0", "Othello-v0", "LeducPoker-v0")
+OFTEN_DRAWN = ("TicTacToe-v0", "Othello-v0", "LeducPoker-v0")
 
 
 @pytest.mark.parametrize("id", FOR_TWO)
@@ -26,6 +27,12 @@ def test_random_games_have_the_legal_moves_turns_ends_and_returns_of_openspiel(i
     ends = [end for played in games for end in assert_agree(NAMES[id], played, VIEWS[id])]
     assert len(ends) == count
     assert {np.sign(end.returns()[0]) for end in ends} >= ({-1, 0, 1} if id in OFTEN_DRAWN else {-1, 1})
+
+
+def test_connect_four_is_drawn_on_a_full_board_unless_the_last_disc_wins():
+    id = "ConnectFour-v0"
+    ends = assert_agree(NAMES[id], random_games(game(id), 0, putting_off_the_end), VIEWS[id])
+    assert {end.returns()[0] for end in ends if len(end.history()) == 42} == {0, -1}
 
 
 def test_tic_tac_toe_has_255168_games():
