@@ -14,7 +14,7 @@ from xminigrid.wrappers import GymAutoResetWrapper
 
 import jaxenv
 from benchmarks.contestants import draw_actions, ours
-from benchmarks.timing import Contestant, machine, race
+from benchmarks.timing import Contestant, compile_scan, in_turns, machine
 
 # By our id, xminigrid's and navix's.
 TASKS = {
@@ -22,6 +22,9 @@ TASKS = {
     "MiniGrid-DoorKey-8x8-v0": ("MiniGrid-DoorKey-8x8", "Navix-DoorKey-8x8-v0"),
     "MiniGrid-FourRooms-v0": ("MiniGrid-FourRooms", "Navix-FourRooms-v0"),
 }
+# A peer draws a level for every lane on every step. Ours draws only when episodes end, so its run is this
+# many times as long: by default, past the time limit of each task.
+LONGER = 16
 
 
 def from_xminigrid(id: str, lanes: int) -> Contestant:
@@ -60,11 +63,13 @@ def compare(task: str, lanes: int, total_steps: int) -> float:
         "xminigrid": from_xminigrid(TASKS[task][0], lanes),
         "navix": from_navix(TASKS[task][1], lanes, jaxenv.make(task).max_episode_steps),
     }
-    actions = draw_actions(task, lanes, total_steps)
-    timings = race(contestants, actions)
-    own, *peers = (actions.size / 1e6 / timings[name].run_seconds for name in contestants)
+    programs, compile_seconds, steps = {}, {}, {}
+    for name, contestant in contestants.items():
+        actions = draw_actions(task, lanes, total_steps * (LONGER if name == "jaxenv" else 1))
+        (programs[name], compile_seconds[name]), steps[name] = compile_scan(contestant, actions), actions.size
+    own, *peers = (steps[name] / 1e6 / seconds for name, seconds in in_turns(programs).items())
     rates, ratio = " | ".join(f"{rate:.3g}" for rate in (own, *peers)), own / max(peers)
-    print(f"| {task} | {rates} | {ratio:.1f} | {timings['jaxenv'].compile_seconds:.1f} |", flush=True)
+    print(f"| {task} | {rates} | {ratio:.1f} | {compile_seconds['jaxenv']:.1f} |", flush=True)
     return ratio
 
 
@@ -72,7 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="ID")
     parser.add_argument("--lanes", type=int, default=1024)
-    parser.add_argument("--total-steps", type=int, default=2**17, help="steps of all lanes in one timed run")
+    parser.add_argument("--total-steps", type=int, default=2**17, help="steps of all lanes in a peer's run")
     arguments = parser.parse_args()
     peers = (f"{name} {importlib.metadata.version(name)}" for name in ("xminigrid", "navix"))
     print(", ".join([machine(), *peers, f"{arguments.lanes:,} lanes"]) + "\n")

@@ -15,7 +15,7 @@ import jax
 import jaxenv
 from jaxenv._params import Rule, rule_of
 from jaxenv.cli._output import plain
-from jaxenv.envs import _BUILT_IN
+from jaxenv.envs import _BUILT_IN, _PRESETS
 
 HERE = Path(__file__).parent
 TITLES = {
@@ -80,9 +80,12 @@ def described(module: str) -> tuple[str, dict[str, str]]:
 def parameters(ids: list[str], envs: list[jaxenv.Env]) -> str:
     rows = ["| Parameter | Default | Values | Meaning |", "|---|---|---|---|"]
     for field in dataclasses.fields(envs[0]):
-        values = [f"`{shown(getattr(env, field.name))}`" for env in envs]
-        by_id = ", ".join(f"{value} in {id}" for value, id in zip(values, ids, strict=True))
-        default = by_id if len(set(values)) > 1 else values[0]
+        by_value: dict[str, list[str]] = {}
+        for id, env in zip(ids, envs, strict=True):
+            short = id.removeprefix("MiniGrid-").removesuffix("-v0") if id in _PRESETS else id
+            by_value.setdefault(f"`{shown(getattr(env, field.name))}`", []).append(short)
+        by_id = "; ".join(f"{value} in {', '.join(names)}" for value, names in by_value.items())
+        default = by_id if len(by_value) > 1 else next(iter(by_value))
         rows.append(
             row(f"`{field.name}`", default, allowed(rule_of(field)), comment(type(envs[0]), field.name))
         )
@@ -117,6 +120,8 @@ def shown(value: object) -> str:
 
 
 def name_of(id: str) -> str:
+    if id in _PRESETS:  # one of many ids of a class
+        return _BUILT_IN[id].rpartition(":")[2]
     return id.rpartition("/")[2].rpartition("-v")[0]
 
 
