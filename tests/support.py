@@ -100,19 +100,28 @@ def _words_of_keys(key, num_steps):
     return jax.random.key_data(reset_key), jax.random.key_data(pairs)
 
 
+def random_step(env, keys, state, mask):
+    action = env.action_space.sample(keys[0], *mask)
+    state, timestep = env.step(keys[1], state, action)
+    return (state, mask_of_a_game(timestep)), (action, state, timestep)
+
+
+def mask_of_a_game(timestep):
+    """The mask in a tuple, or outside games none. Without it, a game would be lost within a few moves."""
+    return (timestep.obs["action_mask"],) if "illegal_move" in timestep.info else ()
+
+
 def play(env, seed, num_steps):
     """The first timestep, then the actions, states and timesteps of a random scan, in NumPy."""
 
-    def body(state, keys):
-        action = env.action_space.sample(keys[0])
-        state, timestep = env.step(keys[1], state, action)
-        return state, (action, state, timestep)
+    def body(carry, keys):
+        return random_step(env, keys, *carry)
 
     @jax.jit
     def run(*words):
         reset_key, pairs = map(jax.random.wrap_key_data, words)
         state, first = env.reset(reset_key)
-        return first, *jax.lax.scan(body, state, pairs)[1]
+        return first, *jax.lax.scan(body, (state, mask_of_a_game(first)), pairs)[1]
 
     # Splitting is a fifth of a small scan's compile time, so one program does it for nearly all of them.
     reset_words, pairs = jax.device_get(_words_of_keys(key(seed), max(num_steps, 4096)))

@@ -22,7 +22,9 @@ from tests.support import (
     PlainClock,
     assert_same,
     key,
+    mask_of_a_game,
     mesh_of,
+    random_step,
     sharding_of,
 )
 
@@ -33,12 +35,13 @@ COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce
 def scan(env, key, num_steps=STEPS):
     """The README's loop."""
 
-    def body(state, key):
-        action_key, step_key = jax.random.split(key)
-        return env.step(step_key, state, env.action_space.sample(action_key))
+    def body(carry, key):
+        carry, (*_, timestep) = random_step(env, jax.random.split(key), *carry)
+        return carry, timestep
 
     reset_key, scan_key = jax.random.split(key)
-    return jax.lax.scan(body, env.reset(reset_key)[0], jax.random.split(scan_key, num_steps))[1]
+    state, first = env.reset(reset_key)
+    return jax.lax.scan(body, (state, mask_of_a_game(first)), jax.random.split(scan_key, num_steps))[1]
 
 
 @functools.cache

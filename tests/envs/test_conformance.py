@@ -6,6 +6,7 @@ import functools
 import jax
 import numpy as np
 import pytest
+from jax.experimental import checkify
 from numpy.testing import assert_array_equal
 
 import jaxenv
@@ -65,6 +66,14 @@ def test_it_is_a_checked_game_with_one_other_default(id):
 @pytest.mark.parametrize("id", ONE_OF_EACH)
 def test_it_passes_check_env_in_a_batch(id):
     jaxenv.check_env(jaxenv.make_vec(id, (2, 3)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("id", [id for id in TASKS if id not in LAYOUTS])
+def test_a_batch_of_it_can_be_checked(id):
+    env = jaxenv.make_vec(jaxenv.wrappers.Checked(jaxenv.make(id)), 9)
+    step = checkify.checkify(lambda: env.step(key(), env.reset(key())[0], env.action_space.zeros()))
+    assert jax.eval_shape(step)[1][1].terminated.shape == (9,)
 
 
 @every_task

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jax import Array, lax
 
+from jaxenv._sparse import in_any_lane
 from jaxenv.envs.games._bitboard import Bitboard, union
 
 Direction = tuple[int, int]  # (rows down, columns right)
@@ -51,7 +52,7 @@ class Grid(NamedTuple):
             front = self.beside(front) & dry
             return front, dry - front
 
-        dry = lax.while_loop(lambda progress: progress[0].any(), spread, (seeds, within - seeds))[1]
+        dry = lax.while_loop(lambda now: in_any_lane(now[0].any()), spread, (seeds, within - seeds))[1]
         return seeds | within - dry
 
     def has_line(self, cells: Bitboard, length: int) -> Array:
