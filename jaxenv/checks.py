@@ -105,6 +105,8 @@ def _check_declarations(env: Env) -> None:
     actions, names = env.unwrapped.action_space, getattr(env.unwrapped, "action_names", None)
     if names is not None and isinstance(actions, spaces.Discrete):
         _require(len(names) == actions.n, f"there are {len(names)} action_names for {actions}")
+    is_shared = env.unwrapped.agent_axis and env.unwrapped.reward_space.shape == ()
+    _require(not is_shared, "with agent_axis, the reward_space needs an entry for each agent, even if shared")
 
 
 def _check_types(env: Env, key: Array) -> None:
@@ -216,7 +218,10 @@ def _check_values(env: Env, key: Array, num_steps: int) -> None:
     if fault := _faults.first({words: found[:, None] for words, found in at_reset.items()}):
         raise AssertionError(f"{fault[0]} at reset")
     if fault := _faults.first(by_step):
-        raise AssertionError(f"{fault[0]} at step {fault[1] + 1}")
+        limit, is_bare = env.max_episode_steps, env is env.unwrapped
+        is_late = is_bare and limit is not None and fault[1] >= limit
+        hint = f". The time limit was not applied: for that, check TimeLimit(env, {limit})" if is_late else ""
+        raise AssertionError(f"{fault[0]} at step {fault[1] + 1}{hint}")
 
 
 def _facts_of_a_step(env: Env, key: Array) -> Collection[str]:

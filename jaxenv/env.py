@@ -224,6 +224,8 @@ class Env(Frozen):
         """`state` with the dtypes of `initial`'s. A field without batch axes is repeated over the batch."""
         template = jax.eval_shape(lambda: _trees.strengthen(self.unwrapped.initial(key), "state"))
         if not _trees.same_structure(state, template):
+            if type(state) is type(template) and hasattr(state, "_fields"):
+                _refuse_odd_field(state, template)
             raise TypeError(
                 f"{RESET_TO} takes the innermost state, {describe(template)} of arrays, got "
                 f"{describe(state)}. jaxenv.innermost_state(state) finds it in a wrapped state."
@@ -299,6 +301,13 @@ def wrong_state(env: Env, state: Any, usage: str) -> TypeError:
         f"{type(env).__name__} layer got {describe(state)}. Check the order of the arguments. To start "
         "from a state of your own, call reset_to."
     )
+
+
+def _refuse_odd_field(state: Any, template: Any) -> None:
+    for name, given, wanted in zip(state._fields, state, template, strict=True):
+        if not _trees.same_structure(given, wanted):
+            like = jax.tree.map(describe, wanted)
+            raise TypeError(f"{RESET_TO}: state.{name} must be like {like}, got {describe(given)}")
 
 
 def _could_be_state(state: Any) -> bool:

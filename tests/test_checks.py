@@ -128,3 +128,19 @@ class Reserved(Listed):
 def test_a_fault_is_found(env, message):
     with pytest.raises(AssertionError, match=message):
         jaxenv.check_env(env)
+
+
+def test_agents_with_one_reward_between_them_are_refused():
+    class Pooled(Clock):
+        agent_axis = True
+
+    with pytest.raises(AssertionError, match="an entry for each agent, even if shared"):
+        jaxenv.check_env(Pooled())
+
+
+def test_a_fault_past_a_time_limit_that_was_not_applied_says_so():
+    class Brief(Clock):
+        observation_space = spaces.Box(0, [4, 9, 1, 1])
+
+    with pytest.raises(AssertionError, match=r"not applied: for that, check TimeLimit\(env, 4\)"):
+        jaxenv.check_env(Brief())

@@ -31,6 +31,8 @@ def teams_of(env: jaxenv.Env) -> Teams:
     """The reward space tells: it has an entry for each agent, and a key for each team."""
     observations, actions, rewards = env.single_observation_space, env.single_action_space, env.reward_space
     if isinstance(rewards, spaces.Box) and rewards.shape == env.batch_shape:
+        if env.unwrapped.agent_axis and env.unwrapped.reward_space.shape == ():
+            raise TypeError("with agent_axis, the reward_space needs an entry for each agent, even if shared")
         return Team(observations, actions, ())
     if isinstance(observations, spaces.Dict) and "current_player" in observations:
         raise TypeError(

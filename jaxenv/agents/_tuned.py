@@ -60,7 +60,7 @@ PPO: dict[str, dict[str, Any]] = {
 
 PQN: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE),
-    "jaxenv.envs.minigrid": _GRIDS,
+    "jaxenv.envs.minigrid": _GRIDS | {"gamma": 0.9, "q_lambda": 0.9, "exploration_share": 0.5},
     "jaxenv.envs.mpe": _PARTICLES,
     **_BOARDS,
     "Acrobot": {"total_steps": 500_000, "q_lambda": 0.9},

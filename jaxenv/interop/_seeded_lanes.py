@@ -58,7 +58,7 @@ class SeededLanes:
         if getattr(reward := types[1].reward, "shape", None) != ():
             raise TypeError(
                 f"{caller} needs one number for a reward, but {type(env.unwrapped).__name__} gives "
-                f"{describe(reward)}. Combine them with jaxenv.wrappers.TransformReward. {ADVICE}"
+                f"{describe(reward)}. {ADVICE} jaxenv.wrappers.TransformReward can combine rewards."
             )
 
     @property

@@ -130,11 +130,11 @@ class AgainstOpponent(EpisodeWrapper):
         obs, space = self.env.observe(inner), self.env.action_space
         if self.policy is None:
             return space.sample(key, obs["action_mask"])  # type: ignore[call-arg]
-        action = self.policy(key, obs)
         try:
-            return space._conform(action, "the opponent's action")
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"{error}. Its policy gets one observation, not a batch.") from None
+            return space._conform(self.policy(key, obs), "the opponent's action")
+        except (IndexError, TypeError, ValueError) as error:
+            error.add_note("The opponent's policy gets one observation, not a batch.")
+            raise
 
     def _nothing(self, key: Array, inner: Any) -> Outcome:
         shapes = jax.eval_shape(lambda: self.env.transition(key, inner, self.env.action_space.zeros())[1])

@@ -94,6 +94,11 @@ class Crowded(Classroom):
     observation_space = spaces.Discrete(3, shape=9)
 
 
+class Pooled(Classroom):
+    agent_axis = True
+    reward_space = spaces.Box(0, 8, ())
+
+
 class Misnamed(School):
     reward_space = spaces.Dict(pupils=spaces.Box(0, 1, (2,)), tutor=spaces.Box(-2, 0, (1,)))
 
@@ -104,6 +109,7 @@ class Misnamed(School):
         (Uneven, "have different actions"),
         (Crowded, "no leading axis of 8 agents"),
         (lambda: jaxenv.wrappers.FrameStack(Classroom(), 8), "for want of agent_axis = True"),
+        (Pooled, "an entry for each agent, even if shared"),
         (Misnamed, "have other keys"),
         (lambda: jaxenv.make("TicTacToe-v0"), "AgainstOpponent"),
     ],

@@ -109,6 +109,11 @@ def test_it_passes_check_env():
         (lambda game: AgainstOpponent(AgainstOpponent(game)), TypeError, "a turn-based game for two"),
         (lambda game: AgainstOpponent(FrameStack(game, 2)), TypeError, "the other players' views"),
         (lambda game: AgainstOpponent(game, "random"), TypeError, "policy must be a function"),
+        (
+            lambda game: AgainstOpponent(game, lambda key, obs: obs["action_mask"][:, 0]),
+            IndexError,
+            "not a batch",
+        ),
         (lambda game: AgainstOpponent(game, seat=2), ValueError, "seat must be 0, 1, or None"),
         (
             lambda game: AgainstOpponent(game, lambda key, obs: jnp.zeros(4, int)),

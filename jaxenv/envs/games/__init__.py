@@ -12,4 +12,8 @@ payoff, and `info["illegal_move"]` is true.
 A finished game can be stepped again, as a tree search does: nothing changes, nothing is paid, and
 `terminated` stays true. Its `action_mask` is all true, so that a softmax over the legal actions is never NaN.
 Every game ends by its own rules, so none has a time limit.
+
+The simplest way to a position is to play its moves. In a state, a bitboard is a NamedTuple whose `words` are
+a tuple of uint32, as in `state.mover._replace(words=(0b11,))`. Cell `i`, counted by rows, is bit `i % 32` of
+word `i // 32`.
 """

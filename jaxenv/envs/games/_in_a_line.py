@@ -12,7 +12,7 @@ from jaxenv.envs.games._grid import Grid
 
 
 class InALineState(NamedTuple):
-    mover: Bitboard  # a uint32 () for each 32 cells: the pieces of the player to move, a bit a cell, by rows
+    mover: Bitboard  # a bitboard: the pieces of the player to move
     waiter: Bitboard  # the other player's pieces
     player: Array  # int32 (): the seat to move
     over: Array  # bool (): the game has ended

@@ -32,7 +32,7 @@ from jaxenv.envs.games._grid import Grid
 class GoState(NamedTuple):
     """The fields depend on each other, so reach a position by playing its moves."""
 
-    mover: Bitboard  # a uint32 () for each 32 points: the stones of the player to move, a bit for each action
+    mover: Bitboard  # a bitboard: the stones of the player to move
     waiter: Bitboard  # the other player's stones
     moves: Bitboard  # the points where the player to move may place a stone
     borders: Array  # uint32 (words, 32 * words): for each stone, the points beside its chain

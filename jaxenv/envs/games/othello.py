@@ -32,7 +32,7 @@ _DIRECTIONS = (*LINES, *((-down, -right) for down, right in LINES))
 class OthelloState(NamedTuple):
     """`moves` must agree with the discs, so reach a position by playing its moves."""
 
-    mover: Bitboard  # two uint32 (): the discs of the player to move, in bit 8 * row + column
+    mover: Bitboard  # a bitboard: the discs of the player to move
     waiter: Bitboard  # the other player's discs
     moves: Bitboard  # the cells where the player to move may place a disc
     player: Array  # int32 (): the seat to move

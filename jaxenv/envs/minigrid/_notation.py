@@ -1,6 +1,7 @@
 """Reading a level from a text map."""
 
 import functools
+import re
 from typing import Any, NamedTuple
 
 from jaxenv.envs._text_map import read_lines
@@ -48,6 +49,10 @@ def read_plan(name: str, given: Any) -> Plan:
 
 @functools.lru_cache(maxsize=64)
 def _plan(name: str, lines: tuple[str, ...]) -> Plan:
+    for y, line in enumerate(lines):
+        if gap := re.search(r"\t *\t", line):  # a spreadsheet's blank cell, which would shift the rest
+            where = f"row {y + 1}, column {len(line[: gap.start()].split()) + 1}"
+            raise ValueError(f"{name} has nothing between two tabs in {where}; an empty cell is a dot")
     rows = [line.split() if len(line.split()) > 1 else list(line) for line in lines]
     plan = Plan(tuple(map(" ".join, rows)), len(rows[0]), [0] * len(rows), [0] * len(rows), [], [])
     for y, row in enumerate(rows):

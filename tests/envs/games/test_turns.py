@@ -119,3 +119,14 @@ def test_observe_as_takes_a_plain_seat_and_refuses_anything_else():
         env.observe_as(jax.eval_shape(jaxenv.make_vec("TicTacToe-v0", 2).reset, key())[0], 0)
     with pytest.raises(TypeError, match=r"one game.*vmap"):
         env.observe_as(after(env, 5).state, 0)
+
+
+def test_a_position_can_be_set_as_the_catalogue_says_and_a_plain_number_is_refused_by_its_field():
+    env = game("TicTacToe-v0")
+    state = jax.device_get(jax.jit(env.initial)(jax.random.key(0)))
+    obs = jax.jit(env.reset_to)(jax.random.key(0), state._replace(mover=state.mover._replace(words=(0b11,))))[
+        1
+    ].obs
+    assert obs["observation"][0, :, 0].tolist() == [True, True, False]
+    with pytest.raises(TypeError, match=r"state.mover must be like Bitboard\(words=\('uint32"):
+        env.reset_to(jax.random.key(0), state._replace(mover=3))

@@ -64,6 +64,7 @@ def test_a_map_as_people_save_it_reads_like_the_clean_one(desc):
         (">" + "." * 32, "row 1, column 33; the limit is 32"),
         (">" + "\n." * 32, "row 33, column 1; the limit is 32"),
         (">" + "K" * 29 + ("\n" + "K" * 30) * 2, "one thing too many in row 3, column 6"),
+        (">\t\tG\n.\t\t.", "nothing between two tabs in row 1, column 2"),
         ("#.G", "has no start"),
         (" \n", "is empty"),
     ],
