@@ -48,6 +48,7 @@ def test_only_the_masked_lanes_are_drawn_for_in_rounds_of_sixteen(ended, drawn):
     assert len(draws) == drawn
 
 
+@pytest.mark.slow
 def test_gradients_and_an_outer_vmap_pass_through():
     def gradients(kind):
         def total(pay, key):
@@ -90,6 +91,7 @@ def test_checked_still_raises():
         jaxenv.rollout(env, lambda key, obs: jnp.full((2, 10), 3), key(), 8)
 
 
+@pytest.mark.slow
 def test_check_env_takes_a_level_that_is_drawn_until_it_fits():
     class Choosy(SparseClock):
         def initial(self, key):

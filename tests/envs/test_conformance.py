@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import jaxenv
 from jaxenv.checks import _check_types
-from jaxenv.envs import _PRESETS
+from jaxenv.envs import _BUILT_IN, _PRESETS
 from tests.support import LAYOUTS, ONE_OF_EACH, TASKS, key, play
 
 # These only turn off `use_minimal_action_set`, which all the games read in the same code, as Freeway-v0 does.
@@ -20,8 +20,11 @@ ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaques
 # These are a checked task at another size. Their family's tests compare each with its original.
 OTHER_SIZES = [id for id in _PRESETS if id not in TASKS]
 
+# The games' states hold no floats, whose bits are what differs between versions of JAX.
+OTHER_GAMES = [id for id in TASKS if ".games." in _BUILT_IN[id] and id not in ONE_OF_EACH]
+
 every_task = pytest.mark.parametrize(
-    "id", [pytest.param(id, marks=pytest.mark.slow if id in LAYOUTS else ()) for id in TASKS]
+    "id", [pytest.param(id, marks=pytest.mark.slow if id in LAYOUTS + OTHER_GAMES else ()) for id in TASKS]
 )
 
 

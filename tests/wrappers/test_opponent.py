@@ -83,6 +83,7 @@ def test_nor_is_any_other_entry_of_the_opponents_observation():
     assert (last.obs["observation"].any(), last.obs["card"]) == (True, 0)
 
 
+@pytest.mark.slow
 def test_the_random_opponent_is_legal_and_both_seats_are_as_likely():
     env = AgainstOpponent(Checked(jaxenv.make("TicTacToe-v0")))
     steps = jaxenv.rollout(jaxenv.make_vec(env, 4096), None, key(), 5).trajectory
