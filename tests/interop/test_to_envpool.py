@@ -116,6 +116,7 @@ def test_episodes_are_the_sources_with_next_step_resets(env_type, batch_size):
         np.testing.assert_array_equal(log.first(), info["elapsed_step"] == 0)
 
 
+@pytest.mark.slow
 @both_flavours
 @pytest.mark.parametrize(("loop", "batch_size"), LOOPS[2:])
 def test_a_compiled_loop_equals_the_hosts(env_type, loop, batch_size):

@@ -15,6 +15,7 @@ from tests.spaces.drawn import EVERY_KIND, NESTED, any_space, garbage, repadded,
 from tests.support import assert_same, key
 
 
+@pytest.mark.slow
 @settings(max_examples=12, phases=[Phase.explicit, Phase.generate])  # shrinking would compile for minutes
 @given(any_space)
 @example(EVERY_KIND)

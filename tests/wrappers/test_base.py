@@ -91,6 +91,7 @@ def test_a_stream_wrapper_passes_the_rest_through(plain):
     assert env.with_params(pay=3).unwrapped.pay == 3
 
 
+@pytest.mark.slow
 def test_wrapped_environments_conform():
     jaxenv.check_env(Doubled(jaxenv.make_vec(Tally(Scaled(Clock())), (2, 3))), num_steps=16)
 

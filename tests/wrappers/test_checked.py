@@ -56,5 +56,6 @@ def test_a_sound_run_is_unchanged():
     assert_same(*(jaxenv.evaluate(env, None, key(), 3) for env in (Checked(Clock()), Clock())))
 
 
+@pytest.mark.slow
 def test_a_checked_environment_conforms():
     jaxenv.check_env(Checked(PlainClock()), num_steps=16)

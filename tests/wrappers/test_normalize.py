@@ -107,6 +107,7 @@ def test_a_frozen_environment_applies_the_statistics_and_evaluates_without_recom
     assert_same(again, scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["sharding", "axis_name"])
 def test_the_statistics_are_shared_across_devices(how):
     def run(env, key):

@@ -52,6 +52,7 @@ def test_stop_ends_the_episode_and_changes_nothing():
     assert not timestep.info["changed"].any()
 
 
+@pytest.mark.slow
 def test_a_relative_reward_is_divided_by_the_gain_of_the_pipeline():
     states, orders = [ENV.read("output 1"), *generated(0)[:64], *awkward(0)[:63]], random_orders(1, 6)
     divisors = np.maximum(gains(states, PIPELINE), 1)

@@ -101,6 +101,7 @@ def with_a_skilled_lane(env, keys):
     return actions
 
 
+@pytest.mark.slow
 @every_game
 def test_skilled_and_random_play_match_over_whole_episodes(name):
     env, keys = jaxenv.make_vec(f"MinAtar/{name}-v1", 2), jax.random.split(key(1), 10_500)

@@ -44,6 +44,7 @@ CORNERS = {
     "MiniGrid-Fetch-6x6-N2-v0": ["pickup key ends", "pickup ball ends", "pickup key wins", "forward ball"],
     "MiniGrid-MemoryS7-v0": ["pickup key", "pickup ball", "forward nothing ends", "forward nothing wins"],
 }
+QUICK = ["MiniGrid-DoorKey-6x6-v0", "MiniGrid-Dynamic-Obstacles-Random-5x5-v0", "MiniGrid-Fetch-6x6-N2-v0"]
 
 
 def actions_of(original, seed):
@@ -158,7 +159,7 @@ def compare(env, original, count):
 
 
 @pytest.mark.parametrize(
-    "id", [pytest.param(id, marks=() if id in CORNERS else pytest.mark.slow) for id in IDS]
+    "id", [pytest.param(id, marks=() if id in QUICK else pytest.mark.slow) for id in IDS]
 )
 def test_episodes_equal_the_originals(id):
     env, original = jaxenv.make(id, view=VIEWS), make_original(id)
