@@ -173,10 +173,6 @@ class Env(Frozen):
     def _resets_itself(self) -> bool:
         return False
 
-    @property
-    def _restarts_sparsely(self) -> bool:
-        return self.sparse_reset
-
     def _layers(self) -> Iterator["Env"]:
         yield self
 
@@ -255,15 +251,14 @@ class Env(Frozen):
                 )
             return new
 
-        if self._restarts_sparsely:
+        if any(layer.sparse_reset for layer in self._layers()):
             return _sparse.select_computed(mask, fresh, state)
         return _trees.select(mask, fresh(), state)
 
     def _at_rest(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
         """The report of a state that no step led to: an outcome of zeros, shaped as a step's is."""
         state = _trees.strengthen(state, "state")
-        shapes = jax.eval_shape(lambda: self.transition(key, state, self.action_space.zeros())[1])
-        outcome = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        outcome = _trees.zeros_in_place_of(lambda: self.transition(key, state, self.action_space.zeros())[1])
         return _axes.vary(self._report(state, outcome), self, key)
 
     def _report(self, state: Any, outcome: Outcome) -> tuple[Any, TimeStep]:

@@ -8,9 +8,8 @@ import jax
 
 from jaxenv.env import Env
 from jaxenv.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space
+from jaxenv.spaces._base import ArraySpace
 from jaxenv.wrappers._bounds import map_parts, parts_of
-
-_ARRAYS = (Box, Discrete, MultiBinary, MultiDiscrete)
 
 
 def space_by_agent(env: Env, function: Callable[..., Space], *spaces: Space) -> Space:
@@ -67,7 +66,7 @@ def _counts(env: Env) -> int | dict[str, int] | None:
 
 def _leads_with(space: Space, shape: tuple[int, ...]) -> bool:
     return len(shape) == 1 and all(
-        isinstance(part, _ARRAYS) and part.shape[:1] == shape for part in parts_of(space)
+        isinstance(part, ArraySpace) and part.shape[:1] == shape for part in parts_of(space)
     )
 
 

@@ -33,7 +33,7 @@ class Appending(EpisodeWrapper):
     @property
     def observation_space(self) -> Space:
         def extended(space: Space, actions: Space) -> Space:
-            joint = self._joined(space, space, self._added_space(actions))
+            joint = self._joint_space(space, actions)
             return flattened_space(joint) if self.flatten else joint
 
         return space_by_agent(self.env, extended, self.env.observation_space, self.action_space)
@@ -41,11 +41,7 @@ class Appending(EpisodeWrapper):
     def observe(self, state: Any) -> Any:
         def extended(space: Space, actions: Space, obs: Any, added: Array) -> Any:
             obs = self._joined(space, obs, added)
-            return (
-                flattened(self._joined(space, space, self._added_space(actions)), obs)
-                if self.flatten
-                else obs
-            )
+            return flattened(self._joint_space(space, actions), obs) if self.flatten else obs
 
         spaces = self.env.observation_space, self.action_space
         return value_by_agent(self.env, extended, spaces, self.env.observe(state.inner), self._added(state))
@@ -57,6 +53,9 @@ class Appending(EpisodeWrapper):
     def _added(self, state: Any) -> Any:
         """For all agents."""
         raise NotImplementedError
+
+    def _joint_space(self, space: Space, actions: Space) -> Space:
+        return self._joined(space, space, self._added_space(actions))
 
     def _joined(self, space: Space, obs: Any, added: Any) -> Any:
         """Two values as one, or two spaces as one. `space` is that of `obs`."""

@@ -63,10 +63,6 @@ class Wrapper(Env):
     def _has_own_actions(self) -> bool:
         return type(self).action_space is not Wrapper.action_space
 
-    @property
-    def _restarts_sparsely(self) -> bool:
-        return self.sparse_reset or self.env._restarts_sparsely
-
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         require_env(arguments["env"], type(self).__name__)
 

@@ -24,10 +24,9 @@ class EpisodeStats(EpisodeWrapper):
         inner = self.env.initial(key)
         # The task's reward, not `reward_space`, gives the shape: a wrapper may have changed the latter.
         action = self.action_space.zeros()
-        reward = jax.eval_shape(
+        no_return = _trees.zeros_in_place_of(
             lambda: self.env.transition(key, _trees.strengthen(inner, "state"), action)[1].task_reward
         )
-        no_return = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), reward)
         return EpisodeStatsState(inner, no_return, jnp.int32(0))
 
     def transition(

@@ -137,8 +137,9 @@ class AgainstOpponent(EpisodeWrapper):
             raise
 
     def _nothing(self, key: Array, inner: Any) -> Outcome:
-        shapes = jax.eval_shape(lambda: self.env.transition(key, inner, self.env.action_space.zeros())[1])
-        return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        return _trees.zeros_in_place_of(
+            lambda: self.env.transition(key, inner, self.env.action_space.zeros())[1]
+        )
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         super()._check_arguments(arguments)

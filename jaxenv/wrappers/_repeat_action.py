@@ -69,8 +69,7 @@ class RepeatAction(EpisodeWrapper):
             return _axes.vary(_Step(number, before, _trees.strengthen(after, "state"), outcome)), None
 
         inner = _trees.strengthen(state.inner, "state")
-        shapes = jax.eval_shape(lambda: self.env.transition(key, inner, action)[1])
-        nothing = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        nothing = _trees.zeros_in_place_of(lambda: self.env.transition(key, inner, action)[1])
         last = _axes.vary(_Step(jnp.uint32(0), inner, inner, nothing), self, key, action)
         numbers = jax.lax.iota(jnp.uint32, self.num_repeats)
         if is_concrete(numbers):

@@ -1,12 +1,10 @@
 """The parts of observations that the tasks share."""
 
-import functools
-import operator
-
 import jax.numpy as jnp
 from jax import Array
 
 from jaxenv._fusion import compiled_apart
+from jaxenv.envs._elementwise import union
 
 _WORTH_A_SCATTER = 100  # cells; on fewer, comparing them all is faster
 
@@ -26,4 +24,4 @@ def share(part: Array, whole: Array | int) -> Array:
 
 @compiled_apart  # as one long loop over the cells, which vectorises where a short row does not
 def _by_comparing(every_cell: Array, cells: list[Array]) -> Array:
-    return jnp.float32(functools.reduce(operator.or_, (every_cell == cell for cell in cells)))
+    return jnp.float32(union(every_cell == cell for cell in cells))

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxenv._fusion import computed_once
+from jaxenv.envs._elementwise import union
 
 
 class Bitboard(NamedTuple):
@@ -69,7 +70,3 @@ class Bitboard(NamedTuple):
     def _with(self, other: "Bitboard", operation: Callable[[Any, Any], Any]) -> "Bitboard":
         # The operations are lax's, which trace several times faster than jnp's.
         return Bitboard(tuple(operation(a, b) for a, b in zip(self.words, other.words, strict=True)))
-
-
-def union(parts: Iterable[Any]) -> Any:
-    return functools.reduce(operator.or_, parts)

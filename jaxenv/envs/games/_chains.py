@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxenv._fusion import compiled_apart
-from jaxenv.envs.games._bitboard import Bitboard, union
+from jaxenv.envs._elementwise import union
+from jaxenv.envs.games._bitboard import Bitboard
 
 # The steps are compiled apart. Fused, they repeat each other's work in loops that do not vectorise.
 

@@ -6,7 +6,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxenv._sparse import in_any_lane
-from jaxenv.envs.games._bitboard import Bitboard, union
+from jaxenv.envs._elementwise import union
+from jaxenv.envs.games._bitboard import Bitboard
 
 Direction = tuple[int, int]  # (rows down, columns right)
 

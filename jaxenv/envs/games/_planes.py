@@ -13,7 +13,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv._fusion import compiled_apart
-from jaxenv.envs.games._bitboard import Bitboard, union
+from jaxenv.envs._elementwise import looked_up, union
+from jaxenv.envs.games._bitboard import Bitboard
 
 # Loops of these lengths are too long for XLA to vectorise across lanes and too short along one.
 _LOOKED_UP = range(9, 12)
@@ -54,11 +55,6 @@ def one_hot_bytes(words: Sequence[Array], count: int) -> Array:
 def unpacked(codes: Array, count: int) -> Array:
     """The lowest `count` bits of each byte, on a new last axis."""
     return compiled_apart(lambda codes: codes[:, None] & 1 << np.arange(count, dtype=np.uint8) != 0)(codes)
-
-
-def looked_up(table: Any, index: Array) -> Array:
-    """`table[index]`, for an index that is known to be in range."""
-    return jnp.asarray(table).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _under(words: Sequence[Array], masks: Sequence[Any]) -> Any:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv.envs.games._bitboard import union
+from jaxenv.envs._elementwise import union
 
 Rows = tuple[Array, ...]
 

@@ -12,8 +12,9 @@ Differences: None in the rules. OpenSpiel's observation has the bottom row first
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv.envs._elementwise import union
 from jaxenv.envs.games import _drawing
-from jaxenv.envs.games._bitboard import Bitboard, union
+from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._grid import Grid
 from jaxenv.envs.games._in_a_line import InALine, InALineState
 from jaxenv.render import Canvas

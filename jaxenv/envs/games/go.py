@@ -23,8 +23,9 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _threefry, _trees, param, spaces, static
+from jaxenv.envs._elementwise import union
 from jaxenv.envs.games import _chains, _drawing, _planes
-from jaxenv.envs.games._bitboard import Bitboard, union
+from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import Grid
 

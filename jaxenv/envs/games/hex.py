@@ -21,10 +21,9 @@ from jax import Array
 
 from jaxenv import spaces
 from jaxenv._fusion import compiled_apart, computed_once
+from jaxenv.envs._elementwise import looked_up, union
 from jaxenv.envs.games import _drawing, _planes
-from jaxenv.envs.games._bitboard import union
 from jaxenv.envs.games._game import TwoPlayerGame
-from jaxenv.envs.games._planes import looked_up
 
 _SIDE = 11
 _CELLS = _SIDE * _SIDE

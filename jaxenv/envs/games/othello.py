@@ -18,8 +18,9 @@ from jax import Array
 
 from jaxenv import spaces
 from jaxenv._fusion import computed_once
+from jaxenv.envs._elementwise import union
 from jaxenv.envs.games import _drawing, _planes
-from jaxenv.envs.games._bitboard import Bitboard, union
+from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import LINES, Direction, Grid
 from jaxenv.render import Canvas

@@ -4,9 +4,7 @@ The layers are packed into a byte a cell, and the bytes spread over the channels
 which XLA vectorises. Drawn as (10, 10, channels) directly, an observation takes five to ten times as long.
 """
 
-import functools
-import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,6 +13,7 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
 from jaxenv._fusion import compiled_apart, computed_once
+from jaxenv.envs._elementwise import union
 
 SIDE = 10
 _CELLS = SIDE * SIDE
@@ -34,7 +33,7 @@ def observation(layers: Partial) -> Array:
 
 def packed(layers: Sequence[Array]) -> Array:
     """For each cell, a byte with a bit for each layer."""
-    return _union(jnp.where(layer, np.uint8(1 << bit), 0) for bit, layer in enumerate(layers))
+    return union(jnp.where(layer, np.uint8(1 << bit), 0) for bit, layer in enumerate(layers))
 
 
 def is_inside(column: Array) -> Array:
@@ -47,7 +46,7 @@ def cell(column: ArrayLike, row: ArrayLike) -> Array:
 
 def points(*cells: Array) -> Array:
     """A layer of the given cells. Cell -1 does not show."""
-    return _union(jnp.uint8(cell) == CELL for cell in cells)
+    return union(jnp.uint8(cell) == CELL for cell in cells)
 
 
 def bitboard(word: Array, bit_of_cell: np.ndarray) -> Array:
@@ -83,8 +82,4 @@ def _unpacked(codes: Array, count: int) -> Array:
 def _under_masks(word: Array, masks: ArrayLike | Sequence[int]) -> Array:
     """For each cell, the bits of `word` under its mask, which lies within one byte, as that byte."""
     by_byte = np.asarray(masks, "<u4").view(np.uint8).reshape(-1, 4).T
-    return _union(jnp.uint8(word >> 8 * index) & mask for index, mask in enumerate(by_byte) if mask.any())
-
-
-def _union(parts: Iterable[Array]) -> Array:
-    return functools.reduce(operator.or_, parts)
+    return union(jnp.uint8(word >> 8 * index) & mask for index, mask in enumerate(by_byte) if mask.any())

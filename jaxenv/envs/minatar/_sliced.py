@@ -4,7 +4,6 @@ A set of members is one uint32. A few word operations then compare or count for 
 batch of words vectorises on CPU.
 """
 
-import functools
 import operator
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv._trees import numpy_for
+from jaxenv.envs._elementwise import union
 
 Numbers = tuple[Array, ...]
 
@@ -25,7 +25,7 @@ def zeros(bits: int) -> Numbers:
 
 def equal(numbers: Numbers, value: Any) -> Array:
     """The members whose number is `value`, modulo its range. An array of values gives an array of sets."""
-    return ~functools.reduce(operator.or_, map(operator.xor, numbers, _shared(value, len(numbers))))
+    return ~union(map(operator.xor, numbers, _shared(value, len(numbers))))
 
 
 def assign(numbers: Numbers, members: Array, value: Any) -> Numbers:

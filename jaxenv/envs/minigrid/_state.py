@@ -1,13 +1,11 @@
 """The state that all the tasks share, and what can be read from it."""
 
-import functools
-import operator
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
+from jaxenv.envs._elementwise import looked_up, union
 from jaxenv.envs.minigrid._cells import EMPTY, GREY_WALL, TERRAIN
 
 MAX_SIDE = 32  # a row is one word
@@ -47,10 +45,6 @@ def cell_of(thing: Any) -> Any:
     return thing & 255
 
 
-def union(parts: Iterable[Any]) -> Any:
-    return functools.reduce(operator.or_, parts)
-
-
 def heading(direction: Array) -> tuple[Array, Array]:
     """The change of x and y in one step forward."""
     sign, is_vertical = 1 - (direction & 2), direction & 1
@@ -70,8 +64,7 @@ def thing_at(state: MiniGridState, place: Any) -> Array:
 
 def row_of(layer: Array, y: Array) -> Array:
     """A row of a layer, or the nearest to one that is outside."""
-    nearest = jnp.clip(y, 0, len(layer) - 1)
-    return jnp.asarray(layer).at[nearest].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return looked_up(layer, jnp.clip(y, 0, len(layer) - 1))
 
 
 def cell_at(state: MiniGridState, x: Array, y: Array, width: int) -> Array:

@@ -17,6 +17,7 @@ from jax import Array
 
 from jaxenv import Outcome, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv.envs._elementwise import union
 from jaxenv.envs.minigrid._cells import BALL, BLUE, EMPTY, GOAL, GREEN_GOAL, cell, is_one_of
 from jaxenv.envs.minigrid._level import Level
 from jaxenv.envs.minigrid._rules import ACTIONS, FORWARD
@@ -29,7 +30,6 @@ from jaxenv.envs.minigrid._state import (
     position_of,
     row_of,
     thing,
-    union,
 )
 from jaxenv.envs.minigrid._task import OpenTask
 
