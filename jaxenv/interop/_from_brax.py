@@ -9,10 +9,10 @@ import jax
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv._extras import require
 from jaxenv._params import static
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
-from jaxenv.interop._extras import require
 from jaxenv.registry import resolve_in, with_time_limit
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._bounds import packed

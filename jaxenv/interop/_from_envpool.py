@@ -16,9 +16,9 @@ from jax import Array
 from jax.random import key_data
 
 from jaxenv import _trees, spaces
+from jaxenv._extras import require
 from jaxenv._messages import INT32_MAX, as_count, describe, suggestion
 from jaxenv.interop._async_host_env import AsyncHostEnv, AsyncLanes, chunk_size
-from jaxenv.interop._extras import require
 from jaxenv.interop._gymnasium_values import as_space
 from jaxenv.interop._host_env import HostEnv, Step, View
 from jaxenv.wrappers._bounds import widest

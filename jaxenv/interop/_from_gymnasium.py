@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _guards, _trees, random
+from jaxenv._extras import require
 from jaxenv._messages import as_count, describe
-from jaxenv.interop._extras import require
 from jaxenv.interop._gymnasium_values import as_actions, as_space, as_value
 from jaxenv.interop._host_env import HostEnv, Lanes, Step, View
 from jaxenv.spaces import Dict, Space

@@ -9,11 +9,11 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _trees, spaces
+from jaxenv._extras import require
 from jaxenv._messages import INT32_MAX, as_count, describe
 from jaxenv._params import static
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
-from jaxenv.interop._extras import require
 from jaxenv.registry import resolve_in, with_time_limit
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._bounds import packed

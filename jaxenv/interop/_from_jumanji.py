@@ -7,9 +7,9 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv._extras import require
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
-from jaxenv.interop._extras import require
 from jaxenv.registry import resolve_in
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._time_limit import NO_LIMIT, TimeLimit

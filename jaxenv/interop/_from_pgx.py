@@ -8,9 +8,9 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv._extras import require
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
-from jaxenv.interop._extras import require
 from jaxenv.registry import resolve_in, with_time_limit
 from jaxenv.timestep import Outcome
 

@@ -8,8 +8,8 @@ import jax
 import numpy as np
 
 from jaxenv import spaces
+from jaxenv._extras import require
 from jaxenv._messages import describe
-from jaxenv.interop._extras import require
 from jaxenv.interop._networkx import graph_lists
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace, is_real

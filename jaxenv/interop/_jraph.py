@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import _sharding
+from jaxenv._extras import require
 from jaxenv._messages import describe, part_hint
 from jaxenv._trees import is_concrete
-from jaxenv.interop._extras import require
 from jaxenv.spaces import Graph, GraphValue
 from jaxenv.spaces._graph import require_graph_space
 from jaxenv.spaces._padded import require_capacity

@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
+from jaxenv._extras import require
 from jaxenv._messages import as_count, describe
 from jaxenv.env import Env
-from jaxenv.interop._extras import require
 from jaxenv.interop._outbound import single_env
 
 

@@ -3,8 +3,8 @@
 import inspect
 from typing import Any
 
+from jaxenv._extras import require
 from jaxenv.env import Env
-from jaxenv.interop._extras import require
 
 
 def to_gymnasium(

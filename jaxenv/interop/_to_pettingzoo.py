@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from jaxenv._extras import require
 from jaxenv.env import Env
-from jaxenv.interop._extras import require
 
 
 def to_pettingzoo(

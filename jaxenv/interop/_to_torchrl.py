@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from jaxenv._extras import require
 from jaxenv._messages import as_shape
 from jaxenv.env import Env
-from jaxenv.interop._extras import require
 from jaxenv.interop._outbound import single_env
 from jaxenv.spaces import Dict
 
