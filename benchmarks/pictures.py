@@ -18,6 +18,10 @@ import jaxenv
 from benchmarks.timing import in_turns, machine
 from jaxenv import render
 
+TASKS = (
+    *("Acrobot-v1", "CartPole-v1", "FrozenLake-v1", "FrozenLake8x8-v1"),
+    *("MountainCar-v0", "MountainCarContinuous-v0", "Pendulum-v1"),
+)
 GRID_LANES, RENDER_LANES = 16, 256
 
 
@@ -79,8 +83,7 @@ def compare(frames: int, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    ids = jaxenv.list_envs()
-    parser.add_argument("--tasks", nargs="+", choices=ids, default=ids, metavar="ID")
+    parser.add_argument("--tasks", nargs="+", choices=jaxenv.list_envs(), default=TASKS, metavar="ID")
     parser.add_argument("--frames", type=int, default=200)
     arguments = parser.parse_args()
     for name, value in (("SDL_VIDEODRIVER", "dummy"), ("SDL_AUDIODRIVER", "dummy")):

@@ -27,6 +27,17 @@ ONE_OF_EACH = (
 # These differ from DoorKey in their layouts and goals alone: one core steps, observes and draws them all.
 LAYOUTS = [id for id in TASKS if id.startswith("MiniGrid") and id not in ONE_OF_EACH and "Dynamic" not in id]
 
+# Each program takes MJX many seconds to compile, so the shared tests only trace these. Their own do the rest.
+ON_MJX = [id for id in TASKS if ".mujoco." in _BUILT_IN[id]]
+
+# These keep no floats in their states, whose bits are what can differ between programs and versions of JAX.
+_FAMILIES_WITHOUT_FLOATS = ("toy_text", "minatar", "bsuite", "minigrid", "games", "compiler")
+WITHOUT_FLOATS = [
+    id
+    for id in TASKS
+    if _BUILT_IN[id].split(".")[2] in _FAMILIES_WITHOUT_FLOATS and id != "bsuite/CartpoleSwingup-v0"
+]
+
 
 class ClockState(NamedTuple):
     time: jax.Array

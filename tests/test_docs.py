@@ -40,6 +40,7 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.earlier_generator
 def test_command_lines_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]

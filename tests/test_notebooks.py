@@ -9,7 +9,16 @@ import pytest
 from tests.support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+MOSTLY_TRAINING = ("3_ppo_over_many_seeds", "7_pass_ordering")
+each_notebook = pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(
+            path, id=path.stem, marks=pytest.mark.earlier_generator if path.stem in MOSTLY_TRAINING else ()
+        )
+        for path in NOTEBOOKS
+    ],
+)
 
 
 def cells(path):

@@ -24,6 +24,7 @@ LAZY = {
         "jraph",
         "networkx",
         "pettingzoo",
+        "mujoco",
     ],
 }
 

@@ -15,9 +15,10 @@ import jaxenv
 from jaxenv import spaces
 from jaxenv.wrappers import NormalizeReward
 from tests.support import (
-    LAYOUTS,
+    ON_MJX,
     ONE_OF_EACH,
     TASKS,
+    WITHOUT_FLOATS,
     Clock,
     PlainClock,
     assert_same,
@@ -29,6 +30,7 @@ from tests.support import (
 )
 
 LANES, STEPS = 16, 40
+ONLY_TRACED = [id for id in WITHOUT_FLOATS + ON_MJX if id not in ONE_OF_EACH]
 COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce-scatter|\b(send|recv)\(")
 
 
@@ -92,8 +94,8 @@ def test_lanes_may_span_two_mesh_axes_and_two_batch_axes():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", LAYOUTS)
-def test_every_layout_passes_the_checks_of_shard_map(id):
+@pytest.mark.parametrize("id", ONLY_TRACED)
+def test_it_passes_the_checks_of_shard_map(id):
     part = jaxenv.make_vec(id, 16, axis_name="lanes")
     run = jax.shard_map(
         lambda key: scan(part, key), mesh=mesh_of(8), in_specs=P(), out_specs=P(None, "lanes")
@@ -102,8 +104,8 @@ def test_every_layout_passes_the_checks_of_shard_map(id):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", [id for id in TASKS if id not in LAYOUTS])
-def test_every_environment_gives_the_same_bits_on_eight_devices_without_communication(id):
+@pytest.mark.parametrize("id", [id for id in TASKS if id not in ONLY_TRACED])
+def test_it_gives_the_same_bits_on_eight_devices_without_communication(id):
     expected = jax.jit(lambda key: scan(jaxenv.make_vec(id, 64), key, 600))(key())
     whole, part = jaxenv.make_vec(id, 64, sharding=sharding_of(8)), jaxenv.make_vec(id, 8, axis_name="lanes")
     by_hand = jax.shard_map(

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 import jaxenv
 from jaxenv.checks import _check_types
 from jaxenv.envs import _BUILT_IN, _PRESETS
-from tests.support import LAYOUTS, ONE_OF_EACH, TASKS, key, play
+from tests.support import LAYOUTS, ON_MJX, ONE_OF_EACH, TASKS, WITHOUT_FLOATS, key, play
 
 # These only turn off `use_minimal_action_set`, which all the games read in the same code, as Freeway-v0 does.
 ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaquest", "SpaceInvaders")]
@@ -20,12 +20,14 @@ ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaques
 # These are a checked task at another size. Their family's tests compare each with its original.
 OTHER_SIZES = [id for id in _PRESETS if id not in TASKS]
 
-# The games' states hold no floats, whose bits are what differs between versions of JAX.
-OTHER_GAMES = [id for id in TASKS if ".games." in _BUILT_IN[id] and id not in ONE_OF_EACH]
+ONLY_TRACED = OTHER_SIZES + LAYOUTS + ON_MJX
+PLAYED = [id for id in TASKS if id not in ON_MJX]
 
-every_task = pytest.mark.parametrize(
-    "id", [pytest.param(id, marks=pytest.mark.slow if id in LAYOUTS + OTHER_GAMES else ()) for id in TASKS]
-)
+
+def each_of(ids, quick=ONE_OF_EACH):
+    return pytest.mark.parametrize(
+        "id", [pytest.param(id, marks=() if id in quick else pytest.mark.slow) for id in ids]
+    )
 
 
 @functools.cache
@@ -34,20 +36,13 @@ def played(id):
     return play(jaxenv.make_vec(id, 37), 0, 200)
 
 
-@pytest.mark.parametrize(
-    "id",
-    [
-        pytest.param(id, marks=() if id in ONE_OF_EACH else pytest.mark.slow)
-        for id in jaxenv.list_envs()
-        if id not in ALL_ACTIONS + OTHER_SIZES
-    ],
-)
+@each_of([id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + ONLY_TRACED])
 def test_it_passes_check_env(id):
     jaxenv.check_env(jaxenv.make(id))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", OTHER_SIZES)
+@pytest.mark.parametrize("id", ONLY_TRACED)
 def test_it_passes_the_part_of_check_env_that_needs_no_compiling(id):
     _check_types(jaxenv.make(id), key())
 
@@ -66,27 +61,40 @@ def test_it_is_a_checked_game_with_one_other_default(id):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", ONE_OF_EACH)
+@pytest.mark.parametrize("id", ["CartPole-v1", "TSP-v0", "MiniGrid-DoorKey-5x5-v0", "TicTacToe-v0"])
 def test_it_passes_check_env_in_a_batch(id):
     jaxenv.check_env(jaxenv.make_vec(id, (2, 3)))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", [id for id in TASKS if id not in LAYOUTS])
+@pytest.mark.parametrize("id", [id for id in PLAYED if id not in LAYOUTS])
 def test_a_batch_of_it_can_be_checked(id):
     env = jaxenv.make_vec(jaxenv.wrappers.Checked(jaxenv.make(id)), 9)
     step = checkify.checkify(lambda: env.step(key(), env.reset(key())[0], env.action_space.zeros()))
     assert jax.eval_shape(step)[1][1].terminated.shape == (9,)
 
 
-@every_task
+@each_of(LAYOUTS)
+def test_a_layout_is_observed_within_its_space(id):
+    space, steps = jaxenv.make(id).observation_space, played(id)[3]
+    assert space.expand(steps.done.shape).contains(steps.final_obs)
+
+
+@pytest.mark.slow
+def test_the_tasks_that_are_taken_to_hold_no_floats_hold_none():
+    for id in WITHOUT_FLOATS:
+        state = jax.eval_shape(jaxenv.make(id).unwrapped.initial, key())
+        assert all(leaf.dtype.kind != "f" for leaf in jax.tree.leaves(state)), id
+
+
+@each_of(PLAYED, quick=[*ONE_OF_EACH, *(id for id in PLAYED if id not in WITHOUT_FLOATS)])
 def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
     steps = played(id)[3]
     going_on = ~np.asarray(steps.done)
     jax.tree.map(lambda a, b: assert_array_equal(a[going_on], b[going_on]), steps.obs, steps.final_obs)
 
 
-@every_task
+@each_of(PLAYED)
 def test_it_has_a_picture_that_follows_the_state_alike_under_jit_and_vmap(id):
     env, draw = jaxenv.make(id).unwrapped, lambda env, state: env.render(state)
     states = jax.tree.map(
