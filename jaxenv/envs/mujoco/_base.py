@@ -1,0 +1,160 @@
+"""The base class of a task on an MJCF model."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxenv import Env, Outcome, _trees, param, random, spaces, static
+from jaxenv._messages import describe
+from jaxenv.envs.mujoco import _drawing, _physics
+from jaxenv.envs.mujoco._model import ModelFile, load
+from jaxenv.envs.mujoco._physics import MujocoState
+from jaxenv.envs.mujoco._scaling import Scales
+
+
+class MujocoEnv(Env):
+    """A task on an MJCF model. Subclass it with an `xml_file` and a `reward`.
+
+    `terminated`, `observe`, `initial` and `info` have defaults that you may replace. An action holds the
+    actuators' controls. Name in `derived` what else of MuJoCo's data the rules read from `state.derived`.
+    """
+
+    _: KW_ONLY
+    xml_file: str | os.PathLike[str] = static()  # the name of one of Gymnasium's models, or a path
+    frame_skip: int = static(1, at_least=1, at_most=1000)  # MuJoCo's steps in one of the task's
+    ls_iterations: int | None = static(None, at_least=1, at_most=1000)  # of a line search; None: the model's
+    reset_noise_scale: float = param(0.01, at_least=0)  # the spread of the first positions and velocities
+    mass_scale: ArrayLike | None = param(None, above=0)  # on mass and inertia: a number, or one a body
+    friction_scale: ArrayLike | None = param(None, at_least=0)  # on friction: a number, or one a geom
+    damping_scale: ArrayLike | None = param(None, at_least=0)  # on damping: a number, or one a joint
+
+    derived: ClassVar[tuple[str, ...]] = ()
+    max_episode_steps = 1000
+
+    # What an author writes.
+
+    def reward(self, before: MujocoState, action: Array, after: MujocoState) -> ArrayLike | Mapping[str, Any]:
+        """A step's reward. Or its terms by name, which are added up and also reported in `info`."""
+        raise NotImplementedError(f"{type(self).__name__} must define reward(before, action, after)")
+
+    def terminated(self, state: MujocoState) -> ArrayLike:
+        """Whether a step to `state` ends the episode. By default none does."""
+        return False
+
+    def observe(self, state: MujocoState) -> Array:
+        """By default the positions, velocities and activations."""
+        return jnp.concatenate([state.qpos, state.qvel, state.act])
+
+    def initial(self, key: Array) -> MujocoState:
+        """By default the model's first pose, with uniform noise on each position and velocity."""
+        positions = self.model.nq
+        noise = self.reset_noise_scale * random.uniform(key, (positions + self.model.nv,), minval=-1)
+        return self.state_at(np.float32(self.model.qpos0) + noise[:positions], noise[positions:])
+
+    # What an author can use.
+
+    @property
+    def model(self) -> Any:
+        """The `mujoco.MjModel`, for looking up names and sizes. Do not change it."""
+        return self._file.compiled
+
+    @property
+    def dt(self) -> float:
+        """The seconds in one step."""
+        return float(self.model.opt.timestep) * self.frame_skip
+
+    def state_at(self, qpos: ArrayLike, qvel: ArrayLike) -> MujocoState:
+        """The state with these positions and velocities, for `initial` or `reset_to`."""
+        given = {"qpos": jnp.asarray(qpos, jnp.float32), "qvel": jnp.asarray(qvel, jnp.float32)}
+        for (name, values), size in zip(given.items(), (self.model.nq, self.model.nv), strict=True):
+            if values.shape != (size,):
+                raise ValueError(f"{name} must have shape ({size},), got {values.shape}. Use vmap for many.")
+        return _physics.at_rest(self._file, self.derived, **given)
+
+    # What follows from those.
+
+    @property
+    def observation_space(self) -> spaces.Space:
+        example = jax.eval_shape(
+            lambda: self.observe(self.state_at(self.model.qpos0, np.zeros(self.model.nv)))
+        )
+        return _unbounded(example)
+
+    @property
+    def action_space(self) -> spaces.Box:
+        is_limited = self.model.actuator_ctrllimited.astype(bool)[:, None]
+        low, high = (
+            np.where(is_limited, self.model.actuator_ctrlrange, [-np.inf, np.inf]).astype(np.float32).T
+        )
+        return spaces.Box(low, high)
+
+    @property
+    def render_fps(self) -> int:
+        return max(1, round(1 / self.dt))
+
+    def transition(self, key: Array, state: MujocoState, action: Array) -> tuple[MujocoState, Outcome]:
+        scales = Scales(self.mass_scale, self.friction_scale, self.damping_scale)
+        after, diverged = _physics.advance(
+            self._file, self.frame_skip, self.ls_iterations, scales, state, action
+        )
+        # `reset_to` may have been given a state that was void to begin with.
+        last_good = jax.tree.map(lambda leaf: jnp.where(_physics.is_sound(leaf), leaf, 0), state)
+        after = _trees.select(diverged, last_good, after)
+
+        reward: Any = self.reward(state, action, after)
+        terms = dict(reward) if isinstance(reward, Mapping) else {}
+        reward = sum(terms.values()) if isinstance(reward, Mapping) else reward
+        if np.shape(reward) != ():
+            raise TypeError(f"{type(self).__name__}.reward must give single numbers, got {describe(reward)}")
+        report = _trees.strengthen(
+            (reward, self.terminated(after), self._facts(state, after) | terms), "info"
+        )
+        reward, ends, info = jax.tree.map(
+            lambda leaf: jnp.where(diverged, jnp.zeros_like(leaf), leaf), report
+        )
+        return after, Outcome(reward, ends, diverged, info | {"diverged": diverged})
+
+    def render(self, state: MujocoState) -> Array:
+        return _drawing.picture(self._file, state.qpos)
+
+    def _facts(self, before: MujocoState, after: MujocoState) -> dict[str, Array]:
+        """What `info` says of a step, besides its reward's terms."""
+        return {}
+
+    @property
+    def _file(self) -> ModelFile:
+        return load(self.xml_file)
+
+    def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        arguments["xml_file"] = load(arguments["xml_file"])
+
+    def _check_values(self) -> None:
+        owner, model, known = type(self).__name__, self.model, _physics.POSES + _physics.FORCES
+        if not isinstance(self.derived, tuple) or not set(self.derived) <= set(known):
+            raise ValueError(f"{owner}.derived must be a tuple from {', '.join(known)}, got {self.derived!r}")
+        for name, count, item in (
+            ("mass_scale", model.nbody, "body, the world first"),
+            ("friction_scale", model.ngeom, "geom"),
+            ("damping_scale", model.njnt, "joint"),
+        ):
+            if np.shape(scale := getattr(self, name)) not in ((), (count,)):
+                raise ValueError(
+                    f"{owner}.{name} must be one number, or {count}: one a {item}. Got {describe(scale)}."
+                )
+
+
+def _unbounded(example: Any) -> spaces.Space:
+    if isinstance(example, Mapping):
+        return spaces.Dict({name: _unbounded(part) for name, part in example.items()})
+    if not jnp.issubdtype(getattr(example, "dtype", bool), jnp.floating):
+        raise TypeError(
+            "observe must give a float array or a dict of them, unless you define observation_space"
+        )
+    return spaces.Box(-np.inf, np.inf, example.shape, example.dtype)

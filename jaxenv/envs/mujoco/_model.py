@@ -1,0 +1,119 @@
+"""Finding, compiling and vetting an MJCF file."""
+
+import contextlib
+import functools
+import hashlib
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv._extras import require
+from jaxenv._messages import describe
+
+# MJX loads a model that uses these. Unless it has a field of the same name, it then leaves them out.
+_OPTIONAL_FIELDS = (
+    *("jnt_stiffnesspoly", "dof_dampingpoly", "tendon_stiffnesspoly", "tendon_dampingpoly"),
+    *("actuator_damping", "actuator_armature"),
+)
+
+
+@functools.cache
+def libraries() -> tuple[Any, Any]:
+    """MuJoCo and MJX, imported on first use."""
+    mujoco = require("mujoco", "mujoco")
+    with contextlib.redirect_stdout(io.StringIO()):  # MJX prints that Warp, which is not used, is missing
+        return mujoco, require("mujoco.mjx", "mujoco")
+
+
+class ModelFile(str):
+    """A file's name, with the model that it held when it was read.
+
+    It equals another only if their models are the same, so JAX never reuses a program for an edited file.
+    """
+
+    compiled: Any  # mujoco.MjModel
+    _digest: bytes
+
+    def __eq__(self, other: object) -> bool:
+        return str.__eq__(self, other) is True and getattr(other, "_digest", self._digest) == self._digest
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (str(self),)
+
+    def __deepcopy__(self, memo: Any) -> "ModelFile":
+        return self
+
+    def for_mjx(self) -> tuple[Any, Any]:
+        """The `mjx.Model`, and an `mjx.Data` at rest."""
+        return jax.tree.map(jnp.asarray, _converted(self))
+
+
+def load(file: Any) -> ModelFile:
+    """The model in a file, or an error that says why it cannot be simulated."""
+    if isinstance(file, ModelFile):
+        return file
+    mujoco, _ = libraries()
+    name, path = _locate(file)
+    model = ModelFile(name)
+    try:
+        model.compiled = mujoco.MjModel.from_xml_path(str(path))
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid MJCF model: {' '.join(str(error).split())}") from None
+    # The compiled model also holds what came from included files and assets.
+    contents = np.zeros(mujoco.mj_sizeModel(model.compiled), np.uint8)
+    mujoco.mj_saveModel(model.compiled, None, contents)
+    model._digest = hashlib.sha256(contents.data).digest()
+    if not model.compiled.nu:
+        raise ValueError(f"{name} has no actuators, so a task on it would have no actions")
+    try:
+        _converted(model)
+    except NotImplementedError as error:
+        raise ValueError(f"{name} uses a feature that is not supported on MJX: {error}") from None
+    return model
+
+
+def _locate(file: Any) -> tuple[str, Path]:
+    """A name for the file that is good in any working directory, and its path."""
+    if not isinstance(file, (str, os.PathLike)):
+        raise TypeError(f"xml_file must be the path of an MJCF file, got {describe(file)}")
+    if isinstance(file, str) and file.lstrip().startswith("<"):
+        raise ValueError("xml_file must be the path of an MJCF file, not its text. Write it to a file first.")
+    if isinstance(file, str) and Path(file).name == file:
+        packaged = Path(require("gymnasium", "mujoco").__file__).parent / "envs/mujoco/assets" / file
+        if packaged.is_file():
+            return file, packaged
+    path = Path(file).expanduser().absolute()
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"xml_file {os.fspath(file)!r} is not a Gymnasium model, nor a file at {path}"
+        )
+    return str(path), path
+
+
+@functools.lru_cache(maxsize=32)
+def _converted(model: ModelFile) -> tuple[Any, Any]:
+    _, mjx = libraries()
+    compiled = model.compiled
+    # As NumPy arrays, they belong to no trace and no device.
+    with jax.ensure_compile_time_eval(), jax.enable_x64(False):
+        converted = jax.device_get((mjx.put_model(compiled, impl="jax"), mjx.make_data(compiled, impl="jax")))
+    ignored = {
+        "plugins": compiled.nplugin,
+        "noslip_iterations": compiled.opt.noslip_iterations,
+        "delays and history buffers": compiled.nhistory,
+        'fluidshape="ellipsoid"': compiled.geom_fluid,
+        **{name: getattr(compiled, name, 0) for name in _OPTIONAL_FIELDS if not hasattr(converted[0], name)},
+    }
+    if used := [name for name, value in ignored.items() if np.any(value)]:
+        raise NotImplementedError(", ".join(used))
+    return converted
