@@ -48,6 +48,16 @@ _BUILT_IN = {
     "mpe/SimpleAdversary-v3": "jaxenv.envs.mpe.simple_adversary:SimpleAdversary",
     "mpe/SimpleReference-v3": "jaxenv.envs.mpe.simple_reference:SimpleReference",
     "mpe/SimpleSpeakerListener-v4": "jaxenv.envs.mpe.simple_speaker_listener:SimpleSpeakerListener",
+    "LunarLander-v3": "jaxenv.envs.box2d.lunar_lander:LunarLander",
+    "LunarLanderContinuous-v3": "jaxenv.envs.box2d.lunar_lander:LunarLanderContinuous",
+    "InvertedPendulum-v5": "jaxenv.envs.mujoco.inverted_pendulum:InvertedPendulum",
+    "InvertedDoublePendulum-v5": "jaxenv.envs.mujoco.inverted_double_pendulum:InvertedDoublePendulum",
+    "Reacher-v5": "jaxenv.envs.mujoco.reacher:Reacher",
+    "Swimmer-v5": "jaxenv.envs.mujoco.swimmer:Swimmer",
+    "Hopper-v5": "jaxenv.envs.mujoco.hopper:Hopper",
+    "Walker2d-v5": "jaxenv.envs.mujoco.walker2d:Walker2d",
+    "HalfCheetah-v5": "jaxenv.envs.mujoco.half_cheetah:HalfCheetah",
+    "Ant-v5": "jaxenv.envs.mujoco.ant:Ant",
 }
 
 # The parameters that an id stands for, where a class has many ids.

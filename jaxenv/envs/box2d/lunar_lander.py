@@ -1,0 +1,197 @@
+"""Fly a lander down to the pad between two flags, with a main engine and two side engines.
+
+Observation: The position from the pad and the velocity, each as x and y, then the angle, the angular velocity,
+    and whether each leg has ground contact, all in Gymnasium's units.
+Actions: Nothing, the left engine, the main engine and the right engine, as 0 to 3. If `continuous`, two
+    throttles from -1 to 1: the main engine fires above 0, and a side engine beyond -0.5 or 0.5.
+Reward: The gain in nearness, slowness, uprightness and leg contact, less 0.3 for the main engine and 0.03 for
+    a side engine. In its place, the last step earns 100 for coming to rest, or else -100.
+End: The lander comes to rest, its hull touches the ground, or it leaves by a side.
+Picture: A flame shows each engine that fired in the last step.
+Reference: Gymnasium's LunarLander-v3 and LunarLanderContinuous-v3.
+Differences: The ground does not stop the hull, so the last observation of a crash has the velocity before it.
+    `dispersion` is new. `gravity` may be 0.
+"""
+
+import math
+from dataclasses import KW_ONLY
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
+from jaxenv._trees import select
+from jaxenv.envs.box2d import _drawing, _launch, _solver
+from jaxenv.envs.box2d._bodies import DT, HULL, PIXEL, Body, Vector, heading_at, kept
+
+_WIDTH, _HEIGHT = 600 * PIXEL, 400 * PIXEL
+_PAD_HEIGHT = _HEIGHT / 4
+_MAIN_POWER, _SIDE_POWER = 13.0, 0.6
+_FIRST_PUSH = 1000.0
+_STEPS_TO_REST = 25
+
+
+class LunarLanderState(NamedTuple):
+    hull: Body  # float32 () each: centre of mass, angle, velocity and spin, in metres, radians and seconds
+    legs: tuple[Body, Body]  # likewise: the leg on the right, then the one on the left
+    touching: Array  # int32 (): a bit for each leg and each of the two edges of the ground that are nearest to it
+    ground_contact: tuple[Array, Array]  # bool () each: as observed, whether a leg's last touch began or ended
+    steps_still: Array  # int32 (): for how long nothing has moved
+    terrain: Array  # float32 (11,): the ground's height at every second metre
+    wind_index: Array  # int32 (): the place in the wind's pattern
+    torque_index: Array  # int32 (): the place in the turbulence's
+    main_throttle: Array  # float32 (): in the last step, 0 or from 0.5 to 1
+    side_throttle: Array  # float32 (): likewise, and negative for the left engine
+
+
+class LunarLander(Env):
+    """Earns about 250 for a good landing. An average of 200 counts as solved."""
+
+    _: KW_ONLY
+    continuous: bool = static(False)  # whether actions are throttles
+    gravity: float = param(-10.0, above=-12, at_most=0)  # its acceleration, upwards
+    enable_wind: bool = static(False)  # whether wind and turbulence act while no leg has contact
+    wind_power: float = param(15.0)  # the largest sideways force; 0 to 20 is usual
+    turbulence_power: float = param(1.5)  # the largest torque; 0 to 2 is usual
+    dispersion: float = param(1.0, at_least=0)  # scales the scatter of the engines' thrust
+
+    max_episode_steps = 1000
+    render_fps = 50
+
+    @property
+    def observation_space(self) -> spaces.Box:
+        high = np.float32([2.5, 2.5, 10, 10, 2 * math.pi, 10, 1, 1])
+        return spaces.Box(np.append(-high[:6], np.float32([0, 0])), high)
+
+    @property
+    def action_space(self) -> spaces.Space:
+        return spaces.Box(-1, 1, (2,)) if self.continuous else spaces.Discrete(4)
+
+    def initial(self, key: Array) -> LunarLanderState:
+        terrain_key, push_key, wind_key = (random.fold_in(key, index) for index in range(3))
+        push = Vector(*(random.uniform(random.fold_in(push_key, i), minval=-1) * _FIRST_PUSH for i in range(2)))
+        indices = random.randint(wind_key, (2,), -9999, 9999) if self.enable_wind else (0, 0)
+        return self._launched(_terrain(terrain_key), push, *indices)
+
+    def transition(self, key: Array, state: LunarLanderState, action: Array) -> tuple[LunarLanderState, Outcome]:
+        before = _shaping(state)
+        main, side = self._throttles(action)
+        wind, turbulence, state = self._weather(state)
+        hull = self._fired(key, state.hull, main, side)
+        stepped = _solver.step(state.terrain, kept(self._accelerated([hull, *state.legs], Vector(wind, 0), turbulence)))
+
+        steps_still = jnp.where(stepped.still, state.steps_still + 1, 0)
+        at_rest = (steps_still >= _STEPS_TO_REST) & stepped.in_place
+        hull, *legs = (select(at_rest, _halted(body), body) for body in stepped.bodies)
+        state = _with_contacts(state, stepped)._replace(
+            hull=hull, legs=tuple(legs), steps_still=steps_still, main_throttle=main, side_throttle=side
+        )
+
+        lost = stepped.crashed | (jnp.abs(_readings(state)[0]) >= 1)
+        reward = _shaping(state) - before - 0.3 * main - 0.03 * jnp.abs(side)
+        return state, Outcome(jnp.where(at_rest, 100, jnp.where(lost, -100, reward)), at_rest | lost)
+
+    def observe(self, state: LunarLanderState) -> Array:
+        return jnp.stack(_readings(state))
+
+    def render(self, state: LunarLanderState) -> Array:
+        return _drawing.picture(state.terrain, state.hull, state.legs, state.main_throttle, state.side_throttle)
+
+    def _launched(self, terrain: Array, push: Vector, wind_index: Any, torque_index: Any) -> LunarLanderState:
+        """The state after the idle step that Gymnasium takes in `reset`, with no need for the solver."""
+        off, zero = jnp.bool_(False), jnp.float32(0)
+        state = LunarLanderState(None, None, jnp.int32(0), (off, off), jnp.int32(0), terrain, wind_index, torque_index, zero, zero)
+        wind, turbulence, state = self._weather(state)
+        hull, *legs = _launch.launched(Vector(_WIDTH / 2, _HEIGHT), kept(push + Vector(wind, 0)), turbulence, self.gravity)
+        return state._replace(hull=hull, legs=tuple(legs))
+
+    def _throttles(self, action: Array) -> tuple[Array, Array]:
+        if not self.continuous:
+            return jnp.float32(action == 2), jnp.float32(action == 3) - jnp.float32(action == 1)
+        main, side = action
+        return jnp.where(main > 0, (main + 1) / 2, 0), jnp.where(jnp.abs(side) > 0.5, side, 0)
+
+    def _weather(self, state: LunarLanderState) -> tuple[Any, Any, LunarLanderState]:
+        """The wind's force and the turbulence's torque, and the state with both patterns moved on."""
+        if not self.enable_wind:
+            return 0.0, 0.0, state
+        blows = ~(state.ground_contact[0] | state.ground_contact[1])
+        return (
+            jnp.where(blows, self.wind_power * _gust(state.wind_index), 0),
+            jnp.where(blows, self.turbulence_power * _gust(state.torque_index), 0),
+            state._replace(wind_index=state.wind_index + blows, torque_index=state.torque_index + blows),
+        )
+
+    def _fired(self, key: Array, hull: Body, main: Array, side: Array) -> Body:
+        along, across = kept([
+            random.uniform(random.fold_in(key, index), minval=-1) * (self.dispersion * PIXEL) for index in range(2)
+        ])
+        heading = heading_at(hull.angle)
+        pivot = HULL.arm.turned(heading) * -1
+        # Thrust points from a nozzle to the pivot, and grows with the distance between them.
+        nozzle = Vector(-across, -4 * PIXEL - 2 * along).turned(heading)
+        hull = HULL.struck(hull, pivot + nozzle, nozzle * (-_MAIN_POWER * main))
+        nozzle = Vector(-3 * across - 12 * PIXEL * jnp.sign(side), -along).turned(heading)
+        mount = Vector(-17 * heading.y, 14 * heading.x) * PIXEL  # Gymnasium's, though it is no point of the hull
+        return HULL.struck(hull, pivot + mount + nozzle, nozzle * (-_SIDE_POWER * jnp.abs(side)))
+
+    def _accelerated(self, bodies: list[Body], force: Vector, torque: Any) -> list[Body]:
+        hull, *legs = (body._replace(velocity=body.velocity + Vector(0, self.gravity * DT)) for body in bodies)
+        velocity, spin = hull.velocity + force * (DT / HULL.mass), hull.spin + torque * (DT / HULL.inertia)
+        return [hull._replace(velocity=velocity, spin=spin), *legs]
+
+
+class LunarLanderContinuous(LunarLander):
+    """LunarLander with throttles."""
+
+    _: KW_ONLY
+    continuous: bool = static(True)  # whether actions are throttles
+
+
+def _terrain(key: Array) -> Array:
+    """Twelve random heights in a ring, five of them the pad's, each smoothed with its neighbours."""
+    drawn = kept([random.uniform(random.fold_in(key, index), maxval=_HEIGHT / 2) for index in range(7)])
+    ring = [*drawn[:4], *[_PAD_HEIGHT] * 5, *drawn[4:], drawn[0]]
+    return jnp.stack([0.33 * (ring[index] + ring[index + 1] + ring[index + 2]) for index in range(11)])
+
+
+def _gust(index: Array) -> Array:
+    time = 0.01 * jnp.float32(index)
+    return jnp.tanh(fastmath.sin(2 * time) + fastmath.sin(math.pi * time))
+
+
+def _halted(body: Body) -> Body:
+    return body._replace(velocity=body.velocity * 0, spin=body.spin * 0)
+
+
+def _with_contacts(state: LunarLanderState, stepped: _solver.Stepped) -> LunarLanderState:
+    """As in Gymnasium, a leg that slides off one edge loses its contact, even if it stays on the next."""
+    touching, contacts = 0, []
+    for leg, (touches, strikes) in enumerate(zip(stepped.touches, stepped.strikes, strict=True)):
+        before = (state.touching >> 2 * leg) & 3
+        first, later = (jnp.int32(even) | jnp.int32(odd) << 1 for even, odd in (touches, strikes))
+        began, ended, struck = (first & ~before) > 0, (before & ~first) > 0, (later & ~first) > 0
+        contacts.append(((state.ground_contact[leg] | began) & ~ended) | struck)
+        touching |= (first | later) << 2 * leg
+    return state._replace(touching=touching, ground_contact=tuple(contacts))
+
+
+def _readings(state: LunarLanderState) -> list[Array]:
+    hull = state.hull
+    pivot = hull.centre - HULL.arm.turned(heading_at(hull.angle))
+    return [
+        (pivot.x - _WIDTH / 2) * (2 / _WIDTH),
+        (pivot.y - (_PAD_HEIGHT + 18 * PIXEL)) * (2 / _HEIGHT),
+        hull.velocity.x * (_WIDTH / 2 * DT),
+        hull.velocity.y * (_HEIGHT / 2 * DT),
+        hull.angle,
+        hull.spin * (20 * DT),
+        *map(jnp.float32, state.ground_contact),
+    ]
+
+
+def _shaping(state: LunarLanderState) -> Array:
+    x, y, vx, vy, angle, _, right, left = _readings(state)
+    return 10 * (right + left) - 100 * (jnp.sqrt(x * x + y * y) + jnp.sqrt(vx * vx + vy * vy) + jnp.abs(angle))
