@@ -10,8 +10,7 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from jaxenv import _axes, _trees
 
-# A round serves this share of the lanes, and no fewer than fill a vector register.
-_ROUNDS_FOR_ALL, _FEWEST_IN_A_ROUND = 64, 8
+_FEWEST_IN_A_ROUND = 8  # to fill a vector register
 
 Leaves = list[Array]
 
@@ -28,8 +27,11 @@ def in_any_lane(flag: Array) -> Array:
 in_any_lane.def_vmap(lambda _size, _in_batched, flags: (in_any_lane(flags.any()), False))
 
 
-def select_computed(mask: Array, compute: Callable[[], Any], others: Any) -> Any:
-    """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true."""
+def select_computed(mask: Array, compute: Callable[[], Any], others: Any, rounds_for_all: int = 64) -> Any:
+    """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true.
+
+    It serves those lanes in rounds, of such a size that `rounds_for_all` would serve the whole batch.
+    """
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
     traced = jax.make_jaxpr(compute)()
     # Newer versions of JAX keep the constants inside, where tracers among them would leak.
@@ -43,7 +45,7 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any) -> Any
 
     def in_lanes(count: int, by_lane: list[Any], mask: Array, inputs: Leaves, others: Leaves) -> Any:
         axes = jax.tree.map(lambda differs: 0 if differs else None, tuple(by_lane))
-        size = max(_FEWEST_IN_A_ROUND, count // _ROUNDS_FOR_ALL)
+        size = max(_FEWEST_IN_A_ROUND, count // rounds_for_all)
         if by_lane[0] and count > size and _is_on_one_cpu(mask):
             spread = jax.vmap(lambda leaves: leaves, (axes[2],), axis_size=count)(others)
             leaves = _in_rounds(

@@ -1,13 +1,15 @@
 """Rigid bodies in the plane, and the three that make up the lander. Units are metres, kilograms and seconds."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 
-from jaxenv import fastmath
+from jaxenv import _axes, fastmath
 from jaxenv._fusion import computed_once
+from jaxenv._trees import select, zeros_in_place_of
 
 DT = 1 / 50
 PIXEL = 1 / 30  # Gymnasium gives lengths in these
@@ -95,6 +97,17 @@ class Part(NamedTuple):
 def kept(tree: Any) -> Any:
     """`tree`, with each array computed once for all its uses."""
     return jax.tree.map(computed_once, tree)
+
+
+def for_both(function: Callable[..., Any], *pairs: Any) -> list[Any]:
+    """`list(map(function, *pairs))`, as a loop, so that `function` is compiled once."""
+    firsts, seconds = zip(*pairs, strict=True)
+
+    def turn(results: Any, is_first: Array) -> tuple[Any, None]:
+        return (results[1], function(*select(is_first, firsts, seconds))), None
+
+    blank = _axes.vary(zeros_in_place_of(lambda: function(*firsts)), pairs)
+    return list(jax.lax.scan(turn, (blank, blank), np.array([True, False]))[0])
 
 
 def _solid(corners: tuple[Vector, ...], density: float) -> Part:

@@ -29,6 +29,14 @@ class Contact(NamedTuple):
     point: Vector  # on the leg, in its own axes
 
 
+class Nearness(NamedTuple):
+    """Of a leg and an edge."""
+
+    gap: Array  # along the contacts' normal, which may lead past the edge
+    nearer: Contact
+    farther: Contact
+
+
 def edges_near(terrain: Array, x: Array) -> tuple[Edge, Edge]:
     """The two edges that meet nearest to `x`: the even one first, so that a sliding foot's edge keeps its place."""
     joint = jnp.clip(jnp.round(x * (1 / EDGE_WIDTH)), 1, len(terrain) - 2).astype(jnp.int32)
@@ -42,31 +50,52 @@ def edges_near(terrain: Array, x: Array) -> tuple[Edge, Edge]:
     return edge(joint & ~1), edge((joint - 1) | 1)
 
 
-def lowest_corner(heading: Vector, up: Vector) -> Vector:
-    """Of a leg, in its own axes."""
-    up = up.turned_back(heading)
+def lowest_corner(up: Vector) -> Vector:
+    """Of a leg. Both are in its own axes."""
     return Vector(*(jnp.where(along > 0, -half, half) for along, half in zip(up, LEG_HALF_SIZE, strict=True)))
 
 
-def contact_with(edge: Edge, centre: Vector, heading: Vector) -> Contact:
-    """A corner of the leg over the edge, or else an end of the edge off a face of the leg."""
-    corner = lowest_corner(heading, edge.normal)
-    over_edge = Contact(edge.normal.dot(centre + corner.turned(heading) - edge.left), edge.normal, corner)
+class _Face(NamedTuple):
+    middle: Vector
+    out: Vector
+    reach: Any  # half its length
 
+
+def nearness(edge: Edge, centre: Vector, heading: Vector) -> Nearness:
+    """By the line that parts them best: the edge's own, or that of a face of the leg."""
     left, right = ((end - centre).turned_back(heading) for end in (edge.left, edge.right))
-    # Only the nearer end can be near a face. Along each axis, the other must be on the same side.
-    end = select(left.dot(left) < right.dot(right), left, right)
+    up = edge.normal.turned_back(heading)
+    corner = lowest_corner(up)
+    over_edge = up.dot(corner - left)
     across, along = (
         jnp.maximum(jnp.minimum(a, b), -jnp.maximum(a, b)) - half
         for a, b, half in zip(left, right, LEG_HALF_SIZE, strict=True)
     )
-    sides = Vector(*(jnp.where(a + b > 0, -1.0, 1.0) for a, b in zip(left, right, strict=True)))
-    off_face = Contact(
-        jnp.maximum(across, along),
-        select(across > along, heading * sides.x, heading.left() * sides.y),
-        Vector(*(jnp.clip(at, -half, half) for at, half in zip(end, LEG_HALF_SIZE, strict=True))),
-    )
-    return kept(select(off_face.gap > 0.98 * over_edge.gap + 0.001, off_face, over_edge))  # Box2D's margin
+    off_leg = jnp.maximum(across, along)
+    on_leg = kept(off_leg > 0.98 * over_edge + 0.001)  # Box2D's margin
+
+    towards = Vector(*(jnp.where(at > 0, 1.0, -1.0) for at in left + right))
+    out = select(across > along, Vector(towards.x, 0.0 * up.x), Vector(0.0 * up.x, towards.y))
+    half = LEG_HALF_SIZE
+    legs_face = _Face(Vector(out.x * half.x, out.y * half.y), out, jnp.where(across > along, half.y, half.x))
+    edges_face = _Face((left + right) * 0.5, up, EDGE_WIDTH / 2 / edge.normal.y)
+    next_corner = select(jnp.abs(up.x) > jnp.abs(up.y), Vector(corner.x, -corner.y), Vector(-corner.x, corner.y))
+    face, first, second = select(on_leg, (legs_face, left, right), (edges_face, corner, next_corner))
+
+    # The other shape's nearest side, cut to the length of that face, ends in the two points of contact.
+    start, end = (face.out.cross(at - face.middle) for at in (first, second))
+    is_beside = (jnp.minimum(start, end) > face.reach) | (jnp.maximum(start, end) < -face.reach)
+    is_apart = is_beside | (jnp.maximum(over_edge, off_leg) > TOUCHING)
+    normal = kept((face.out * jnp.where(on_leg, -1, 1)).turned(heading))
+    contacts = []
+    for place in (start, end):
+        share = (jnp.clip(place, -face.reach, face.reach) - start) / jnp.where(is_beside, 1, end - start + 1e-12)
+        point = first + (second - first) * share
+        gap = face.out.dot(point - face.middle)
+        point -= face.out * jnp.where(on_leg, gap, 0)
+        contacts.append(kept(Contact(jnp.where(is_apart, 1, gap), normal, point)._replace(normal=None))._replace(normal=normal))
+    nearer, farther = select(contacts[0].gap <= contacts[1].gap, contacts, contacts[::-1])
+    return Nearness(jnp.where(on_leg, off_leg, over_edge), nearer, farther)
 
 
 def hull_gap(edges: tuple[Edge, Edge], hull: Body) -> Array:
@@ -83,7 +112,7 @@ def hull_gap(edges: tuple[Edge, Edge], hull: Body) -> Array:
             gaps.append(_least([out.dot(end) for end in ends]) - out.dot(first))
         return functools.reduce(jnp.maximum, gaps)
 
-    return kept(_least([gap_to(edge) for edge in edges]))
+    return _least([gap_to(edge) for edge in edges])
 
 
 def _least(values: list[Any]) -> Array:

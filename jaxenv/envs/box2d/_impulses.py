@@ -89,8 +89,8 @@ class _Foot(NamedTuple):
 
 
 def constrained(
-    bodies: Sequence[Body], headings: Sequence[Vector], contacts: Sequence[Sequence[Contact]]
-) -> list[Body]:
+    bodies: Sequence[Body], headings: Sequence[Vector], contacts: Sequence[Sequence[Contact]], guess: Any
+) -> tuple[list[Body], Any]:
     """`bodies`, the hull first, at the nearest velocities that break no constraint."""
     frame = _Frame(headings)
     momenta = [body.velocity * part.mass for body, part in zip(bodies, PARTS, strict=True)]
@@ -121,13 +121,16 @@ def constrained(
                 grip = FRICTION * pressed
                 motion, rubbed, sprung = _relax(motion, foot.rubbing, rubbed, (-grip, grip), hinge, sprung)
                 pairs.append((pressed, rubbed))
-            impulses.append((sprung, pairs))
-        return (motion, impulses), None
+            impulses.append((sprung, tuple(pairs)))
+        return (motion, tuple(impulses)), None
 
-    free = frame.motion(sum(momenta[1:], momenta[0]), about_pivot)
-    none = 0 * free["x"]  # with the state's batch axes, so that `vmap` passes over the loop only once
-    start = free, [(none, [(none, none)] * len(feet)) for _, feet in legs]
-    return kept(frame.moving(bodies, jax.lax.scan(one_pass, start, length=_PASSES)[0][0]))
+    motion = frame.motion(sum(momenta[1:], momenta[0]), about_pivot)
+    for (hinge, feet), (sprung, on_feet) in zip(legs, guess, strict=True):
+        motion = _plus(motion, hinge.bending, sprung)
+        for foot, (pressed, rubbed) in zip(feet, on_feet, strict=True):
+            motion = _plus(_plus(motion, foot.pressing, pressed), foot.rubbing, rubbed)
+    (motion, impulses), _ = jax.lax.scan(one_pass, (motion, guess), length=_PASSES)
+    return kept(frame.moving(bodies, motion)), impulses
 
 
 def _relax(
@@ -140,11 +143,7 @@ def _relax(
     held = hinge.impulse(sprung, bending - shared / own * speed, hinges - shared / own * shared)
     new = kept(jnp.clip(impulse - (speed + shared * (held - sprung)) / own, *bounds))
     new_sprung = kept(hinge.impulse(sprung, bending + shared * (new - impulse), hinges))
-    return kept_changes(motion, _plus(_plus(motion, way, new - impulse), hinge.bending, new_sprung - sprung)), new, new_sprung
-
-
-def kept_changes(old, new):
-    return {k: v if v is old[k] else kept(v) for k, v in new.items()}
+    return _plus(_plus(motion, way, new - impulse), hinge.bending, new_sprung - sprung), new, new_sprung
 
 
 def _dot(first: _Motion, second: _Motion) -> Any:

@@ -4,6 +4,7 @@ Contacts are found, velocities constrained and bodies moved. Then overlaps and o
 and a leg that went into the ground is taken back to where it struck.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from jaxenv.envs.box2d._bodies import (
     Body,
     Part,
     Vector,
+    for_both,
     heading_at,
     kept,
 )
@@ -32,7 +34,8 @@ from jaxenv.envs.box2d._collision import (
     TOUCHING,
     Contact,
     Edge,
-    contact_with,
+    Nearness,
+    nearness,
     edges_near,
     hull_gap,
     lowest_corner,
@@ -48,11 +51,17 @@ _STILL_SPEED, _STILL_SPIN = 0.01, math.radians(2)
 
 class Stepped(NamedTuple):
     bodies: list[Body]  # the hull first
+    impulses: Any  # of the springs and contacts
     touches: list[tuple[Array, ...]]  # for each leg and each edge near it, as the step began
     strikes: list[tuple[Array, ...]]  # likewise, during the step
     crashed: Array  # the hull met the ground, which does not stop it
     still: Array
     in_place: Array  # no overlap or opened hinge is left
+
+
+class _Footing(NamedTuple):
+    edges: Sequence[Edge]
+    nearnesses: Sequence[Nearness]
 
 
 class _Plane(NamedTuple):
@@ -64,16 +73,14 @@ class _Plane(NamedTuple):
 
 
 @jax.jit
-def step(terrain: Array, bodies: list[Body]) -> Stepped:
-    """From bodies whose velocities already hold the step's forces."""
+def step(terrain: Array, bodies: list[Body], impulses: Any) -> Stepped:
+    """From bodies whose velocities already hold the step's forces, and the impulses of the step before."""
     hull, *legs = bodies
     headings = [heading_at(body.angle) for body in bodies]
-    under_hull, *edges = (edges_near(terrain, body.centre.x) for body in bodies)
-    contacts = [
-        [contact_with(edge, leg.centre, heading) for edge in near]
-        for leg, heading, near in zip(legs, headings[1:], edges, strict=True)
-    ]
-    moved = [body.after(DT) for body in _impulses.constrained(bodies, headings, contacts)]
+    footings = for_both(functools.partial(_footing, terrain), [leg.centre for leg in legs], headings[1:])
+    contacts = [_two_contacts(*footing.nearnesses) for footing in footings]
+    constrained, impulses = _impulses.constrained(bodies, headings, contacts, impulses)
+    moved = [body.after(DT) for body in constrained]
     still = [
         (body.velocity.dot(body.velocity) <= _STILL_SPEED**2) & (jnp.abs(body.spin) <= _STILL_SPIN) for body in moved
     ]
@@ -85,15 +92,29 @@ def step(terrain: Array, bodies: list[Body]) -> Stepped:
     bends = [part.side * (leg.angle - hull.angle) for part, leg in zip(LEGS, legs, strict=True)]
     moved, in_place = _corrected(moved, planes, kept(bends))
 
-    struck = [_with_impact(*each) for each in zip(LEGS, legs, moved[1:], edges, contacts, strict=True)]
+    struck = for_both(_with_impact, legs, moved[1:], footings)
+    first_gap, last_gap = for_both(functools.partial(hull_gap, edges_near(terrain, hull.centre.x)), [hull, moved[0]])
     return Stepped(
         [moved[0], *(leg for leg, _ in struck)],
-        [tuple(contact.gap <= TOUCHING for contact in own) for own in contacts],
+        impulses,
+        [tuple(near.nearer.gap <= TOUCHING for near in footing.nearnesses) for footing in footings],
         [strikes for _, strikes in struck],
-        (hull_gap(under_hull, hull) <= TOUCHING) | (hull_gap(under_hull, moved[0]) < _STRIKING),
+        (first_gap <= TOUCHING) | (last_gap < _STRIKING),
         still[0] & still[1] & still[2],
         in_place,
     )
+
+
+def _footing(terrain: Array, centre: Vector, heading: Vector) -> _Footing:
+    edges = edges_near(terrain, centre.x)
+    return _Footing(edges, [nearness(edge, centre, heading) for edge in edges])
+
+
+def _two_contacts(even: Nearness, odd: Nearness) -> list[Contact]:
+    """A leg's nearest point to each edge. In place of an edge that it does not touch, the other's second."""
+    return [
+        select(own.nearer.gap <= TOUCHING, own.nearer, other.farther) for own, other in ((even, odd), (odd, even))
+    ]
 
 
 def _plane(contact: Contact, centre: Vector, heading: Vector) -> _Plane:
@@ -114,14 +135,14 @@ def _corrected(bodies: list[Body], planes: list[list[_Plane]], bends: list[Array
             hull, leg, is_within = _within_stops(part, hull, leg, bends[index])
             hull, legs[index], is_closed = _hinged(part, hull, hull_arm, leg)
             in_place = kept(in_place & is_clear & is_within & is_closed)
-        return kept([(body.centre, body.angle) for body in (hull, *legs)]), in_place
+        return [(body.centre, body.angle) for body in (hull, *legs)], in_place
 
     def unless_in_place(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], None]:
         return select(carry[1], carry, one_pass(carry[0])), None
 
-    first = one_pass([(body.centre, body.angle) for body in bodies])
+    first = kept(one_pass([(body.centre, body.angle) for body in bodies]))
     poses, in_place = _sparse.select_computed(
-        ~first[1], lambda: jax.lax.scan(unless_in_place, first, length=_CORRECTIONS - 1)[0], first
+        ~first[1], lambda: jax.lax.scan(unless_in_place, first, length=_CORRECTIONS - 1)[0], first, rounds_for_all=16
     )
     return [body._replace(centre=centre, angle=angle) for body, (centre, angle) in zip(bodies, poses)], in_place
 
@@ -160,9 +181,7 @@ def _hinged(part: Part, hull: Body, hull_arm: Vector, leg: Body) -> tuple[Body, 
     return hull, leg, opening.dot(opening) <= _SLOP**2
 
 
-def _with_impact(
-    part: Part, start: Body, end: Body, edges: Sequence[Edge], contacts: Sequence[Contact]
-) -> tuple[Body, tuple[Array, ...]]:
+def _with_impact(start: Body, end: Body, footing: _Footing) -> tuple[Body, tuple[Array, ...]]:
     """The leg, stopped where it first strikes the ground, and which edges it strikes.
 
     As in Box2D, the hull knows nothing of it until the next step closes the hinge.
@@ -171,7 +190,7 @@ def _with_impact(
 
     def crossing(normal: Vector, level: Array) -> Array:
         """The share of the step after which the leg reaches a line, or 1."""
-        corner = lowest_corner(last_heading, normal)
+        corner = lowest_corner(normal.turned_back(last_heading))
         first = normal.dot(start.centre + corner.turned(first_heading)) - level
         last = normal.dot(end.centre + corner.turned(last_heading)) - level
         return jnp.where(last < _STRIKING, jnp.clip((first - _SLOP) / jnp.maximum(first - last, 1e-9), 0, 0.999), 1)
@@ -180,18 +199,21 @@ def _with_impact(
         centre = start.centre + (end.centre - start.centre) * share
         return end._replace(centre=centre, angle=start.angle + (end.angle - start.angle) * share)
 
-    impacts = []
-    for edge, (gap, normal, point) in zip(edges, contacts, strict=True):
+    def impact(edge: Edge, near: Nearness) -> tuple[Array, Contact, Vector]:
         # Both lines part the leg from the edge, so it must cross both.
-        nearest = normal.dot(start.centre + point.turned(first_heading)) - gap
-        share = kept(jnp.maximum(crossing(edge.normal, edge.normal.dot(edge.left)), crossing(normal, nearest)))
+        normal = near.nearer.normal
+        lowest = start.centre + lowest_corner(normal.turned_back(first_heading)).turned(first_heading)
+        lines = (edge.normal, edge.normal.dot(edge.left)), (normal, normal.dot(lowest) - near.gap)
+        share = kept(jnp.maximum(*(crossing(*line) for line in lines)))
         leg = at(share)
         heading = heading_at(leg.angle)
-        contact = contact_with(edge, leg.centre, heading)
-        impacts.append((jnp.where((gap > 0) & (contact.gap <= TOUCHING), share, 1), contact, heading))
-    share, contact, heading = kept(select(impacts[0][0] <= impacts[1][0], *impacts))
-    leg = _bounced(part, at(share), contact, contact.point.turned(heading)).after((1 - share) * DT)
-    return kept(select(share < 1, leg, end)), tuple(impact[0] < 1 for impact in impacts)
+        contact = nearness(edge, leg.centre, heading).nearer
+        return jnp.where((near.gap > 0) & (contact.gap <= TOUCHING), share, 1), contact, heading
+
+    impacts = for_both(impact, *footing)
+    share, contact, heading = select(impacts[0][0] <= impacts[1][0], *impacts)
+    leg = _bounced(LEGS[0], at(share), contact, contact.point.turned(heading)).after((1 - share) * DT)
+    return select(share < 1, leg, end), tuple(impact[0] < 1 for impact in impacts)
 
 
 def _bounced(part: Part, leg: Body, contact: Contact, offset: Vector) -> Body:

@@ -36,6 +36,7 @@ _STEPS_TO_REST = 25
 class LunarLanderState(NamedTuple):
     hull: Body  # float32 () each: centre of mass, angle, velocity and spin, in metres, radians and seconds
     legs: tuple[Body, Body]  # likewise: the leg on the right, then the one on the left
+    impulses: Any  # float32 () each: of the springs and contacts in the last step, where the solver starts
     touching: Array  # int32 (): a bit for each leg and each of the two edges of the ground that are nearest to it
     ground_contact: tuple[Array, Array]  # bool () each: as observed, whether a leg's last touch began or ended
     steps_still: Array  # int32 (): for how long nothing has moved
@@ -70,23 +71,23 @@ class LunarLander(Env):
         return spaces.Box(-1, 1, (2,)) if self.continuous else spaces.Discrete(4)
 
     def initial(self, key: Array) -> LunarLanderState:
-        terrain_key, push_key, wind_key = (random.fold_in(key, index) for index in range(3))
-        push = Vector(*(random.uniform(random.fold_in(push_key, i), minval=-1) * _FIRST_PUSH for i in range(2)))
-        indices = random.randint(wind_key, (2,), -9999, 9999) if self.enable_wind else (0, 0)
-        return self._launched(_terrain(terrain_key), push, *indices)
+        x, y, *heights = random.uniform(key, (9,))
+        push = Vector(2 * x - 1, 2 * y - 1) * _FIRST_PUSH
+        indices = random.randint(random.fold_in(key, 9), (2,), -9999, 9999) if self.enable_wind else (0, 0)
+        return self._launched(_terrain(kept(heights)), push, *indices)
 
     def transition(self, key: Array, state: LunarLanderState, action: Array) -> tuple[LunarLanderState, Outcome]:
         before = _shaping(state)
         main, side = self._throttles(action)
         wind, turbulence, state = self._weather(state)
         hull = self._fired(key, state.hull, main, side)
-        stepped = _solver.step(state.terrain, kept(self._accelerated([hull, *state.legs], Vector(wind, 0), turbulence)))
+        stepped = _solver.step(state.terrain, kept(self._accelerated([hull, *state.legs], Vector(wind, 0), turbulence)), state.impulses)
 
         steps_still = jnp.where(stepped.still, state.steps_still + 1, 0)
         at_rest = (steps_still >= _STEPS_TO_REST) & stepped.in_place
         hull, *legs = (select(at_rest, _halted(body), body) for body in stepped.bodies)
         state = _with_contacts(state, stepped)._replace(
-            hull=hull, legs=tuple(legs), steps_still=steps_still, main_throttle=main, side_throttle=side
+            hull=hull, legs=tuple(legs), impulses=stepped.impulses, steps_still=steps_still, main_throttle=main, side_throttle=side
         )
 
         lost = stepped.crashed | (jnp.abs(_readings(state)[0]) >= 1)
@@ -102,7 +103,7 @@ class LunarLander(Env):
     def _launched(self, terrain: Array, push: Vector, wind_index: Any, torque_index: Any) -> LunarLanderState:
         """The state after the idle step that Gymnasium takes in `reset`, with no need for the solver."""
         off, zero = jnp.bool_(False), jnp.float32(0)
-        state = LunarLanderState(None, None, jnp.int32(0), (off, off), jnp.int32(0), terrain, wind_index, torque_index, zero, zero)
+        state = LunarLanderState(None, None, ((zero, ((zero, zero),) * 2),) * 2, jnp.int32(0), (off, off), jnp.int32(0), terrain, wind_index, torque_index, zero, zero)
         wind, turbulence, state = self._weather(state)
         hull, *legs = _launch.launched(Vector(_WIDTH / 2, _HEIGHT), kept(push + Vector(wind, 0)), turbulence, self.gravity)
         return state._replace(hull=hull, legs=tuple(legs))
@@ -125,9 +126,7 @@ class LunarLander(Env):
         )
 
     def _fired(self, key: Array, hull: Body, main: Array, side: Array) -> Body:
-        along, across = kept([
-            random.uniform(random.fold_in(key, index), minval=-1) * (self.dispersion * PIXEL) for index in range(2)
-        ])
+        along, across = kept([draw * (self.dispersion * PIXEL) for draw in random.uniform(key, (2,), minval=-1)])
         heading = heading_at(hull.angle)
         pivot = HULL.arm.turned(heading) * -1
         # Thrust points from a nozzle to the pivot, and grows with the distance between them.
@@ -150,9 +149,9 @@ class LunarLanderContinuous(LunarLander):
     continuous: bool = static(True)  # whether actions are throttles
 
 
-def _terrain(key: Array) -> Array:
+def _terrain(draws: list[Array]) -> Array:
     """Twelve random heights in a ring, five of them the pad's, each smoothed with its neighbours."""
-    drawn = kept([random.uniform(random.fold_in(key, index), maxval=_HEIGHT / 2) for index in range(7)])
+    drawn = [draw * (_HEIGHT / 2) for draw in draws]
     ring = [*drawn[:4], *[_PAD_HEIGHT] * 5, *drawn[4:], drawn[0]]
     return jnp.stack([0.33 * (ring[index] + ring[index + 1] + ring[index + 2]) for index in range(11)])
 

@@ -52,4 +52,4 @@ def state_of(original):
         if link.contact.touching
     )
     contacts, zero = tuple(np.bool_(leg.ground_contact) for leg in game.legs), np.float32(0)
-    return LunarLanderState(hull, legs, np.int32(touching), contacts, np.int32(0), terrain, *indices, zero, zero)
+    return LunarLanderState(hull, legs, ((zero, ((zero, zero),) * 2),) * 2, np.int32(touching), contacts, np.int32(0), terrain, *indices, zero, zero)
