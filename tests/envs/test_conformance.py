@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import jaxenv
 from jaxenv.checks import _check_types
-from jaxenv.envs import _BUILT_IN, _PRESETS
+from jaxenv.envs import _PRESETS
 from tests.support import LAYOUTS, ON_MJX, ONE_OF_EACH, TASKS, WITHOUT_FLOATS, key, play
 
 # These only turn off `use_minimal_action_set`, which all the games read in the same code, as Freeway-v0 does.

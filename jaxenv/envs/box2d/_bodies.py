@@ -1,15 +1,14 @@
 """Rigid bodies in the plane, and the three that make up the lander. Units are metres, kilograms and seconds."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, fastmath
+from jaxenv import fastmath
 from jaxenv._fusion import computed_once
-from jaxenv._trees import select, zeros_in_place_of
 
 DT = 1 / 50
 PIXEL = 1 / 30  # Gymnasium gives lengths in these
@@ -61,7 +60,9 @@ class Body(NamedTuple):
     spin: Array
 
     def after(self, seconds: Any) -> "Body":
-        return self._replace(centre=self.centre + self.velocity * seconds, angle=self.angle + self.spin * seconds)
+        return self._replace(
+            centre=self.centre + self.velocity * seconds, angle=self.angle + self.spin * seconds
+        )
 
 
 class Part(NamedTuple):
@@ -70,6 +71,7 @@ class Part(NamedTuple):
     mass: float
     inertia: float  # about the centre
     arm: Vector  # from the pivot to the centre, in the body's own axes
+    radius: float  # from the centre to the farthest corner
     side: int = 0  # 1 for the leg on the right, which bends anticlockwise, and -1 for the other
 
     @property
@@ -99,17 +101,6 @@ def kept(tree: Any) -> Any:
     return jax.tree.map(computed_once, tree)
 
 
-def for_both(function: Callable[..., Any], *pairs: Any) -> list[Any]:
-    """`list(map(function, *pairs))`, as a loop, so that `function` is compiled once."""
-    firsts, seconds = zip(*pairs, strict=True)
-
-    def turn(results: Any, is_first: Array) -> tuple[Any, None]:
-        return (results[1], function(*select(is_first, firsts, seconds))), None
-
-    blank = _axes.vary(zeros_in_place_of(lambda: function(*firsts)), pairs)
-    return list(jax.lax.scan(turn, (blank, blank), np.array([True, False]))[0])
-
-
 def _solid(corners: tuple[Vector, ...], density: float) -> Part:
     """A polygon around the pivot, as the sum of the triangles between the pivot and its sides."""
     first = np.array(corners)
@@ -117,7 +108,8 @@ def _solid(corners: tuple[Vector, ...], density: float) -> Part:
     masses = density * (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
     centre = masses @ (first + second) / 3 / masses.sum()
     about_pivot = masses @ (first**2 + first * second + second**2).sum(1) / 6
-    return Part(float(masses.sum()), float(about_pivot - masses.sum() * centre @ centre), Vector(*centre.tolist()))
+    inertia, radius = about_pivot - masses.sum() * centre @ centre, np.hypot(*(first - centre).T).max()
+    return Part(float(masses.sum()), float(inertia), Vector(*centre.tolist()), float(radius))
 
 
 # Anticlockwise, from the pivot.
@@ -127,9 +119,9 @@ HULL_CORNERS = tuple(
 HULL = _solid(HULL_CORNERS, density=5)
 
 LEG_HALF_SIZE = Vector(2, 8) * PIXEL
-_LEG_MASS = 4 * LEG_HALF_SIZE.x * LEG_HALF_SIZE.y
+_LEG_MASS, _LEG_RADIUS = 4 * LEG_HALF_SIZE.x * LEG_HALF_SIZE.y, LEG_HALF_SIZE.dot(LEG_HALF_SIZE) ** 0.5
 LEGS = tuple(
-    Part(_LEG_MASS, _LEG_MASS * LEG_HALF_SIZE.dot(LEG_HALF_SIZE) / 3, Vector(20 * side, -18) * PIXEL, side)
+    Part(_LEG_MASS, _LEG_MASS * _LEG_RADIUS**2 / 3, Vector(20 * side, -18) * PIXEL, _LEG_RADIUS, side)
     for side in (1, -1)
 )
 PARTS = (HULL, *LEGS)
@@ -138,3 +130,7 @@ PARTS = (HULL, *LEGS)
 LEAST_BEND, MOST_BEND = 0.35, 0.85  # Gymnasium counts from the 0.05 that a leg is built at
 SPRING_SPEED, SPRING_TORQUE = 0.3, 40.0
 FRICTION = (0.1 * 0.2) ** 0.5  # Box2D's mean of the ground's and a leg's
+
+
+def bends_of(bodies: Sequence[Body]) -> list[Array]:
+    return [part.side * (leg.angle - bodies[0].angle) for part, leg in zip(LEGS, bodies[1:], strict=True)]

@@ -3,6 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -11,6 +12,9 @@ from jaxenv.envs.box2d._bodies import HULL, HULL_CORNERS, LEG_HALF_SIZE, Body, V
 
 EDGE_WIDTH = 2.0
 TOUCHING = 0.02  # Box2D gives each shape a skin of half this
+SLOP = 0.005  # an error that is left alone
+RESTING = TOUCHING - SLOP  # the gap that corrections aim for
+STRIKING = 1.25 * SLOP  # a gap that closes to this within a step is an impact
 
 
 class Edge(NamedTuple):
@@ -37,17 +41,28 @@ class Nearness(NamedTuple):
     farther: Contact
 
 
+@jax.jit
 def edges_near(terrain: Array, x: Array) -> tuple[Edge, Edge]:
     """The two edges that meet nearest to `x`: the even one first, so that a sliding foot's edge keeps its place."""
     joint = jnp.clip(jnp.round(x * (1 / EDGE_WIDTH)), 1, len(terrain) - 2).astype(jnp.int32)
 
     def edge(index: Array) -> Edge:
-        start, end = kept([terrain.at[at].get(mode="clip", wrap_negative_indices=False) for at in (index, index + 1)])
+        start, end = kept(
+            [terrain.at[at].get(mode="clip", wrap_negative_indices=False) for at in (index, index + 1)]
+        )
         length, left = jnp.sqrt((end - start) ** 2 + EDGE_WIDTH**2), EDGE_WIDTH * index.astype(jnp.float32)
         normal = Vector((start - end) / length, EDGE_WIDTH / length)
         return Edge(Vector(left, start), Vector(left + EDGE_WIDTH, end), normal)
 
     return edge(joint & ~1), edge((joint - 1) | 1)
+
+
+def stays_clear(terrain: Array, start: Vector, end: Vector, radius: float) -> Array:
+    """Whether a disc surely touches nothing on a way that is shorter than half an edge, less its radius."""
+    edges = edges_near(terrain, start.x)
+    return (
+        _least([edge.normal.dot(at - edge.left) for edge in edges for at in (start, end)]) > radius + TOUCHING
+    )
 
 
 def lowest_corner(up: Vector) -> Vector:
@@ -61,6 +76,7 @@ class _Face(NamedTuple):
     reach: Any  # half its length
 
 
+@jax.jit
 def nearness(edge: Edge, centre: Vector, heading: Vector) -> Nearness:
     """By the line that parts them best: the edge's own, or that of a face of the leg."""
     left, right = ((end - centre).turned_back(heading) for end in (edge.left, edge.right))
@@ -79,7 +95,9 @@ def nearness(edge: Edge, centre: Vector, heading: Vector) -> Nearness:
     half = LEG_HALF_SIZE
     legs_face = _Face(Vector(out.x * half.x, out.y * half.y), out, jnp.where(across > along, half.y, half.x))
     edges_face = _Face((left + right) * 0.5, up, EDGE_WIDTH / 2 / edge.normal.y)
-    next_corner = select(jnp.abs(up.x) > jnp.abs(up.y), Vector(corner.x, -corner.y), Vector(-corner.x, corner.y))
+    next_corner = select(
+        jnp.abs(up.x) > jnp.abs(up.y), Vector(corner.x, -corner.y), Vector(-corner.x, corner.y)
+    )
     face, first, second = select(on_leg, (legs_face, left, right), (edges_face, corner, next_corner))
 
     # The other shape's nearest side, cut to the length of that face, ends in the two points of contact.
@@ -89,15 +107,18 @@ def nearness(edge: Edge, centre: Vector, heading: Vector) -> Nearness:
     normal = kept((face.out * jnp.where(on_leg, -1, 1)).turned(heading))
     contacts = []
     for place in (start, end):
-        share = (jnp.clip(place, -face.reach, face.reach) - start) / jnp.where(is_beside, 1, end - start + 1e-12)
+        share = (jnp.clip(place, -face.reach, face.reach) - start) / jnp.where(
+            is_beside, 1, end - start + 1e-12
+        )
         point = first + (second - first) * share
         gap = face.out.dot(point - face.middle)
         point -= face.out * jnp.where(on_leg, gap, 0)
-        contacts.append(kept(Contact(jnp.where(is_apart, 1, gap), normal, point)._replace(normal=None))._replace(normal=normal))
+        contacts.append(Contact(kept(jnp.where(is_apart, 1, gap)), normal, kept(point)))
     nearer, farther = select(contacts[0].gap <= contacts[1].gap, contacts, contacts[::-1])
-    return Nearness(jnp.where(on_leg, off_leg, over_edge), nearer, farther)
+    return Nearness(kept(jnp.where(on_leg, off_leg, over_edge)), nearer, farther)
 
 
+@jax.jit
 def hull_gap(edges: tuple[Edge, Edge], hull: Body) -> Array:
     heading = heading_at(hull.angle)
     pivot = hull.centre - HULL.arm.turned(heading)

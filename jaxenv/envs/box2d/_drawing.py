@@ -22,7 +22,9 @@ def picture(terrain: Array, hull: Body, legs: Sequence[Body], main: Array, side:
 
     canvas = canvas.line(at(0, -0.4), at(0, -0.4 - 0.7 * main), 0.36, "orange", alpha=main > 0)
     # A side engine's exhaust leaves opposite to the way that it pushes.
-    canvas = canvas.line(at(-0.5 * jnp.sign(side), 0.4), at(-1.1 * side, 0.4), 0.18, "yellow", alpha=side != 0)
+    canvas = canvas.line(
+        at(-0.5 * jnp.sign(side), 0.4), at(-1.1 * side, 0.4), 0.18, "yellow", alpha=side != 0
+    )
     for leg in legs:
         down = Vector(0, LEG_HALF_SIZE.x - LEG_HALF_SIZE.y).turned(heading_at(leg.angle))
         canvas = canvas.line(at(0, 0), leg.centre - down, 0.1, "gray")
@@ -38,5 +40,7 @@ def _night() -> Canvas:
         place = 20 * (star * 0.7549 % 1), 4 + 9 * (star * 0.5698 % 1)
         canvas = canvas.circle(place, 0.04 + 0.02 * (star % 3), "white", alpha=0.6)
     for x in (8, 12):
-        canvas = canvas.polygon([(x, 5), (x + 0.8, 4.67), (x, 4.33)], "yellow").line((x, 3), (x, 5), 0.08, "white")
+        canvas = canvas.polygon([(x, 5), (x + 0.8, 4.67), (x, 4.33)], "yellow").line(
+            (x, 3), (x, 5), 0.08, "white"
+        )
     return canvas

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from jaxenv import _axes
 from jaxenv.envs.box2d._bodies import (
     DT,
     FRICTION,
@@ -23,6 +25,7 @@ from jaxenv.envs.box2d._bodies import (
     SPRING_TORQUE,
     Body,
     Vector,
+    bends_of,
     kept,
 )
 from jaxenv.envs.box2d._collision import TOUCHING, Contact
@@ -34,6 +37,17 @@ _PASSES = 8
 _Motion = dict[str, Any]
 
 
+class Impulses(NamedTuple):
+    """On one leg, in one step."""
+
+    spring: Any  # with the stops
+    pressing: tuple[Any, ...]  # at each of its two contacts
+    rubbing: tuple[Any, ...]
+
+
+NO_IMPULSES = Impulses(np.float32(0), (np.float32(0),) * 2, (np.float32(0),) * 2)
+
+
 class _Frame:
     """The change to those coordinates, at one pose."""
 
@@ -42,7 +56,8 @@ class _Frame:
         self._scales = [part.inertia_about_pivot**-0.5 for part in PARTS]
         # What each body's freedom to swing takes from the mass that the pivot feels.
         self._swings = [
-            arm.left() * (part.mass * scale) for part, arm, scale in zip(PARTS, self.arms, self._scales, strict=True)
+            arm.left() * (part.mass * scale)
+            for part, arm, scale in zip(PARTS, self.arms, self._scales, strict=True)
         ]
         total = sum(part.mass for part in PARTS)
         # The Cholesky factor of that 2-by-2 mass, with its diagonal inverted.
@@ -56,13 +71,24 @@ class _Frame:
         for index, turn in turns.items():
             impulse -= self._swings[index] * turn
         x = impulse.x * self._xx
-        named = {"x": x, "y": (impulse.y - self._xy * x) * self._yy} | {str(i): turn for i, turn in turns.items()}
+        named = {"x": x, "y": (impulse.y - self._xy * x) * self._yy} | {
+            str(i): turn for i, turn in turns.items()
+        }
         return {name: value if isinstance(value, float) else kept(value) for name, value in named.items()}
+
+    def motion_of(self, bodies: Sequence[Body]) -> _Motion:
+        """The motion with these bodies' momentum."""
+        total, about_pivot = Vector(0, 0), {}
+        for index, (part, body, arm) in enumerate(zip(PARTS, bodies, self.arms, strict=True)):
+            total += body.velocity * part.mass
+            about_pivot[index] = part.inertia * body.spin + part.mass * arm.cross(body.velocity)
+        return self.motion(total, about_pivot)
 
     def moving(self, bodies: Sequence[Body], motion: _Motion) -> list[Body]:
         y = motion["y"] * self._yy
         pivot = Vector((motion["x"] - self._xy * y) * self._xx, y)
         spins = [(motion[str(i)] - self._swings[i].dot(pivot)) * self._scales[i] for i in range(len(bodies))]
+        pivot, spins = kept((pivot, spins))
         return [
             body._replace(velocity=pivot + arm.left() * spin, spin=spin)
             for body, arm, spin in zip(bodies, self.arms, spins, strict=True)
@@ -88,16 +114,25 @@ class _Foot(NamedTuple):
     touches: Array
 
 
-def constrained(
-    bodies: Sequence[Body], headings: Sequence[Vector], contacts: Sequence[Sequence[Contact]], guess: Any
-) -> tuple[list[Body], Any]:
-    """`bodies`, the hull first, at the nearest velocities that break no constraint."""
+def in_flight(bodies: Sequence[Body], headings: Sequence[Vector]) -> tuple[list[Body], list[Impulses]]:
+    """`bodies`, the hull first, at the nearest velocities that the hinges, springs and stops allow."""
     frame = _Frame(headings)
-    momenta = [body.velocity * part.mass for body, part in zip(bodies, PARTS, strict=True)]
-    about_pivot = {
-        index: part.inertia * body.spin + arm.cross(momentum)
-        for index, (part, body, arm, momentum) in enumerate(zip(PARTS, bodies, frame.arms, momenta, strict=True))
-    }
+    motion, hinges, sprung = frame.motion_of(bodies), _hinges(frame, bodies), [jnp.float32(0)] * 2
+    for leg in (0, 1, 0, 1):  # a leg hands the other a fifteenth of each change
+        hinge, way = hinges[leg], hinges[leg].bending
+        new = kept(hinge.impulse(sprung[leg], _dot(way, motion), _dot(way, way)))
+        motion, sprung[leg] = _plus(motion, way, new - sprung[leg]), new
+    return frame.moving(bodies, motion), [NO_IMPULSES._replace(spring=impulse) for impulse in sprung]
+
+
+def on_ground(
+    bodies: Sequence[Body],
+    headings: Sequence[Vector],
+    contacts: Sequence[Sequence[Contact]],
+    guess: list[Impulses],
+) -> tuple[list[Body], list[Impulses]]:
+    """As `in_flight`, with two contacts for each leg."""
+    frame = _Frame(headings)
 
     def foot(index: int, contact: Contact) -> _Foot:
         normal = contact.normal
@@ -105,32 +140,38 @@ def constrained(
         pressing, rubbing = (frame.motion(way, {index: lever.cross(way)}) for way in (normal, normal.left()))
         return _Foot(pressing, rubbing, contact.gap <= TOUCHING)
 
-    legs = []
-    for index, part in enumerate(LEGS, 1):
-        bending = frame.motion(Vector(0, 0), {0: -part.side, index: part.side})
-        hinge = _Hinge(bending, part.side * (bodies[index].angle - bodies[0].angle))
-        legs.append((hinge, [foot(index, contact) for contact in contacts[index - 1]]))
+    hinges = _hinges(frame, bodies)
+    feet = [[foot(index, contact) for contact in own] for index, own in enumerate(contacts, 1)]
 
-    def one_pass(carry: tuple[_Motion, list[Any]], _: None) -> tuple[tuple[_Motion, list[Any]], None]:
+    def one_pass(
+        carry: tuple[_Motion, list[Impulses]], _: None
+    ) -> tuple[tuple[_Motion, list[Impulses]], None]:
         motion, impulses = carry[0], []
-        for (hinge, feet), (sprung, on_feet) in zip(legs, carry[1], strict=True):
+        for hinge, own, (sprung, pressing, rubbing) in zip(hinges, feet, carry[1], strict=True):
             pairs = []
-            for foot, (pressed, rubbed) in zip(feet, on_feet, strict=True):
+            for foot, pressed, rubbed in zip(own, pressing, rubbing, strict=True):
                 most = jnp.where(foot.touches, jnp.inf, 0)
                 motion, pressed, sprung = _relax(motion, foot.pressing, pressed, (0, most), hinge, sprung)
                 grip = FRICTION * pressed
                 motion, rubbed, sprung = _relax(motion, foot.rubbing, rubbed, (-grip, grip), hinge, sprung)
                 pairs.append((pressed, rubbed))
-            impulses.append((sprung, tuple(pairs)))
-        return (motion, tuple(impulses)), None
+            impulses.append(Impulses(sprung, *zip(*pairs, strict=True)))
+        return (motion, impulses), None
 
-    motion = frame.motion(sum(momenta[1:], momenta[0]), about_pivot)
-    for (hinge, feet), (sprung, on_feet) in zip(legs, guess, strict=True):
+    motion = frame.motion_of(bodies)
+    for hinge, own, (sprung, pressing, rubbing) in zip(hinges, feet, guess, strict=True):
         motion = _plus(motion, hinge.bending, sprung)
-        for foot, (pressed, rubbed) in zip(feet, on_feet, strict=True):
-            motion = _plus(_plus(motion, foot.pressing, pressed), foot.rubbing, rubbed)
-    (motion, impulses), _ = jax.lax.scan(one_pass, (motion, guess), length=_PASSES)
-    return kept(frame.moving(bodies, motion)), impulses
+        for each, pressed, rubbed in zip(own, pressing, rubbing, strict=True):
+            motion = _plus(_plus(motion, each.pressing, pressed), each.rubbing, rubbed)
+    (motion, impulses), _ = jax.lax.scan(one_pass, _axes.vary((motion, guess)), length=_PASSES)
+    return frame.moving(bodies, motion), impulses
+
+
+def _hinges(frame: _Frame, bodies: Sequence[Body]) -> list[_Hinge]:
+    return [
+        _Hinge(frame.motion(Vector(0, 0), {0: -part.side, index: part.side}), bend)
+        for index, (part, bend) in enumerate(zip(LEGS, bends_of(bodies), strict=True), 1)
+    ]
 
 
 def _relax(

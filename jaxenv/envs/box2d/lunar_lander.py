@@ -25,6 +25,7 @@ from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
 from jaxenv._trees import select
 from jaxenv.envs.box2d import _drawing, _launch, _solver
 from jaxenv.envs.box2d._bodies import DT, HULL, PIXEL, Body, Vector, heading_at, kept
+from jaxenv.envs.box2d._impulses import NO_IMPULSES, Impulses
 
 _WIDTH, _HEIGHT = 600 * PIXEL, 400 * PIXEL
 _PAD_HEIGHT = _HEIGHT / 4
@@ -36,9 +37,15 @@ _STEPS_TO_REST = 25
 class LunarLanderState(NamedTuple):
     hull: Body  # float32 () each: centre of mass, angle, velocity and spin, in metres, radians and seconds
     legs: tuple[Body, Body]  # likewise: the leg on the right, then the one on the left
-    impulses: Any  # float32 () each: of the springs and contacts in the last step, where the solver starts
-    touching: Array  # int32 (): a bit for each leg and each of the two edges of the ground that are nearest to it
-    ground_contact: tuple[Array, Array]  # bool () each: as observed, whether a leg's last touch began or ended
+    impulses: tuple[
+        Impulses, ...
+    ]  # float32 () each: of the springs and contacts in the last step, where the solver starts
+    touching: (
+        Array  # int32 (): a bit for each leg and each of the two edges of the ground that are nearest to it
+    )
+    ground_contact: tuple[
+        Array, Array
+    ]  # bool () each: as observed, whether a leg's last touch began or ended
     steps_still: Array  # int32 (): for how long nothing has moved
     terrain: Array  # float32 (11,): the ground's height at every second metre
     wind_index: Array  # int32 (): the place in the wind's pattern
@@ -76,18 +83,29 @@ class LunarLander(Env):
         indices = random.randint(random.fold_in(key, 9), (2,), -9999, 9999) if self.enable_wind else (0, 0)
         return self._launched(_terrain(kept(heights)), push, *indices)
 
-    def transition(self, key: Array, state: LunarLanderState, action: Array) -> tuple[LunarLanderState, Outcome]:
+    def transition(
+        self, key: Array, state: LunarLanderState, action: Array
+    ) -> tuple[LunarLanderState, Outcome]:
         before = _shaping(state)
         main, side = self._throttles(action)
         wind, turbulence, state = self._weather(state)
         hull = self._fired(key, state.hull, main, side)
-        stepped = _solver.step(state.terrain, kept(self._accelerated([hull, *state.legs], Vector(wind, 0), turbulence)), state.impulses)
+        stepped = _solver.step(
+            state.terrain,
+            kept(self._accelerated([hull, *state.legs], Vector(wind, 0), turbulence)),
+            list(state.impulses),
+        )
 
         steps_still = jnp.where(stepped.still, state.steps_still + 1, 0)
         at_rest = (steps_still >= _STEPS_TO_REST) & stepped.in_place
         hull, *legs = (select(at_rest, _halted(body), body) for body in stepped.bodies)
         state = _with_contacts(state, stepped)._replace(
-            hull=hull, legs=tuple(legs), impulses=stepped.impulses, steps_still=steps_still, main_throttle=main, side_throttle=side
+            hull=hull,
+            legs=tuple(legs),
+            impulses=tuple(stepped.impulses),
+            steps_still=steps_still,
+            main_throttle=main,
+            side_throttle=side,
         )
 
         lost = stepped.crashed | (jnp.abs(_readings(state)[0]) >= 1)
@@ -98,14 +116,30 @@ class LunarLander(Env):
         return jnp.stack(_readings(state))
 
     def render(self, state: LunarLanderState) -> Array:
-        return _drawing.picture(state.terrain, state.hull, state.legs, state.main_throttle, state.side_throttle)
+        return _drawing.picture(
+            state.terrain, state.hull, state.legs, state.main_throttle, state.side_throttle
+        )
 
     def _launched(self, terrain: Array, push: Vector, wind_index: Any, torque_index: Any) -> LunarLanderState:
         """The state after the idle step that Gymnasium takes in `reset`, with no need for the solver."""
         off, zero = jnp.bool_(False), jnp.float32(0)
-        state = LunarLanderState(None, None, ((zero, ((zero, zero),) * 2),) * 2, jnp.int32(0), (off, off), jnp.int32(0), terrain, wind_index, torque_index, zero, zero)
+        state = LunarLanderState(
+            None,
+            None,
+            (NO_IMPULSES,) * 2,
+            jnp.int32(0),
+            (off, off),
+            jnp.int32(0),
+            terrain,
+            wind_index,
+            torque_index,
+            zero,
+            zero,
+        )
         wind, turbulence, state = self._weather(state)
-        hull, *legs = _launch.launched(Vector(_WIDTH / 2, _HEIGHT), kept(push + Vector(wind, 0)), turbulence, self.gravity)
+        hull, *legs = _launch.launched(
+            Vector(_WIDTH / 2, _HEIGHT), kept(push + Vector(wind, 0)), turbulence, self.gravity
+        )
         return state._replace(hull=hull, legs=tuple(legs))
 
     def _throttles(self, action: Array) -> tuple[Array, Array]:
@@ -126,18 +160,24 @@ class LunarLander(Env):
         )
 
     def _fired(self, key: Array, hull: Body, main: Array, side: Array) -> Body:
-        along, across = kept([draw * (self.dispersion * PIXEL) for draw in random.uniform(key, (2,), minval=-1)])
+        along, across = kept(
+            [draw * (self.dispersion * PIXEL) for draw in random.uniform(key, (2,), minval=-1)]
+        )
         heading = heading_at(hull.angle)
         pivot = HULL.arm.turned(heading) * -1
         # Thrust points from a nozzle to the pivot, and grows with the distance between them.
         nozzle = Vector(-across, -4 * PIXEL - 2 * along).turned(heading)
         hull = HULL.struck(hull, pivot + nozzle, nozzle * (-_MAIN_POWER * main))
         nozzle = Vector(-3 * across - 12 * PIXEL * jnp.sign(side), -along).turned(heading)
-        mount = Vector(-17 * heading.y, 14 * heading.x) * PIXEL  # Gymnasium's, though it is no point of the hull
+        mount = (
+            Vector(-17 * heading.y, 14 * heading.x) * PIXEL
+        )  # Gymnasium's, though it is no point of the hull
         return HULL.struck(hull, pivot + mount + nozzle, nozzle * (-_SIDE_POWER * jnp.abs(side)))
 
     def _accelerated(self, bodies: list[Body], force: Vector, torque: Any) -> list[Body]:
-        hull, *legs = (body._replace(velocity=body.velocity + Vector(0, self.gravity * DT)) for body in bodies)
+        hull, *legs = (
+            body._replace(velocity=body.velocity + Vector(0, self.gravity * DT)) for body in bodies
+        )
         velocity, spin = hull.velocity + force * (DT / HULL.mass), hull.spin + torque * (DT / HULL.inertia)
         return [hull._replace(velocity=velocity, spin=spin), *legs]
 
@@ -167,14 +207,13 @@ def _halted(body: Body) -> Body:
 
 def _with_contacts(state: LunarLanderState, stepped: _solver.Stepped) -> LunarLanderState:
     """As in Gymnasium, a leg that slides off one edge loses its contact, even if it stays on the next."""
-    touching, contacts = 0, []
-    for leg, (touches, strikes) in enumerate(zip(stepped.touches, stepped.strikes, strict=True)):
-        before = (state.touching >> 2 * leg) & 3
-        first, later = (jnp.int32(even) | jnp.int32(odd) << 1 for even, odd in (touches, strikes))
-        began, ended, struck = (first & ~before) > 0, (before & ~first) > 0, (later & ~first) > 0
-        contacts.append(((state.ground_contact[leg] | began) & ~ended) | struck)
-        touching |= (first | later) << 2 * leg
-    return state._replace(touching=touching, ground_contact=tuple(contacts))
+    began, ended = stepped.touches & ~state.touching, state.touching & ~stepped.touches
+    struck = stepped.strikes & ~stepped.touches
+    contacts = tuple(
+        ((had | (began & own > 0)) & (ended & own == 0)) | (struck & own > 0)
+        for had, own in zip(state.ground_contact, (0b0011, 0b1100), strict=True)
+    )
+    return state._replace(touching=stepped.touches | stepped.strikes, ground_contact=contacts)
 
 
 def _readings(state: LunarLanderState) -> list[Array]:
@@ -193,4 +232,6 @@ def _readings(state: LunarLanderState) -> list[Array]:
 
 def _shaping(state: LunarLanderState) -> Array:
     x, y, vx, vy, angle, _, right, left = _readings(state)
-    return 10 * (right + left) - 100 * (jnp.sqrt(x * x + y * y) + jnp.sqrt(vx * vx + vy * vy) + jnp.abs(angle))
+    return 10 * (right + left) - 100 * (
+        jnp.sqrt(x * x + y * y) + jnp.sqrt(vx * vx + vy * vy) + jnp.abs(angle)
+    )

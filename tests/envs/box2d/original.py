@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from jaxenv.envs.box2d._bodies import Body, Vector
+from jaxenv.envs.box2d._impulses import NO_IMPULSES
 from jaxenv.envs.box2d.lunar_lander import LunarLanderState
 
 with warnings.catch_warnings():
@@ -52,4 +53,15 @@ def state_of(original):
         if link.contact.touching
     )
     contacts, zero = tuple(np.bool_(leg.ground_contact) for leg in game.legs), np.float32(0)
-    return LunarLanderState(hull, legs, ((zero, ((zero, zero),) * 2),) * 2, np.int32(touching), contacts, np.int32(0), terrain, *indices, zero, zero)
+    return LunarLanderState(
+        hull,
+        legs,
+        (NO_IMPULSES,) * 2,
+        np.int32(touching),
+        contacts,
+        np.int32(0),
+        terrain,
+        *indices,
+        zero,
+        zero,
+    )
