@@ -104,15 +104,17 @@ class MujocoEnv(Env):
         after, diverged = _physics.advance(
             self._file, self.frame_skip, self.ls_iterations, scales, state, action
         )
-        # `reset_to` may have been given a state that was void to begin with.
-        last_good = jax.tree.map(lambda leaf: jnp.where(_physics.is_sound(leaf), leaf, 0), state)
-        after = _trees.select(diverged, last_good, after)
-
         reward: Any = self.reward(state, action, after)
         terms = dict(reward) if isinstance(reward, Mapping) else {}
         reward = sum(terms.values()) if isinstance(reward, Mapping) else reward
         if np.shape(reward) != ():
             raise TypeError(f"{type(self).__name__}.reward must give single numbers, got {describe(reward)}")
+
+        # The square of a larger reward could overflow in running statistics.
+        diverged |= jnp.abs(jnp.float32(reward)) > _physics.LARGEST
+        # `reset_to` may have been given a state that was void to begin with.
+        last_good = jax.tree.map(lambda leaf: jnp.where(_physics.is_sound(leaf), leaf, 0), state)
+        after = _trees.select(diverged, last_good, after)
         report = _trees.strengthen(
             (reward, self.terminated(after), self._facts(state, after) | terms), "info"
         )

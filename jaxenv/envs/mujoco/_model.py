@@ -5,6 +5,7 @@ import functools
 import hashlib
 import io
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -65,10 +66,7 @@ def load(file: Any) -> ModelFile:
     mujoco, _ = libraries()
     name, path = _locate(file)
     model = ModelFile(name)
-    try:
-        model.compiled = mujoco.MjModel.from_xml_path(str(path))
-    except ValueError as error:
-        raise ValueError(f"{name} is not a valid MJCF model: {' '.join(str(error).split())}") from None
+    model.compiled = _compile(name, path)
     # The compiled model also holds what came from included files and assets.
     contents = np.zeros(mujoco.mj_sizeModel(model.compiled), np.uint8)
     mujoco.mj_saveModel(model.compiled, None, contents)
@@ -80,6 +78,22 @@ def load(file: Any) -> ModelFile:
     except NotImplementedError as error:
         raise ValueError(f"{name} uses a feature that is not supported on MJX: {error}") from None
     return model
+
+
+def _compile(name: str, path: Path) -> Any:
+    mujoco, _ = libraries()
+    # Without a handler, MuJoCo writes its warnings to a file in the working directory.
+    handler, remarks = mujoco.get_mju_user_warning(), list[str]()
+    mujoco.set_mju_user_warning(remarks.append)
+    try:
+        compiled = mujoco.MjModel.from_xml_path(str(path))
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid MJCF model: {' '.join(str(error).split())}") from None
+    finally:
+        mujoco.set_mju_user_warning(handler)
+    if remarks and name == str(path):  # a user cannot mend Gymnasium's files
+        warnings.warn(f"{name}: {'; '.join(remarks)}", stacklevel=2)
+    return compiled
 
 
 def _locate(file: Any) -> tuple[str, Path]:

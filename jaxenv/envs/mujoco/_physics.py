@@ -18,7 +18,7 @@ from jaxenv.envs.mujoco._scaling import Scales, scaled
 POSES = ("xpos", "xquat", "xmat", "xipos", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat")
 FORCES = ("actuator_force", "qfrc_actuator", "qfrc_constraint", "cfrc_ext")
 
-_LARGEST = 1e10  # MuJoCo's mjMAXVAL
+LARGEST = 1e10  # MuJoCo's mjMAXVAL
 # For each stage of RK4: the weight of its rates in the step, and how far they lead to the next stage.
 _WEIGHTS, _REACHES = np.float32([1, 2, 2, 1]) / 6, np.float32([0.5, 0.5, 1, 0])
 
@@ -49,7 +49,7 @@ _Evaluate = Callable[[_Run, Array], tuple[_Run, Any]]
 
 def is_sound(values: Array) -> Array:
     """MuJoCo's own test of each number. A NaN fails it."""
-    return jnp.abs(values) <= _LARGEST
+    return jnp.abs(values) <= LARGEST
 
 
 def at_rest(file: ModelFile, names: tuple[str, ...], qpos: Array, qvel: Array) -> MujocoState:
