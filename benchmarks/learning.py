@@ -21,6 +21,8 @@ TASKS = (
     "MinAtar/Breakout-v1",
     "MiniGrid-DoorKey-5x5-v0",
     "mpe/SimpleSpread-v4",
+    "LunarLander-v3",
+    "InvertedPendulum-v5",
 )
 MAX_STEPS = 10_000  # for tasks without a time limit; an episode that outlasts it makes its seed's return NaN
 

@@ -10,7 +10,7 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from jaxenv import _axes, _trees
 
-_FEWEST_IN_A_ROUND = 8  # to fill a vector register
+_ROUNDS_FOR_ALL = 64
 
 Leaves = list[Array]
 
@@ -27,10 +27,10 @@ def in_any_lane(flag: Array) -> Array:
 in_any_lane.def_vmap(lambda _size, _in_batched, flags: (in_any_lane(flags.any()), False))
 
 
-def select_computed(mask: Array, compute: Callable[[], Any], others: Any, rounds_for_all: int = 64) -> Any:
+def select_computed(mask: Array, compute: Callable[[], Any], others: Any, fewest: int = 8) -> Any:
     """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true.
 
-    It serves those lanes in rounds, of such a size that `rounds_for_all` would serve the whole batch.
+    It serves those lanes in rounds of at least `fewest`, which by default fill a vector register.
     """
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
     traced = jax.make_jaxpr(compute)()
@@ -45,7 +45,7 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any, rounds
 
     def in_lanes(count: int, by_lane: list[Any], mask: Array, inputs: Leaves, others: Leaves) -> Any:
         axes = jax.tree.map(lambda differs: 0 if differs else None, tuple(by_lane))
-        size = max(_FEWEST_IN_A_ROUND, count // rounds_for_all)
+        size = max(fewest, count // _ROUNDS_FOR_ALL)
         if by_lane[0] and count > size and _is_on_one_cpu(mask):
             spread = jax.vmap(lambda leaves: leaves, (axes[2],), axis_size=count)(others)
             leaves = _in_rounds(

@@ -27,6 +27,8 @@ TITLES = {
     "minigrid": "MiniGrid",
     "games": "Games",
     "mpe": "Particles (MPE)",
+    "box2d": "Box2D",
+    "mujoco": "MuJoCo",
 }
 FIELDS = ("Observation", "Actions", "Reward", "End", "Picture", "Reference", "Differences")
 NOTICE = "<!-- Written by make.py from the environments' source. Edit that, and run it again. -->"

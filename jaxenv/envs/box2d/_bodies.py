@@ -1,4 +1,4 @@
-"""Rigid bodies in the plane, and the three that make up the lander. Units are metres, kilograms and seconds."""
+"""Rigid bodies in the plane, and the three that make up the lander. Units are SI."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

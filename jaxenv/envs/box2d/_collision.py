@@ -43,7 +43,7 @@ class Nearness(NamedTuple):
 
 @jax.jit
 def edges_near(terrain: Array, x: Array) -> tuple[Edge, Edge]:
-    """The two edges that meet nearest to `x`: the even one first, so that a sliding foot's edge keeps its place."""
+    """The two edges that meet nearest to `x`. The even one is first, so an edge keeps its place as x moves."""
     joint = jnp.clip(jnp.round(x * (1 / EDGE_WIDTH)), 1, len(terrain) - 2).astype(jnp.int32)
 
     def edge(index: Array) -> Edge:
@@ -58,7 +58,7 @@ def edges_near(terrain: Array, x: Array) -> tuple[Edge, Edge]:
 
 
 def stays_clear(terrain: Array, start: Vector, end: Vector, radius: float) -> Array:
-    """Whether a disc surely touches nothing on a way that is shorter than half an edge, less its radius."""
+    """Whether a disc surely touches neither of the edges near it, on its way from `start` to `end`."""
     edges = edges_near(terrain, start.x)
     return (
         _least([edge.normal.dot(at - edge.left) for edge in edges for at in (start, end)]) > radius + TOUCHING

@@ -18,6 +18,8 @@ _MOST_PASSES = 60
 _ANGULAR_SLOP = math.radians(2)
 _LARGEST_SHIFT, _LARGEST_TURN = 0.2, math.radians(8)  # in one pass
 
+_Poses = list[tuple[Vector, Array]]
+
 
 class Floor(NamedTuple):
     """A point of a leg that must stay above a line."""
@@ -35,21 +37,20 @@ def floor_of(contact: Contact, centre: Vector, heading: Vector) -> Floor:
 def corrected(bodies: list[Body], floors: list[list[Floor]], bends: list[Array]) -> tuple[list[Body], Array]:
     """Repeats `corrected_once` until a pass finds nothing amiss, and says whether one did."""
 
-    def once_more(carry: tuple[list[Body], Array]) -> tuple[list[Body], Array]:
-        return select(carry[1], carry, corrected_once(carry[0], floors, bends))
+    def placed(poses: _Poses) -> list[Body]:
+        return [Body(*pose, body.velocity, body.spin) for pose, body in zip(poses, bodies, strict=True)]
 
-    def unless_done(carry: tuple[list[Body], Array], _: None) -> tuple[tuple[list[Body], Array], None]:
+    def once_more(carry: tuple[_Poses, Array]) -> tuple[_Poses, Array]:
+        moved, in_place = corrected_once(placed(carry[0]), floors, bends)
+        return select(carry[1], carry, ([body[:2] for body in moved], in_place))
+
+    def unless_done(carry: tuple[_Poses, Array], _: None) -> tuple[tuple[_Poses, Array], None]:
         return jax.lax.cond(in_any_lane(~carry[1]), once_more, lambda carry: carry, carry), None
 
-    # A scan, unlike a while loop, can be differentiated. It carries no velocities, which stay as they are.
-    poses = [body._replace(velocity=None, spin=None) for body in bodies]
-    poses, in_place = jax.lax.scan(
-        unless_done, _axes.vary((poses, jnp.bool_(False)), floors), length=_MOST_PASSES
-    )[0]
-    return [
-        pose._replace(velocity=body.velocity, spin=body.spin)
-        for pose, body in zip(poses, bodies, strict=True)
-    ], in_place
+    start = _axes.vary(([body[:2] for body in bodies], jnp.bool_(False)), floors)
+    # A scan, unlike a while loop, can be differentiated.
+    (poses, in_place), _ = jax.lax.scan(unless_done, start, length=_MOST_PASSES)
+    return placed(poses), in_place
 
 
 def corrected_once(

@@ -1,7 +1,7 @@
 """The lander after the idle step that Gymnasium takes in `reset`, worked out without the solver.
 
-Gymnasium builds the legs folded and too high. In that step their stops hold, so the three bodies take the push
-as one, and then the hinges pull the legs into place.
+Gymnasium builds the legs folded and too high. In that step their stops hold, so the three bodies take the
+push as one, and then the hinges pull the legs into place.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import Any
 from jaxenv.envs.box2d._bodies import DT, HULL, PARTS, Body, Vector, heading_at
 
 _BUILT_AT = (0.0, -0.05, 0.05)
-# Measured in Box2D: where the pull leaves the pivot, and each body's angle as a polynomial in the step's turn.
+# Measured in Box2D: where the pull leaves the pivot, and each angle as a polynomial in the step's turn.
 _PIVOT_RISE = 0.006134
 _ANGLES = ((0.000007, 1.010089, 0.0), (0.491896, 1.309994, -0.3715), (-0.492157, 1.310412, 0.3764))
 _PIVOT_DRIFT = 0.011083  # sideways, for each radian of that turn

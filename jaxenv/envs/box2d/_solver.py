@@ -1,8 +1,10 @@
 """One step of the lander's physics, in the stages and with the margins of Box2D 2.3.
 
-Contacts are found, velocities constrained and bodies moved. Then positions are corrected, and impacts resolved.
+Contacts are found, velocities constrained and bodies moved. Then positions are corrected, and impacts
+resolved.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -27,6 +29,7 @@ from jaxenv.envs.box2d._corrections import corrected, corrected_once, floor_of
 from jaxenv.envs.box2d._impacts import with_impact
 from jaxenv.envs.box2d._impulses import Impulses, in_flight, on_ground
 
+_LANES_AT_ONCE = 128  # the most for which XLA runs thousands of small loops without handing them to threads
 _STILL_SPEED, _STILL_SPIN = 0.01, math.radians(2)
 
 
@@ -49,13 +52,12 @@ def step(terrain: Array, bodies: list[Body], impulses: list[Impulses]) -> Steppe
         for part, start, end in zip(PARTS, bodies, flown.bodies, strict=True)
     ]
     needs_more = ~(flown.in_place & is_clear[0] & is_clear[1] & is_clear[2])
-    return _sparse.select_computed(
-        needs_more, lambda: _near_ground(terrain, bodies, impulses), flown, rounds_for_all=8
-    )
+    near_ground = functools.partial(_near_ground, terrain, bodies, impulses)
+    return _sparse.select_computed(needs_more, near_ground, flown, fewest=_LANES_AT_ONCE)
 
 
 def _far_from_ground(bodies: list[Body]) -> Stepped:
-    """What `_near_ground` comes to where nothing touches and one correction does, at a small part of its cost."""
+    """What `_near_ground` comes to, far more cheaply, where nothing touches and one correction does."""
     headings = [heading_at(body.angle) for body in bodies]
     freed, impulses = in_flight(bodies, headings)
     moved, in_place = corrected_once([body.after(DT) for body in freed], [[], []], bends_of(bodies))
@@ -77,12 +79,12 @@ def _near_ground(terrain: Array, bodies: list[Body], impulses: list[Impulses]) -
         [floor_of(contact, *place) for contact in own] for own, place in zip(contacts, places, strict=True)
     ]
     (moved_hull, *moved), in_place = corrected([body.after(DT) for body in freed], floors, bends_of(bodies))
-    moved, strikes = zip(*map(with_impact, legs, moved, edges, nearnesses), strict=True)
+    landed, strikes = zip(*map(with_impact, legs, moved, edges, nearnesses), strict=True)
 
     touches = _bits([near.nearer.gap <= TOUCHING for pair in nearnesses for near in pair])
     crashed = (hull_gap(under_hull, hull) <= TOUCHING) | (hull_gap(under_hull, moved_hull) < STRIKING)
     return Stepped(
-        [moved_hull, *moved],
+        [moved_hull, *landed],
         impulses,
         touches,
         _bits([*strikes[0], *strikes[1]]),

@@ -1,7 +1,7 @@
 """Fly a lander down to the pad between two flags, with a main engine and two side engines.
 
-Observation: The position from the pad and the velocity, each as x and y, then the angle, the angular velocity,
-    and whether each leg has ground contact, all in Gymnasium's units.
+Observation: The position from the pad and the velocity, each as x and y, then the angle, the angular
+    velocity, and whether each leg has ground contact, all in Gymnasium's units.
 Actions: Nothing, the left engine, the main engine and the right engine, as 0 to 3. If `continuous`, two
     throttles from -1 to 1: the main engine fires above 0, and a side engine beyond -0.5 or 0.5.
 Reward: The gain in nearness, slowness, uprightness and leg contact, less 0.3 for the main engine and 0.03 for
@@ -18,7 +18,6 @@ from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
@@ -36,18 +35,12 @@ _STEPS_TO_REST = 25
 
 class LunarLanderState(NamedTuple):
     hull: Body  # float32 () each: centre of mass, angle, velocity and spin, in metres, radians and seconds
-    legs: tuple[Body, Body]  # likewise: the leg on the right, then the one on the left
-    impulses: tuple[
-        Impulses, ...
-    ]  # float32 () each: of the springs and contacts in the last step, where the solver starts
-    touching: (
-        Array  # int32 (): a bit for each leg and each of the two edges of the ground that are nearest to it
-    )
-    ground_contact: tuple[
-        Array, Array
-    ]  # bool () each: as observed, whether a leg's last touch began or ended
-    steps_still: Array  # int32 (): for how long nothing has moved
+    legs: tuple[Body, ...]  # likewise: the leg on the right, then the one on the left
     terrain: Array  # float32 (11,): the ground's height at every second metre
+    ground_contact: tuple[Array, ...]  # bool () for each leg: as observed
+    touching: Array  # int32 (): a bit for each leg and each of the two edges of the ground nearest to it
+    impulses: tuple[Impulses, ...]  # float32 () each: on each leg in the last step, where the solver starts
+    steps_still: Array  # int32 (): for how long nothing has moved
     wind_index: Array  # int32 (): the place in the wind's pattern
     torque_index: Array  # int32 (): the place in the turbulence's
     main_throttle: Array  # float32 (): in the last step, 0 or from 0.5 to 1
@@ -70,8 +63,8 @@ class LunarLander(Env):
 
     @property
     def observation_space(self) -> spaces.Box:
-        high = np.float32([2.5, 2.5, 10, 10, 2 * math.pi, 10, 1, 1])
-        return spaces.Box(np.append(-high[:6], np.float32([0, 0])), high)
+        high = [2.5, 2.5, 10, 10, 2 * math.pi, 10]
+        return spaces.Box([-bound for bound in high] + [0, 0], [*high, 1, 1])
 
     @property
     def action_space(self) -> spaces.Space:
@@ -88,13 +81,9 @@ class LunarLander(Env):
     ) -> tuple[LunarLanderState, Outcome]:
         before = _shaping(state)
         main, side = self._throttles(action)
-        wind, turbulence, state = self._weather(state)
-        hull = self._fired(key, state.hull, main, side)
-        stepped = _solver.step(
-            state.terrain,
-            kept(self._accelerated([hull, *state.legs], Vector(wind, 0), turbulence)),
-            list(state.impulses),
-        )
+        state = self._blown(state)
+        bodies = [self._pulled_down(body) for body in (self._fired(key, state.hull, main, side), *state.legs)]
+        stepped = _solver.step(state.terrain, kept(bodies), list(state.impulses))
 
         steps_still = jnp.where(stepped.still, state.steps_still + 1, 0)
         at_rest = (steps_still >= _STEPS_TO_REST) & stepped.in_place
@@ -121,26 +110,23 @@ class LunarLander(Env):
         )
 
     def _launched(self, terrain: Array, push: Vector, wind_index: Any, torque_index: Any) -> LunarLanderState:
-        """The state after the idle step that Gymnasium takes in `reset`, with no need for the solver."""
-        off, zero = jnp.bool_(False), jnp.float32(0)
-        state = LunarLanderState(
-            None,
-            None,
-            (NO_IMPULSES,) * 2,
-            jnp.int32(0),
-            (off, off),
-            jnp.int32(0),
-            terrain,
-            wind_index,
-            torque_index,
-            zero,
-            zero,
+        """The state after the idle step that Gymnasium takes in `reset`."""
+        wind, turbulence = self._weather(wind_index, torque_index)
+        force = kept(push + Vector(wind, 0))
+        hull, *legs = _launch.launched(Vector(_WIDTH / 2, _HEIGHT), force, turbulence, self.gravity)
+        return LunarLanderState(
+            hull=hull,
+            legs=tuple(legs),
+            terrain=terrain,
+            ground_contact=(jnp.bool_(False),) * 2,
+            touching=jnp.int32(0),
+            impulses=(NO_IMPULSES,) * 2,
+            steps_still=jnp.int32(0),
+            wind_index=wind_index + self.enable_wind,
+            torque_index=torque_index + self.enable_wind,
+            main_throttle=jnp.float32(0),
+            side_throttle=jnp.float32(0),
         )
-        wind, turbulence, state = self._weather(state)
-        hull, *legs = _launch.launched(
-            Vector(_WIDTH / 2, _HEIGHT), kept(push + Vector(wind, 0)), turbulence, self.gravity
-        )
-        return state._replace(hull=hull, legs=tuple(legs))
 
     def _throttles(self, action: Array) -> tuple[Array, Array]:
         if not self.continuous:
@@ -148,15 +134,24 @@ class LunarLander(Env):
         main, side = action
         return jnp.where(main > 0, (main + 1) / 2, 0), jnp.where(jnp.abs(side) > 0.5, side, 0)
 
-    def _weather(self, state: LunarLanderState) -> tuple[Any, Any, LunarLanderState]:
-        """The wind's force and the turbulence's torque, and the state with both patterns moved on."""
+    def _weather(self, wind_index: Array, torque_index: Array) -> tuple[Any, Any]:
+        """The wind's force and the turbulence's torque."""
         if not self.enable_wind:
-            return 0.0, 0.0, state
+            return 0.0, 0.0
+        return self.wind_power * _gust(wind_index), self.turbulence_power * _gust(torque_index)
+
+    def _blown(self, state: LunarLanderState) -> LunarLanderState:
+        """With a leg in contact, the weather neither acts nor moves on."""
+        if not self.enable_wind:
+            return state
         blows = ~(state.ground_contact[0] | state.ground_contact[1])
-        return (
-            jnp.where(blows, self.wind_power * _gust(state.wind_index), 0),
-            jnp.where(blows, self.turbulence_power * _gust(state.torque_index), 0),
-            state._replace(wind_index=state.wind_index + blows, torque_index=state.torque_index + blows),
+        wind, turbulence = (each * blows * DT for each in self._weather(state.wind_index, state.torque_index))
+        hull = state.hull._replace(
+            velocity=state.hull.velocity + Vector(wind / HULL.mass, 0),
+            spin=state.hull.spin + turbulence / HULL.inertia,
+        )
+        return state._replace(
+            hull=hull, wind_index=state.wind_index + blows, torque_index=state.torque_index + blows
         )
 
     def _fired(self, key: Array, hull: Body, main: Array, side: Array) -> Body:
@@ -174,12 +169,8 @@ class LunarLander(Env):
         )  # Gymnasium's, though it is no point of the hull
         return HULL.struck(hull, pivot + mount + nozzle, nozzle * (-_SIDE_POWER * jnp.abs(side)))
 
-    def _accelerated(self, bodies: list[Body], force: Vector, torque: Any) -> list[Body]:
-        hull, *legs = (
-            body._replace(velocity=body.velocity + Vector(0, self.gravity * DT)) for body in bodies
-        )
-        velocity, spin = hull.velocity + force * (DT / HULL.mass), hull.spin + torque * (DT / HULL.inertia)
-        return [hull._replace(velocity=velocity, spin=spin), *legs]
+    def _pulled_down(self, body: Body) -> Body:
+        return body._replace(velocity=Vector(body.velocity.x, body.velocity.y + self.gravity * DT))
 
 
 class LunarLanderContinuous(LunarLander):
@@ -192,7 +183,7 @@ class LunarLanderContinuous(LunarLander):
 def _terrain(draws: list[Array]) -> Array:
     """Twelve random heights in a ring, five of them the pad's, each smoothed with its neighbours."""
     drawn = [draw * (_HEIGHT / 2) for draw in draws]
-    ring = [*drawn[:4], *[_PAD_HEIGHT] * 5, *drawn[4:], drawn[0]]
+    ring: list[Any] = [*drawn[:4], *[_PAD_HEIGHT] * 5, *drawn[4:], drawn[0]]
     return jnp.stack([0.33 * (ring[index] + ring[index + 1] + ring[index + 2]) for index in range(11)])
 
 

@@ -17,22 +17,25 @@ with warnings.catch_warnings():
 __all__ = ["heuristic", "make", "start", "state_of"]
 
 
-class _Steady:
-    """A generator whose every draw is the middle of its range, which turns the engines' dispersion off."""
+class _Repeating:
+    """Stands in for the generator from which the engines draw their dispersion."""
+
+    def __init__(self, draws):
+        self._draws = draws
 
     def uniform(self, low, high):
-        return (low + high) / 2
+        self._draws = self._draws[::-1]
+        return self._draws[1]
 
 
 def make(id, **params):
     return gymnasium.make(id, disable_env_checker=True, **params)
 
 
-def start(original, seed):
-    """Begins an episode without dispersion, and gives its first observation."""
-    original.unwrapped.np_random = np.random.default_rng(seed)
-    obs, _ = original.reset()
-    original.unwrapped.np_random = _Steady()
+def start(original, seed, draws=(0.0, 0.0)):
+    """Begins an episode in which every step has the same two draws: by default, no dispersion."""
+    obs, _ = original.reset(seed=seed)
+    original.unwrapped.np_random = _Repeating(draws)
     return obs
 
 
@@ -43,25 +46,21 @@ def state_of(original):
         Body(Vector(*body.worldCenter), body.angle, Vector(*body.linearVelocity), body.angularVelocity)
         for body in (game.lander, *game.legs)
     )
-    hull, legs = jax.tree.map(np.float32, (hull, tuple(legs)))
-    terrain = np.float32([poly[0][1] for poly in game.sky_polys] + [game.sky_polys[-1][1][1]])
-    indices = (np.int32(getattr(game, name, 0)) for name in ("wind_idx", "torque_idx"))
     touching = sum(
         1 << 2 * index + round(link.contact.fixtureA.shape.vertices[0][0] / 2) % 2
         for index, leg in enumerate(game.legs)
         for link in leg.contacts
         if link.contact.touching
     )
-    contacts, zero = tuple(np.bool_(leg.ground_contact) for leg in game.legs), np.float32(0)
     return LunarLanderState(
-        hull,
-        legs,
-        (NO_IMPULSES,) * 2,
-        np.int32(touching),
-        contacts,
-        np.int32(0),
-        terrain,
-        *indices,
-        zero,
-        zero,
+        *jax.tree.map(np.float32, (hull, tuple(legs))),
+        terrain=np.float32([poly[0][1] for poly in game.sky_polys] + [game.sky_polys[-1][1][1]]),
+        ground_contact=tuple(np.bool_(leg.ground_contact) for leg in game.legs),
+        touching=np.int32(touching),
+        impulses=(NO_IMPULSES,) * 2,
+        steps_still=np.int32(0),
+        wind_index=np.int32(getattr(game, "wind_idx", 0)),
+        torque_index=np.int32(getattr(game, "torque_idx", 0)),
+        main_throttle=np.float32(0),
+        side_throttle=np.float32(0),
     )

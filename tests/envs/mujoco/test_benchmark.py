@@ -1,0 +1,13 @@
+"""The benchmark runs. Nothing here is judged by its time."""
+
+import pytest
+
+from tests.test_benchmarks import printed_rows
+
+pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
+
+
+def test_it_prints_a_row_with_the_ratios_to_bare_mjx_and_envpool():
+    (row,) = printed_rows("mujoco_tasks", "--tasks", "InvertedPendulum-v5", "--lanes", "4", "--steps", "2")
+    own, bare, to_bare, pool, of_pool = map(float, row[1:6])
+    assert (to_bare, of_pool) == pytest.approx((own / bare, pool / own), rel=0.02, abs=0.06)

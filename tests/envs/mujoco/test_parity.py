@@ -1,0 +1,240 @@
+"""The eight tasks beside Gymnasium's. Each has one program that steps it, since compiling one takes long."""
+
+import dataclasses
+import functools
+import inspect
+
+import gymnasium
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import jaxenv
+from jaxenv.agents import PPO
+from tests.support import ON_MJX, key
+
+pytestmark = pytest.mark.earlier_generator
+
+LANES = 32
+TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
+ON_THE_GROUND = ("Hopper-v5", "Walker2d-v5", "HalfCheetah-v5", "Ant-v5")
+
+_RUNNER = {"forward_reward_weight": 2.0, "ctrl_cost_weight": 0.3}
+_SURVIVOR = _RUNNER | {"healthy_reward": 3.0}
+OTHER_VALUES = {
+    "InvertedDoublePendulum-v5": {"healthy_reward": 3.0},
+    "Reacher-v5": {"reward_dist_weight": 2.0, "reward_control_weight": 0.3},
+    "Swimmer-v5": _RUNNER,
+    "HalfCheetah-v5": _RUNNER,
+    "Hopper-v5": _SURVIVOR | {"healthy_state_range": (-3.0, 2.0), "healthy_z_range": (1.2, 2.0)},
+    "Walker2d-v5": _SURVIVOR | {"healthy_angle_range": (-0.3, 0.1), "terminate_when_unhealthy": False},
+    "Ant-v5": _SURVIVOR
+    | {"healthy_z_range": (0.5, 0.7), "contact_cost_weight": 0.01, "contact_force_range": (-0.5, 2.0)},
+}
+
+
+def each_of(ids, quick=("InvertedPendulum-v5",)):
+    return pytest.mark.parametrize(
+        "id", [pytest.param(id, marks=() if id in quick else pytest.mark.slow) for id in ids]
+    )
+
+
+def pair(id, **params):
+    return jaxenv.make(id, **params).unwrapped, gymnasium.make(id, **params).unwrapped
+
+
+@jax.jit
+def placed(env, qpos, qvel):
+    return jax.vmap(lambda *state: env.reset_to(key(), env.state_at(*state)))(qpos, qvel)
+
+
+@jax.jit
+def stepped(env, states, actions):
+    return jax.vmap(env.step, (None, 0, 0))(key(), states, actions)
+
+
+@functools.cache
+def starts(id):
+    """Positions and velocities, side by side."""
+    initial = jaxenv.make(id).unwrapped.initial
+    draw = jax.jit(lambda key: jax.vmap(initial)(jax.random.split(key, 1000))[:2])
+    return np.concatenate(draw(key()), axis=1)
+
+
+def random_actions(space, *shape):
+    return np.random.default_rng(0).uniform(space.low, space.high, shape + space.shape).astype(np.float32)
+
+
+def place(original, state):
+    original.reset(seed=0)
+    original.set_state(*np.split(np.float64(state), [original.model.nq]))
+
+
+@functools.cache
+def visited(id):
+    """States of Gymnasium's random episodes, the actions taken there, and whether anything touched."""
+    original, rows = gymnasium.make(id, max_episode_steps=100), []
+    original.reset(seed=0)
+    for action in random_actions(original.action_space, 10 * 4 * LANES):
+        state = original.unwrapped.state_vector()
+        _, _, terminated, truncated, _ = original.step(action)
+        rows.append((np.float32(state), action, original.unwrapped.data.ncon > 0, terminated))
+        if terminated or truncated:
+            original.reset()
+    states, actions, touches, ends = map(np.array, zip(*rows, strict=True))
+    chosen = np.random.default_rng(0).permutation(len(rows))[: 4 * LANES]
+    chosen[: ends.sum().clip(max=8)] = np.flatnonzero(ends)[:8]
+    return states[chosen], actions[chosen], touches[chosen]
+
+
+def compare_steps(env, original, states, *actions):
+    """Takes a step for each batch of actions, compares the last, and gives Gymnasium's `terminated`."""
+    batch, _ = placed(env, *np.split(states, [env.model.nq], axis=1))
+    for action in actions:
+        batch, ours = stepped(env, batch, action)
+    ours, theirs = jax.device_get(ours), []
+    for lane, state in enumerate(states):
+        place(original, state)
+        theirs.append([original.step(action[lane]) for action in actions][-1])
+    obs, reward, terminated, truncated, infos = zip(*theirs, strict=True)
+    assert_allclose(ours.obs, obs, **TOLERANCE)
+    assert_allclose(ours.reward, reward, **TOLERANCE)
+    assert_array_equal(ours.terminated, terminated)
+    assert_array_equal(ours.truncated, truncated)
+    assert ours.info.keys() == infos[0].keys() | {"diverged"}
+    for name in infos[0]:
+        assert_allclose(ours.info[name], [info[name] for info in infos], err_msg=name, **TOLERANCE)
+    return np.array(terminated)
+
+
+@each_of(ON_MJX)
+def test_a_step_is_gymnasiums(id):
+    (env, original), (states, actions, touches) = pair(id), visited(id)
+    batches = zip(np.split(states, 4), np.split(actions, 4), strict=True)
+    ends = np.concatenate([compare_steps(env, original, *batch) for batch in batches])
+    assert (touches.sum() > 20) == (id in ON_THE_GROUND)
+    assert ends.any() == (id not in ("Reacher-v5", "Swimmer-v5", "HalfCheetah-v5"))
+
+
+@each_of(ON_MJX)
+def test_a_second_step_is_gymnasiums(id):
+    # It starts from what the first has left: a warm solver, and in Ant the torso's place at RK4's last stage.
+    states, actions, _ = visited(id)
+    compare_steps(*pair(id), states[-LANES:], actions[-LANES:], actions[:LANES])
+
+
+@each_of(OTHER_VALUES)
+def test_other_weights_and_ranges_act_as_in_gymnasium(id):
+    states, actions, _ = visited(id)
+    compare_steps(*pair(id, **OTHER_VALUES[id]), states[:LANES], actions[:LANES])
+
+
+@each_of(ON_MJX)
+def test_the_first_observation_and_info_are_gymnasiums(id):
+    (env, original), rows = pair(id), []
+    for seed in range(LANES):
+        rows.append((*original.reset(seed=seed), np.float32(original.state_vector())))
+    obs, infos, states = zip(*rows, strict=True)
+    _, first = placed(env, *np.split(np.array(states), [env.model.nq], axis=1))
+    assert_allclose(first.obs, obs, atol=1e-6)
+    for name in infos[0]:
+        assert_allclose(first.info[name], [info[name] for info in infos], atol=1e-6, err_msg=name)
+
+
+@each_of(ON_MJX)
+def test_random_returns_are_distributed_as_gymnasiums(id):
+    # Both get the same starts and actions. That takes most of the sampling error out of the comparison.
+    (env, original), horizon = pair(id), 50 if id in ("Reacher-v5", "Ant-v5") else 100
+    states, actions = starts(id)[:LANES], random_actions(env.action_space, horizon, LANES)
+    ours, theirs, going = np.zeros((2, LANES)), np.zeros((2, LANES)), np.ones(LANES, bool)
+
+    batch, _ = placed(env, *np.split(states, [env.model.nq], axis=1))
+    for action in actions:
+        batch, timestep = stepped(env, batch, action)
+        ours += going * np.stack([timestep.reward, np.ones(LANES)])
+        if not (going := going & ~np.asarray(timestep.done)).any():
+            break
+    for lane, state in enumerate(states):
+        place(original, state)
+        for action in actions[:, lane]:
+            _, reward, terminated, *_ = original.step(action)
+            theirs[:, lane] += reward, 1
+            if terminated:
+                break
+
+    for own, expected in zip(ours, theirs, strict=True):  # returns, then lengths
+        assert abs(np.mean(own - expected)) <= 4 * stats.sem(own - expected) + 1e-3
+        assert stats.wasserstein_distance(own, expected) <= 0.25 * expected.std()
+
+
+@each_of(ON_MJX, quick=("InvertedPendulum-v5", "Reacher-v5"))
+def test_the_reset_noise_is_gymnasiums(id):
+    original, ours, theirs = gymnasium.make(id).unwrapped, starts(id), []
+    for seed in range(len(ours)):
+        original.reset(seed=seed)
+        theirs.append(original.state_vector())
+    for own, expected in zip(ours.T, np.float32(theirs).T, strict=True):
+        assert stats.ks_2samp(own, expected, method="asymp").pvalue > 1e-4
+        assert own.std() == pytest.approx(expected.std(), rel=0.12)
+    varied = ours[:, ours.std(0) > 0]
+    assert np.abs(np.corrcoef(varied.T) - np.eye(varied.shape[1])).max() < 0.15
+
+
+@pytest.mark.parametrize("id", ON_MJX)
+def test_spaces_limits_and_keywords_are_gymnasiums(id):
+    env, original = pair(id)
+    for name in ("observation_space", "action_space"):
+        own, expected = getattr(env, name), getattr(original, name)
+        assert own == jaxenv.spaces.Box(np.float32(expected.low), np.float32(expected.high))
+    assert jaxenv.make(id).max_episode_steps == gymnasium.spec(id).max_episode_steps
+    assert (env.dt, env.render_fps) == (original.dt, original.metadata["render_fps"])
+    keywords = dict(inspect.signature(type(original)).parameters)
+    del keywords["default_camera_config"], keywords["kwargs"]
+    assert keywords.keys() <= {field.name for field in dataclasses.fields(env)}
+    assert env == type(env)(**{name: keyword.default for name, keyword in keywords.items()})
+
+
+@pytest.mark.parametrize(
+    ("id", "params"),
+    [
+        ("Hopper-v5", {"exclude_current_positions_from_observation": False}),
+        ("Swimmer-v5", {"exclude_current_positions_from_observation": False}),
+        ("Ant-v5", {"include_cfrc_ext_in_observation": False}),
+    ],
+)
+def test_the_observations_options_are_gymnasiums(id, params):
+    env, original = pair(id, **params)
+    obs, _ = original.reset(seed=0)
+    observe = jax.jit(lambda qpos, qvel: env.observe(env.state_at(qpos, qvel)))
+    assert_allclose(observe(original.data.qpos, original.data.qvel), obs, atol=1e-6)
+    assert env.observation_space.shape == obs.shape
+
+
+@each_of(ON_MJX, quick=("InvertedPendulum-v5", "Reacher-v5"))
+def test_a_reset_runs_no_dynamics(id):
+    # Dynamics would factor the inertia matrix, and the solver is a loop.
+    assert not {"cholesky", "while"} & words_in(jaxenv.make_vec(id, 2).reset, key())
+
+
+def test_auto_reset_adds_no_dynamics_to_a_step():
+    def factorisations(env, action):
+        state = jax.eval_shape(env.reset, key())[0]
+        return str(jax.make_jaxpr(env.step)(key(), state, action)).count("cholesky")
+
+    alone = factorisations(jaxenv.make("InvertedPendulum-v5"), np.zeros(1, np.float32))
+    assert (
+        0 < alone == factorisations(jaxenv.make_vec("InvertedPendulum-v5", 2), np.zeros((2, 1), np.float32))
+    )
+
+
+def words_in(function, *arguments):
+    return set(str(jax.make_jaxpr(function)(*arguments)).replace("[", " ").split())
+
+
+@pytest.mark.slow
+def test_ppo_solves_the_inverted_pendulum():
+    agent = PPO.tuned("InvertedPendulum-v5")
+    returns = agent.evaluate(agent.train(key())[0], key(1), 16).returns
+    assert returns.mean() >= gymnasium.spec("InvertedPendulum-v5").reward_threshold
