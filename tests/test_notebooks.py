@@ -1,5 +1,6 @@
 """The notebooks run from top to bottom, their own assertions included, and show their pictures."""
 
+import importlib.util
 import json
 import subprocess
 import sys
@@ -27,9 +28,24 @@ def cells(path):
 
 @each_notebook
 def test_it_starts_with_the_install_cell_stores_no_output_and_is_in_the_readme(path):
-    assert cells(path)[0]["source"][-1] == "%pip install --quiet --find-links . jaxenv"
+    assert cells(path)[0]["source"] == cells(NOTEBOOKS[0])[0]["source"]
     assert not any(cell.get("outputs") for cell in cells(path))
     assert f"notebooks/{path.name}" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def test_the_install_cell_takes_the_uploaded_wheel_and_never_a_name_on_pypi(tmp_path, monkeypatch):
+    *lines, last = cells(NOTEBOOKS[0])[0]["source"]
+    source, commands = "".join(lines) + f"    run(f{last.strip()!r})", []  # as IPython fills in a magic
+    monkeypatch.chdir(tmp_path)
+    exec(source, {"run": commands.append})
+    assert commands == []
+
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(FileNotFoundError, match="pip wheel --no-deps"):
+        exec(source, {"run": commands.append})
+    (tmp_path / "jaxenv-0.1.0-py3-none-any.whl").touch()
+    exec(source, {"run": commands.append})
+    assert commands == ['%pip install --quiet "./jaxenv-0.1.0-py3-none-any.whl"']
 
 
 @pytest.mark.slow
