@@ -173,6 +173,11 @@ class Env(Frozen):
     def _resets_itself(self) -> bool:
         return False
 
+    @property
+    def _enforces_limit(self) -> bool:
+        """Whether `transition` itself truncates at `max_episode_steps`, which is otherwise only a default."""
+        return False
+
     def _layers(self) -> Iterator["Env"]:
         yield self
 

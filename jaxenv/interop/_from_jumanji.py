@@ -66,6 +66,10 @@ class FromJumanji(_foreign.Foreign):
         limit = getattr(self.source.env, "time_limit", None)
         return None if limit is None else int(limit)
 
+    @property
+    def _enforces_limit(self) -> bool:
+        return True
+
     def _begin(self, key: Array) -> tuple[Any, Any]:
         theirs, timestep = self.source.env.reset(_foreign.raw_key(key))
         return theirs, self._observed(timestep)
@@ -103,7 +107,7 @@ class WithinSourceLimit(TimeLimit):
     """A time limit that refuses to be longer than the source's, which would end the episode first."""
 
     def __post_init__(self) -> None:
-        wanted, most = self.max_episode_steps, self.env.max_episode_steps
+        wanted, most = self._own_limit, self.env.max_episode_steps
         super().__post_init__()
         if wanted is not None and most is not None and (wanted == NO_LIMIT or wanted > most):
             raise ValueError(

@@ -60,6 +60,10 @@ class Wrapper(Env):
         return self.env.unwrapped
 
     @property
+    def _enforces_limit(self) -> bool:
+        return self.env._enforces_limit
+
+    @property
     def _has_own_actions(self) -> bool:
         return type(self).action_space is not Wrapper.action_space
 

@@ -76,6 +76,10 @@ class Task(MultiViewEnv):
         return self.max_steps or self._own_max_steps
 
     @property
+    def _enforces_limit(self) -> bool:
+        return True
+
+    @property
     def views(self) -> tuple[View, ...]:
         return _views(self._eyes, self._shape, self.missions)
 
