@@ -86,6 +86,12 @@ class Learner(struct.PyTreeNode):
 
     # What a user calls.
 
+    def __new__(cls, *args: Any, **settings: Any) -> Self:
+        # The dataclass's own `__init__` would name no nearest setting.
+        given = [name for name in settings if name not in ("env", "_kind")]
+        _settings.refuse_unknown(cls, given, args[0] if args else settings.get("env"))
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "_kind", type(self))
         _settings.check(self)
@@ -94,7 +100,7 @@ class Learner(struct.PyTreeNode):
     def tuned(cls, id_or_env: str | jaxenv.Env, /, **settings: Any) -> Self:
         """A learner with the settings tuned for a built-in task, wrapped or not, and then `settings`."""
         env = id_or_env if isinstance(id_or_env, jaxenv.Env) else jaxenv.make(id_or_env)
-        _settings.refuse_unknown(cls, settings)
+        _settings.refuse_unknown(cls, settings, env)
         task = type(env.unwrapped)
         of_family = cls._tuned.get(task.__module__.rpartition(".")[0], {})
         return cls(env, **cls._tuned.get(task.__name__, of_family) | settings)
@@ -105,10 +111,12 @@ class Learner(struct.PyTreeNode):
 
     def train(self, key: Array, progress: bool = False) -> tuple[TrainState, Metrics]:
         """The whole run as one compiled function: the last state, and the metrics of every update."""
+        _settings.check_key(key, "train(key)")
         _settings.check_for_training(self)
         return _compiling.run(_train_with_a_bar if progress else Learner._train, self, key)
 
     def init(self, key: Array) -> TrainState:
+        _settings.check_key(key, "init(key)")
         _settings.check_for_training(self)
         return _compiling.run(Learner._init, self, key)
 

@@ -18,21 +18,49 @@ from jaxenv import spaces, wrappers
 from ._teams import each
 
 _SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share"}
+# What other libraries call the settings, where spelling does not lead to ours.
+_OTHER_NAMES = {
+    "lr": "learning_rate",
+    "anneal_lr": "anneal_learning_rate",
+    "discount": "gamma",
+    "ent_coef": "entropy_weight",
+    "vf_coef": "value_weight",
+    "clip_coef": "clip_range",
+    "clip_eps": "clip_range",
+    "net_arch": "hidden_sizes",
+}
 
 
 def names(kind: Any) -> list[str]:
     return [field.name for field in dataclasses.fields(kind) if field.name not in ("env", "_kind")]
 
 
-def refuse_unknown(kind: type, settings: Iterable[str]) -> None:
+def refuse_unknown(kind: type, settings: Iterable[str], env: Any) -> None:
+    known = names(kind)
     for name in settings:
-        if name not in names(kind):
-            hint = "".join(
-                f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, names(kind), 1)
-            )
+        if name not in known:
             raise TypeError(
-                f"{kind.__name__} has no setting {name!r}.{hint} Its settings are: {', '.join(names(kind))}."
+                f"{kind.__name__} has no setting {name!r}.{_hint(name, known, env)} Its settings are: "
+                f"{', '.join(known)}."
             )
+
+
+def _hint(name: str, known: list[str], env: Any) -> str:
+    parameters = dataclasses.fields(env.unwrapped) if isinstance(env, jaxenv.Env) else ()
+    if name in ("max_episode_steps", *(field.name for field in parameters)):
+        return f" It is the environment's: pass jaxenv.make(id, {name}=...) as the environment."
+    if name == "seed":
+        return " Chance comes from the key that train and init take."
+    nearest = difflib.get_close_matches(_OTHER_NAMES.get(name, name), known, 1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def check_key(key: Any, usage: str) -> None:
+    try:
+        jax.eval_shape(lambda: jaxenv.random.split(key))
+    except (TypeError, ValueError) as error:
+        # What is wrong is told of the user's call, not of ours.
+        raise type(error)(f"{usage} takes {str(error).partition(' takes ')[2] or 'a key'}") from None
 
 
 def check(learner: Any) -> None:
@@ -40,6 +68,8 @@ def check(learner: Any) -> None:
     name = type(learner).__name__
     if isinstance(learner.env, str):
         raise TypeError(f"{name} takes an environment. For an id, use {name}.tuned({learner.env!r}).")
+    if isinstance(learner.env, type) and issubclass(learner.env, jaxenv.Env):
+        raise TypeError(f"{name} takes an environment, got a class. Write {learner.env.__name__}().")
     if not isinstance(learner.env, jaxenv.Env | None) or isinstance(learner.env, wrappers.StreamWrapper):
         raise TypeError(
             f"{name} takes an unbatched environment, as jaxenv.make gives, in any episode wrappers, got "
@@ -97,7 +127,7 @@ def check_state(learner: Any, state: Any, part: Callable[[Any], Any]) -> None:
     name, expected = type(learner).__name__, _shapes_of_a_state(learner)
     if type(state) is not type(expected):
         raise TypeError(
-            f"expected a TrainState, got a {type(state).__module__}.{type(state).__name__}. train returns "
+            f"expected a TrainState, got {_type_of(state)}. train returns "
             "(state, metrics), and a saved state is loaded with jaxenv.load(path, like=agent.init(key))."
         )
     got, wanted = _shapes(part(state)), _shapes(part(expected))
@@ -120,6 +150,12 @@ def check_observation(space: spaces.Space, obs: Any) -> None:
             f"this policy takes observations of shape {space.shape} after the batch axes, got "
             f"{jax.tree.map(np.shape, obs)}. Run it in agent.env, with its wrappers."
         )
+
+
+def _type_of(value: Any) -> str:
+    # With its module, since a state that was loaded without `like` is of another class called TrainState.
+    kind = type(value)
+    return f"a value of type {kind.__module__}.{kind.__name__}".replace("builtins.", "")
 
 
 def _shapes(tree: Any) -> dict[str, tuple[int, ...]]:

@@ -197,3 +197,20 @@ def test_the_convolution_by_patches_is_xlas_own():
     layout = {"dimension_numbers": ("NHWC", "HWIO", "NHWC")}
     expected = jax.lax.conv_general_dilated(*arguments, **layout)
     assert_allclose(convolve(*arguments, **layout), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda agent: agent.train(0), r"^train\(key\) takes a key, got the int 0.*jax.random.key\(0\)"),
+        (lambda agent: agent.init(None), r"^init\(key\) takes a key"),
+        (lambda agent: PPO(agent.env, lr=0.1), "no setting 'lr'. Did you mean 'learning_rate'"),
+        (lambda agent: agent.replace(gama=0.1), "no setting 'gama'. Did you mean 'gamma'"),
+        (lambda agent: PQN(agent.env, gravity=1), r"jaxenv.make\(id, gravity=...\)"),
+        (lambda agent: PPO.tuned("CartPole-v1", gravity=1), r"jaxenv.make\(id, gravity=...\)"),
+        (lambda agent: PPO(Duet), r"Write Duet\(\)"),
+    ],
+)
+def test_a_mistaken_call_is_told_the_right_one(call, message):
+    with pytest.raises(TypeError, match=message):
+        call(PPO(jaxenv.make("CartPole-v1")))
