@@ -15,7 +15,7 @@ from jax.experimental import checkify
 
 from jaxenv import _axes, _sharding, _trees, random
 from jaxenv._captured import fingerprint
-from jaxenv._messages import describe
+from jaxenv._messages import call_policy, describe
 from jaxenv.env import Env
 from jaxenv.spaces import Dict, Discrete, MultiDiscrete, Space
 from jaxenv.spaces._base import is_real
@@ -87,7 +87,8 @@ class Actor:
         if self.policy is None:
             return random_action(self.env, key, obs), None, None
         parts = ["action", *["carry"] * (carry is not None), *["extras"] * self.has_aux]
-        result = self.policy(key, obs) if carry is None else self.policy(key, obs, carry)
+        memory = {} if carry is None else {"carry": carry}
+        result = call_policy(self.policy, "the", key=key, obs=obs, **memory)
         returned = dict(zip(parts, _unpack(result, parts), strict=True))
         try:
             action = self.env.action_space._conform(returned["action"], "the policy's action")

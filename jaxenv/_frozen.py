@@ -28,6 +28,7 @@ _ALWAYS_STATIC = frozenset(
 )
 _OTHER_LIBRARIES_NAMES = {
     "seed": " Chance comes from the key that reset and step take, or in Gymnasium from reset(seed=).",
+    "num_envs": " For a batch, call jaxenv.make_vec(id, num_envs).",
     "max_steps_in_episode": " The time limit is max_episode_steps, which make and make_vec take.",
 }
 
@@ -57,7 +58,7 @@ class Frozen:
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         owner, signature = type(self).__name__, type(self).__signature__
-        refuse_unknown(owner, kwargs, signature.parameters)
+        refuse_unknown(owner, kwargs, signature.parameters, [type(self)])
         try:
             values = signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -138,14 +139,28 @@ class Frozen:
         return instance
 
 
-def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> None:
+def refuse_unknown(
+    owner: str, given: Iterable[str], known: Iterable[str], kinds: Iterable[type] = ()
+) -> None:
+    """Raises for a name that is not known. `kinds` are the classes where it may have been meant as one."""
     known = list(known)
     for name in given:
         if name not in known:
-            hint = _OTHER_LIBRARIES_NAMES.get(name) or suggestion(name, known)
+            hint = (
+                _annotation_hint(name, kinds) or _OTHER_LIBRARIES_NAMES.get(name) or suggestion(name, known)
+            )
             raise TypeError(
                 f"{owner} has no parameter {name!r}.{hint} Its parameters are: {', '.join(known) or 'none'}."
             )
+
+
+def _annotation_hint(name: str, kinds: Iterable[type]) -> str:
+    for base in (base for kind in kinds for base in kind.__mro__ if name in vars(base)):
+        value, is_ours = vars(base)[name], base.__module__.startswith("jaxenv.")
+        if not (is_ours or hasattr(value, "__get__") or name in inspect.get_annotations(base)):
+            example = f"`{name}: {type(value).__name__} = ...`"
+            return f" {base.__name__}.{name} needs a type annotation to be one, as in {example}."
+    return ""
 
 
 def _declare_fields(cls: type[Frozen]) -> None:

@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxenv import _trees
 from jaxenv._fusion import computed_once
-from jaxenv._messages import describe
+from jaxenv._messages import describe, with_article
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import Outcome
 
@@ -38,8 +38,11 @@ def install(cls: type["Env"]) -> None:
 
 def require_space(space: Any, name: str) -> None:
     if not isinstance(space, Space):
+        # Another library's space has the name of one of ours, so its module is what tells them apart.
         kind = type(space)
-        raise TypeError(f"{name} must be from jaxenv.spaces, got a {kind.__module__}.{kind.__name__}")
+        is_plain = kind.__module__ == "builtins" or isinstance(space, (type, jax.Array))
+        given = describe(space) if is_plain else with_article(f"{kind.__module__}.{kind.__name__}")
+        raise TypeError(f"{name} must be from jaxenv.spaces, got {given}")
 
 
 def info_space_of(env: "Env") -> Dict:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import _archive
-from jaxenv._messages import describe
+from jaxenv._messages import describe, with_article
 
 Node = dict[str, Any]
 
@@ -171,7 +171,9 @@ def _encode_leaf(value: Any, where: str, arrays: list[Any]) -> Node:
             node = {"kind": "jax", "weak": bool(jax.typeof(value).weak_type)}
     elif isinstance(value, (np.ndarray, np.generic)):
         if isinstance(value, np.ma.MaskedArray) or not _archive.can_store(value.dtype):
-            raise TypeError(f"{where} is a {type(value).__name__} of {value.dtype}, which .npy cannot hold")
+            raise TypeError(
+                f"{where} is {with_article(type(value).__name__)} of {value.dtype}, which .npy cannot hold"
+            )
         node, value = (
             {"kind": "numpy" if isinstance(value, np.ndarray) else "numpy_scalar"},
             np.asarray(value),
@@ -225,7 +227,7 @@ def _describe_node(node: Node) -> str:
         return f"a {kind} of {len(node['children'])}"
     if kind in _KEYED:
         keys = [*map(str, node["keys"][:8]), *["..."] * (len(node["keys"]) > 8)]
-        return f"a {'dict' if kind == 'dict' else node['name']}({', '.join(keys)})"
+        return f"{with_article('dict' if kind == 'dict' else node['name'])}({', '.join(keys)})"
     if kind == "key":
         return f"key<{node['impl']}>{node['key_shape']}"
     if kind == "value":

@@ -1,12 +1,18 @@
-"""Pieces of error messages, and the argument checks that need no JAX."""
+"""Pieces of error messages, and the plainest checks of arguments."""
 
 import difflib
+import inspect
 import operator
+import re
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import jax
+
 INT32_MAX = 2**31 - 1
+# A vowel, but for "uint8", "Union" and "OneOf"; or a letter that is spelt out, as in "MLP" and "ndarray".
+_TAKES_AN = re.compile(r"(?i:(?!uint|uni[ftoq]|us[ae]|one)[aeiou])|[FHLMNRSX][A-Z]|nd")
 
 
 def describe(value: Any) -> str:
@@ -19,7 +25,11 @@ def describe(value: Any) -> str:
         return f"{value.dtype}[{', '.join(map(str, value.shape))}]"
     if value is None or isinstance(value, (bool, int, float, str, list)):
         return reprlib.repr(value)
-    return f"a {type(value).__name__}"
+    return with_article(type(value).__name__)
+
+
+def with_article(name: str) -> str:
+    return f"{'an' if _TAKES_AN.match(name.lstrip('_')) else 'a'} {name}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -43,13 +53,39 @@ def part_hint(given: Any, wanted: type) -> str:
     return f" Pass its part [{names[0]!r}]." if names else ""
 
 
+def call_policy(policy: Callable[..., Any], whose: str, **arguments: Any) -> Any:
+    """`policy(*arguments.values())`, with the wanted signature in the error if it has another."""
+    try:
+        return policy(*arguments.values())
+    except TypeError as error:
+        # Only after a failure, since a decorator can give a callable a signature that is not its own.
+        if _can_take(policy, len(arguments)):
+            raise
+        raise TypeError(
+            f"{whose} policy must have the signature policy({', '.join(arguments)}), even if it leaves "
+            f"an argument unused: {error}"
+        ) from error
+
+
+def _can_take(function: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    except ValueError:  # it has no signature to tell by
+        pass
+    return True
+
+
 def as_int(name: str, value: Any) -> int:
     try:
         if not isinstance(value, bool):
             return operator.index(value)
     except TypeError:
         pass
-    raise TypeError(f"{name} must be an int known before tracing, got {describe(value)}")
+    hint = ". If it comes from a parameter of an environment, declare that with jaxenv.static(...)."
+    is_traced = isinstance(value, jax.core.Tracer)
+    raise TypeError(f"{name} must be an int known before tracing, got {describe(value)}{hint * is_traced}")
 
 
 def as_count(name: str, value: Any, least: int = 1, most: int = INT32_MAX) -> int:

@@ -14,7 +14,7 @@ from jax.experimental import checkify
 
 from jaxenv import _faults, _guards, _trees, random, spaces
 from jaxenv._acting import random_action
-from jaxenv._messages import as_count, describe
+from jaxenv._messages import as_count, describe, with_article
 from jaxenv._threefry import as_key
 from jaxenv.env import Env, innermost_state, is_host_side, require_env
 from jaxenv.timestep import TimeStep
@@ -159,8 +159,8 @@ def _check_containers(tree: Any, name: str) -> None:
     for path, node in jax.tree.leaves_with_path(tree, is_leaf=is_odd):
         _require(
             node is None or isinstance(node, jax.ShapeDtypeStruct),
-            f"{name}{jax.tree_util.keystr(path)} is a {type(node).__name__}; use NamedTuples, dicts, tuples "
-            "and arrays",
+            f"{name}{jax.tree_util.keystr(path)} is {with_article(type(node).__name__)}; use NamedTuples, "
+            "dicts, tuples and arrays",
         )
 
 

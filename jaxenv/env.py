@@ -136,7 +136,7 @@ class Env(Frozen):
     def with_params(self, **params: Any) -> Self:
         """A copy with other parameters. Each goes to the outermost layer that has one of its name."""
         known = [name for layer in self._layers() for name in layer._own_params()]
-        refuse_unknown(type(self.unwrapped).__name__, params, dict.fromkeys(known))
+        refuse_unknown(type(self.unwrapped).__name__, params, dict.fromkeys(known), map(type, self._layers()))
         return self._with_known_params(params) if params else self
 
     def decode_info(self, info: Mapping[str, Any]) -> dict[str, Any]:
@@ -281,6 +281,8 @@ def innermost_state(state: Any) -> Any:
 
 
 def require_env(env: Any, caller: str) -> Env:
+    if isinstance(env, type) and issubclass(env, Env):
+        raise TypeError(f"{caller} takes an environment, got {describe(env)}. Write {env.__name__}().")
     if not isinstance(env, Env):
         is_foreign = hasattr(env, "step") and not isinstance(env, type)
         hint = ". jaxenv.interop has from_gymnasium and the like for other libraries'." if is_foreign else ""

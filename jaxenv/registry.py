@@ -117,8 +117,13 @@ def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:
     return env if max_episode_steps is None else env.with_params(max_episode_steps=max_episode_steps)
 
 
-def resolve(id: str) -> str:
-    """The registered id, or the prefixed id of another library, that `id` stands for."""
+def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
+    """The registered id, or the prefixed id of another library, that `id` stands for.
+
+    `listing` is how the caller's user lists the ids, for the error.
+    """
+    if isinstance(id, type) and issubclass(id, Env):
+        raise TypeError(f"an id is a string, got {describe(id)}. Write {id.__name__}(), which needs no make.")
     if not isinstance(id, str):
         raise TypeError(f"an id is a string such as 'CartPole-v1', got {describe(id)}")
     wanted = id.strip().lower()
@@ -135,7 +140,7 @@ def resolve(id: str) -> str:
     misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, _LIBRARIES, 1) if colon]
     hint = did_you_mean(misspelt or sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())
     raise ValueError(
-        f"unknown environment id {id!r}.{hint} jaxenv.list_envs() gives every id. Another library's follows "
+        f"unknown environment id {id!r}.{hint} {listing} gives every id. Another library's follows "
         f"its prefix: {', '.join(f'{other}:' for other in _LIBRARIES)}."
     )
 

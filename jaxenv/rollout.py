@@ -177,7 +177,8 @@ def _as_fields(keep: str | Iterable[str] | None) -> frozenset[str]:
     names = Trajectory._fields if keep is None else (keep,) if isinstance(keep, str) else tuple(keep)
     for name in names:
         if name not in Trajectory._fields:
-            hint = suggestion(str(name), Trajectory._fields)
+            is_states = name in ("state", "states")
+            hint = " Pass keep_states=True." if is_states else suggestion(str(name), Trajectory._fields)
             raise ValueError(
                 f"keep names {name!r}, which is no field of a trajectory.{hint} "
                 f"The fields are: {', '.join(Trajectory._fields)}."

@@ -89,7 +89,7 @@ class FiniteEnv(Env):
         state = innermost_state(state)
         if not _trees.same_structure(state, self._sizes):
             raise TypeError(
-                f"state_index takes a {type(self._sizes).__name__}, bare or in wrappers' states, got "
+                f"state_index takes {describe(self._sizes)}, bare or in wrappers' states, got "
                 f"{describe(state)}"
             )
         index = jnp.int32(0)

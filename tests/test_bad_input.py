@@ -7,8 +7,16 @@ import pytest
 
 import jaxenv
 from jaxenv import make, make_vec
-from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
-from tests.support import key
+from jaxenv._messages import with_article
+from jaxenv.wrappers import AgainstOpponent, AutoReset, Batch, EpisodeStats, TimeLimit
+from tests.support import Clock, key
+
+
+class Corridor(Clock):
+    doors: int = 3
+    width = 2
+
+    action_space = property(lambda self: jaxenv.spaces.Discrete(self.doors))
 
 
 @pytest.mark.parametrize(
@@ -46,6 +54,17 @@ from tests.support import key
         (lambda: make_vec(make_vec("CartPole-v1", 2), 2), TypeError, "around Batch. Wrap in this order"),
         (lambda: Batch(make_vec("CartPole-v1", 2), 2), TypeError, "a batch already"),
         (lambda: TimeLimit("CartPole-v1", 5), TypeError, "TimeLimit takes an environment"),
+        (lambda: make("CartPole-v1", num_envs=4), TypeError, r"call jaxenv.make_vec\(id, num_envs\)"),
+        (lambda: make(Clock), TypeError, r"the class Clock. Write Clock\(\)"),
+        (lambda: make_vec(Clock, 4), TypeError, r"the class Clock. Write Clock\(\)"),
+        (lambda: jaxenv.check_env(Clock), TypeError, r"the class Clock. Write Clock\(\)"),
+        (lambda: Corridor(width=3), TypeError, "Corridor.width needs a type annotation.*width: int"),
+        (lambda: make_vec(Corridor(), 2, width=3), TypeError, "Corridor.width needs a type annotation"),
+        (lambda: Corridor(action_space=3), TypeError, "'action_space'. (?!Corridor)"),
+        (lambda: make("CartPole-v1", render_fps=3), TypeError, "'render_fps'. Its parameters"),
+        (lambda: jax.jit(lambda env: env.action_space.n)(Corridor()), TypeError, "tracing.*jaxenv.static"),
+        (lambda: jaxenv.View("v", abs, (2,)), TypeError, "from jaxenv.spaces, got a tuple$"),
+        (lambda: jaxenv.rollout(Clock(), None, key(), 1, keep=["states"]), ValueError, "keep_states=True"),
     ],
 )
 def test_construction(call, error, message):
@@ -131,6 +150,29 @@ def test_a_state_from_elsewhere(started):
         env.reset_to(key(), state)
     with pytest.raises(ValueError, match=r"state.x must have shape"):
         env.reset_to(key(), jaxenv.innermost_state(state)._replace(x=jnp.zeros(3)))
+
+
+@pytest.mark.parametrize("policy", [lambda obs: 0, jax.jit(lambda obs: 0)], ids=["plain", "jitted"])
+def test_a_policy_without_a_key_is_told_the_signature(policy):
+    for call in (jaxenv.rollout, jaxenv.evaluate):
+        with pytest.raises(TypeError, match=r"signature policy\(key, obs\)"):
+            call(Clock(), policy, key(), 1)
+    with pytest.raises(TypeError, match=r"signature policy\(key, obs, carry\)"):
+        jaxenv.rollout(Clock(), policy, key(), 1, carry=0)
+    with pytest.raises(TypeError, match=r"opponent's policy .* policy\(key, obs\)"):
+        jax.eval_shape(AgainstOpponent(make("TicTacToe-v0"), policy).reset, key())
+
+
+def test_a_policys_own_type_error_is_left_as_it_is():
+    with pytest.raises(TypeError, match=r"^object of type 'int' has no len"):
+        jaxenv.rollout(Clock(), lambda key, obs: len(1), key(), 1)
+
+
+@pytest.mark.parametrize(
+    "words", ["an EpisodeStatsState", "an int", "an Outcome", "an MLP", "a uint8", "a OneOf", "a State"]
+)
+def test_a_type_gets_the_article_that_is_spoken(words):
+    assert with_article(words.split()[1]) == words
 
 
 def test_a_result_beyond_memory_is_refused_with_its_size():

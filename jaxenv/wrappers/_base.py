@@ -1,7 +1,7 @@
 """The two kinds of wrapper."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 
 import jax
 from jax import Array
@@ -23,6 +23,16 @@ class Wrapper(Env):
     """What both kinds share: spaces and parameters pass through."""
 
     env: Env
+
+    if not TYPE_CHECKING:  # a type checker would take every name for an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if hasattr(type(self), name):  # a property raised, and its own error says why
+                return object.__getattribute__(self, name)
+            message = f"{type(self).__name__!r} object has no attribute {name!r}"
+            if not name.startswith("_") and isinstance(vars(self).get("env"), Env):
+                message += _where_to_find(name, self)
+            raise AttributeError(message, name=name, obj=self)
 
     @property
     def observation_space(self) -> Space:
@@ -81,6 +91,14 @@ class Wrapper(Env):
         own = {name: value for name, value in params.items() if name in self._own_params()}
         inner = {name: value for name, value in params.items() if name not in own}
         return super()._with_known_params(own | {"env": self.env.with_params(**inner)})
+
+
+def _where_to_find(name: str, wrapper: Wrapper) -> str:
+    for depth, layer in reversed(list(enumerate(wrapper._layers()))):
+        if name in vars(layer) or hasattr(type(layer), name):
+            path = ".env" * depth if isinstance(layer, Wrapper) else ".unwrapped"
+            return f". Wrappers forward no attributes: {type(layer).__name__} has it, as env{path}.{name}"
+    return ""
 
 
 class EpisodeWrapper(Wrapper):

@@ -49,3 +49,8 @@ def as_function(name: str, function: Any) -> Any:
     if type(function).__hash__ is None:
         raise TypeError(f"{name} must be hashable, got {describe(function)}. Call it from a function.")
     return _Fixed(function)
+
+
+def given_function(stored: Any) -> Callable[..., Any]:
+    """The user's own function, from what `as_function` made of it."""
+    return stored.function

@@ -9,12 +9,13 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _axes, _trees, random
+from jaxenv._messages import call_policy
 from jaxenv._params import static
 from jaxenv._sparse import in_any_lane
 from jaxenv.spaces import Box, Dict, Discrete, Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._functions import as_function
+from jaxenv.wrappers._functions import as_function, given_function
 from jaxenv.wrappers._keys import own_key
 from jaxenv.wrappers._seats import observe_as, refuse_stacked_frames
 
@@ -131,7 +132,8 @@ class AgainstOpponent(EpisodeWrapper):
         if self.policy is None:
             return space.sample(key, obs["action_mask"])  # type: ignore[call-arg]
         try:
-            return space._conform(self.policy(key, obs), "the opponent's action")
+            action = call_policy(given_function(self.policy), "the opponent's", key=key, obs=obs)
+            return space._conform(action, "the opponent's action")
         except (IndexError, TypeError, ValueError) as error:
             error.add_note("The opponent's policy gets one observation, not a batch.")
             raise

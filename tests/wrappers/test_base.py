@@ -105,3 +105,22 @@ def test_attributes_are_not_forwarded():
 def test_a_stream_has_no_episode_methods():
     with pytest.raises(TypeError, match="Batch spans episodes"):
         jaxenv.make_vec(Clock(), 2).initial(key())
+
+
+def test_an_attribute_of_an_inner_layer_is_refused_with_the_way_to_it():
+    env = jaxenv.make_vec(Scaled(Clock()), 2)
+    for name, message in {
+        "pay": r"Clock has it, as env\.unwrapped\.pay$",
+        "scale": r"Scaled has it, as env\.env\.env\.env\.env\.scale$",
+        "absent": "'Batch' object has no attribute 'absent'$",
+    }.items():
+        with pytest.raises(AttributeError, match=message):
+            getattr(env, name)
+
+
+def test_a_wrappers_property_keeps_its_own_attribute_error():
+    class Faulty(EpisodeWrapper):
+        size = property(lambda self: self.env.misspelt)
+
+    with pytest.raises(AttributeError, match="'Clock' object has no attribute 'misspelt'"):
+        _ = Faulty(Clock()).size
