@@ -53,7 +53,7 @@ class MultiViewEnv(Env):
     """
 
     _: dataclasses.KW_ONLY
-    view: Any = static(None)  # what to observe
+    view: Any = static(None)  # what to observe; None for the first view on offer
 
     if TYPE_CHECKING:  # authors supply this
 

@@ -2,6 +2,8 @@
 
 import argparse
 import inspect
+import re
+import sys
 import time
 from typing import Any
 
@@ -22,14 +24,27 @@ def list_ids(arguments: argparse.Namespace) -> tuple[Any, str]:
 def info(arguments: argparse.Namespace) -> tuple[Any, str]:
     """Show an environment's spaces, time limit and parameters."""
     id, env = _make(arguments)
-    task = type(env.unwrapped)
-    docs = (inspect.getmodule(task).__doc__, task.__doc__)
-    description = "\n\n".join(inspect.cleandoc(doc) for doc in docs if doc)
+    description = _description(type(env.unwrapped))
     spaces = {name: repr(getattr(env, name)) for name in ("observation_space", "action_space")}
     facts = spaces | {"max_episode_steps": env.max_episode_steps}
     params = plain(env.unwrapped._own_params())
-    text = f"{id}\n\n{description}\n\n{table(facts)}\n\nParameters\n{table(params, indent=2)}"
+    shown = dict(params)
+    if isinstance(task := env.unwrapped, jaxenv.MultiViewEnv):
+        views = [view.name for view in task.views]
+        shown["view"] = f"{params['view'] or views[0]} (on offer: {', '.join(views)})"
+    text = f"{id}\n\n{description}\n\n{table(facts)}\n\nParameters\n{table(shown, indent=2)}"
     return {"id": id, "description": description, **facts, "params": params}, text
+
+
+def _description(task: type) -> str:
+    """What the catalogue says of a built-in task: its family's text, then its own."""
+    module = sys.modules[task.__module__]
+    if task.__module__.startswith("jaxenv.envs."):
+        docs = sys.modules[task.__module__.rpartition(".")[0]].__doc__, module.__doc__
+    else:
+        docs = module.__doc__, task.__doc__
+    text = "\n\n".join(inspect.cleandoc(doc) for doc in docs if doc)
+    return re.sub(r"\[([^]]+)\]\(\.\./([^)]+)\)", r"\1 (docs/\2)", text)  # links are from the catalogue
 
 
 def run(arguments: argparse.Namespace) -> tuple[Any, str]:
@@ -84,5 +99,9 @@ def _run_summary(facts: dict[str, Any]) -> str:
     return f"{heading}\n{table(rows, indent=2)}"
 
 
+def full_id(arguments: argparse.Namespace) -> str:
+    return resolve(arguments.id, listing="`jaxenv list`")
+
+
 def _make(arguments: argparse.Namespace) -> tuple[str, jaxenv.Env]:
-    return resolve(arguments.id), jaxenv.make(arguments.id, **dict(arguments.param))
+    return full_id(arguments), jaxenv.make(arguments.id, **dict(arguments.param))

@@ -17,8 +17,8 @@ import numpy as np
 import jaxenv
 from jaxenv._files import write_atomically
 from jaxenv.cli import _playing
+from jaxenv.cli._inspect import full_id
 from jaxenv.cli._output import table
-from jaxenv.registry import resolve
 
 if TYPE_CHECKING:  # the other commands start without flax
     from jaxenv.agents._learner import Learner
@@ -65,7 +65,7 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     if "sharding" in given:
         raise ValueError("--set cannot give a sharding. See --devices.")
     return {
-        "id": resolve(arguments.id),
+        "id": full_id(arguments),
         "agent": arguments.agent,
         "seed": arguments.seed,
         "params": _as_stored(dict(arguments.param)),

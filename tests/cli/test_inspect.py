@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -31,6 +32,13 @@ def test_info_describes_every_environment(output, id):
     assert repr(env.observation_space) in output("info", id)
 
 
+def test_info_gives_the_familys_text_then_the_tasks_and_names_the_default_view(output):
+    text = output("info", "MiniGrid-Fetch-5x5-N2-v0")
+    assert text.index("turn left 0") < text.index("MiniGrid (docs/minigrid.md)") < text.index("Differences:")
+    assert type(jaxenv.make("MiniGrid-Fetch-5x5-N2-v0").unwrapped).__doc__ not in text
+    assert re.search(r"^  view +partial \(on offer: partial, full, ", text, re.MULTILINE)
+
+
 def test_parameters_are_read_as_people_type_them(output):
     arguments = "--param", "is_slippery=false", "--param", " success_rate = 0.3", "--param", "desc=sf\r\nfg"
     params = output("info", "FrozenLake", *arguments, "--json")["params"]
@@ -55,6 +63,8 @@ def test_run_gives_no_mean_of_unfinished_episodes(output):
     ("arguments", "message"),
     [
         (["info", "CartPol"], "Did you mean 'CartPole-v1'"),
+        (["info", "Nothing"], "`jaxenv list` gives every id"),
+        (["train", "Nothing"], "`jaxenv list` gives every id"),
         (["run", "CartPole", "--param", "masscart=-1"], "masscart must be above 0"),
         (["run", "CartPole", "--param", "gravity"], "expected NAME=VALUE"),
         (["run", "CartPole", "--num-envs", "0"], "--num-envs: must be from 1"),
