@@ -61,3 +61,8 @@ def __getattr__(name: str) -> Any:
     if name == "agents":
         return importlib.import_module("jaxenv.agents")
     raise AttributeError(f"module 'jaxenv' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    # `agents` is not in `__all__`, or `from jaxenv import *` would import flax.
+    return [*__all__, "__version__", "agents"]

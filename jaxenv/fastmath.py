@@ -84,3 +84,7 @@ def _horner(coefficients: tuple[float, ...], x: Array) -> Array:
     for coefficient in coefficients[2:]:
         total = total * x + coefficient
     return total
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -135,3 +135,7 @@ def _check_broadcasts(shape: Sequence[int], **arguments: ArrayLike) -> None:
             a not in (1, b) for a, b in zip(own[::-1], shape[::-1], strict=False)
         ):
             raise ValueError(f"{name} has shape {own}, which does not broadcast to the shape {shape}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

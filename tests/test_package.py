@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+import jaxenv
 from tests.support import ROOT
 
 LAZY = {
@@ -40,6 +41,17 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
     assert "jaxenv.registry" in modules
     assert [name for name in modules if name.startswith("jaxenv.envs.")] == []
     assert {name.partition(".")[0] for name in modules} & LAZY == set()
+
+
+@pytest.mark.parametrize("name", ["spaces", "wrappers", "agents", "render", "interop", "random", "fastmath"])
+def test_a_public_module_lists_just_what_it_exports(name):
+    module = getattr(jaxenv, name)
+    assert name in dir(jaxenv)
+    assert {each for each in dir(module) if not each.startswith("_")} == set(module.__all__)
+
+
+def test_the_package_lists_no_imports_of_its_own():
+    assert set(dir(jaxenv)) - set(jaxenv.__all__) == {"__version__", "agents"}
 
 
 def test_no_private_jax_api_is_used():
