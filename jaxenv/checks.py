@@ -16,13 +16,13 @@ from jaxenv import _faults, _guards, _trees, random, spaces
 from jaxenv._acting import random_action
 from jaxenv._messages import as_count, describe, with_article
 from jaxenv._threefry import as_key
-from jaxenv.env import Env, innermost_state, is_host_side, require_env
+from jaxenv.env import Env, _is_host_side, _require_env, innermost_state
 from jaxenv.timestep import TimeStep
 
 _LANES = 4
 _EAGER_STEPS = 3
 
-Result = tuple[Any, TimeStep]
+_Result = tuple[Any, TimeStep]
 
 
 def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
@@ -39,7 +39,7 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
     - a key decides the result: eager, under `jit` with the parameters traced, and under `vmap`;
     - one trace serves every step, and the environment hashes and copies.
     """
-    if is_host_side(require_env(env, "check_env(env)")):
+    if _is_host_side(_require_env(env, "check_env(env)")):
         raise TypeError(f"check_env replays and vmaps states, which {env} cannot, since it lives on the host")
     key = jax.random.key(0) if key is None else as_key(key, "check_env(env, key)")
     num_steps = as_count("num_steps", num_steps)
@@ -76,7 +76,7 @@ def _require(holds: Any, fault: str) -> None:
         raise AssertionError(fault)
 
 
-def _advance(env: Env, key: Array, result: Result) -> Result:
+def _advance(env: Env, key: Array, result: _Result) -> _Result:
     """One random step, after restarting what has ended."""
     state, timestep = result
     if not env._resets_itself:
@@ -167,7 +167,7 @@ def _check_containers(tree: Any, name: str) -> None:
 def _check_jit(env: Env, key: Array) -> None:
     traces = 0
 
-    def advance(env: Env, key: Array, result: Result) -> Result:
+    def advance(env: Env, key: Array, result: _Result) -> _Result:
         nonlocal traces
         traces += 1
         return _advance(env, key, result)
@@ -188,14 +188,14 @@ def _check_jit(env: Env, key: Array) -> None:
     _require(traces == 1, f"step was traced {traces} times, where once should do")
 
 
-def _check_unmasked(env: Env, key: Array, result: Result) -> None:
+def _check_unmasked(env: Env, key: Array, result: _Result) -> None:
     state, timestep = env.reset_where(key, result[0], jnp.zeros(env.batch_shape, bool))
     reported = result[1]._replace(obs=timestep.obs)
     _require_same((state, reported), result, "reset_where with a mask of False", hint="")
 
 
 def _check_vmap(env: Env, key: Array) -> None:
-    def play(key: Array) -> Result:
+    def play(key: Array) -> _Result:
         return _advance(env, random.fold_in(key, 0), env.reset(random.fold_in(key, 1)))
 
     keys = random.split(key, _LANES)
@@ -205,7 +205,7 @@ def _check_vmap(env: Env, key: Array) -> None:
 
 
 def _check_values(env: Env, key: Array, num_steps: int) -> None:
-    def step(result: Result, key: Array) -> tuple[Result, _faults.Faults]:
+    def step(result: _Result, key: Array) -> tuple[_Result, _faults.Faults]:
         result = _advance(env, key, result)
         return result, _faults.after_step(env, *result)
 
@@ -236,8 +236,8 @@ def _facts_of_a_step(env: Env, key: Array) -> Collection[str]:
 
 
 def _require_same(
-    actual: Result,
-    expected: Result,
+    actual: _Result,
+    expected: _Result,
     what: str,
     exactly: bool = False,
     hint: str = " Is all randomness drawn from the key?",

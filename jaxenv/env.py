@@ -15,10 +15,10 @@ from jaxenv._threefry import as_key
 from jaxenv.spaces import Box, Dict, NamedDiscrete, Space
 from jaxenv.timestep import Outcome, TimeStep
 
-RESET = "reset(key)"
-STEP = "step(key, state, action)"
-RESET_WHERE = "reset_where(key, state, mask)"
-RESET_TO = "reset_to(key, state)"
+_RESET = "reset(key)"
+_STEP = "step(key, state, action)"
+_RESET_WHERE = "reset_where(key, state, mask)"
+_RESET_TO = "reset_to(key, state)"
 
 _ANY_REWARD = Box(-np.inf, np.inf, ())
 _FACTS = ("render_fps", "action_names", "agent_names")
@@ -112,25 +112,25 @@ class Env(Frozen):
 
     def reset(self, key: Array) -> tuple[Any, TimeStep]:
         """Starts an episode."""
-        key = as_key(key, RESET)
+        key = as_key(key, _RESET)
         return self._at_rest(key, _guards.new_floats_computed_once(self.initial(key), ()))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
         """Takes one action."""
-        key = as_key(key, STEP)
-        self._check_state(state, STEP)
+        key = as_key(key, _STEP)
+        self._check_state(state, _STEP)
         after, outcome = self.transition(key, state, self._as_action(action))
         return _axes.vary(self._report(after, outcome), self, key, state, action)
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
         """Restarts the lanes where `mask` is true. The others keep their state and report its observation."""
-        key = as_key(key, RESET_WHERE)
-        self._check_state(state, RESET_WHERE)
+        key = as_key(key, _RESET_WHERE)
+        self._check_state(state, _RESET_WHERE)
         return self._at_rest(key, self._restart_where(key, state, self._as_mask(mask)))
 
     def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
         """Starts an episode from a given innermost state, with every wrapper fresh."""
-        key = as_key(key, RESET_TO)
+        key = as_key(key, _RESET_TO)
         return self._at_rest(key, self._start_from(key, self._as_innermost(key, state)))
 
     def with_params(self, **params: Any) -> Self:
@@ -198,7 +198,7 @@ class Env(Frozen):
 
     def _check_state(self, state: Any, usage: str) -> None:
         if hasattr(state, "inner") or not _could_be_state(state):
-            raise wrong_state(self, state, usage)
+            raise _wrong_state(self, state, usage)
 
     # Shared steps.
 
@@ -208,16 +208,16 @@ class Env(Frozen):
         except (TypeError, ValueError) as error:
             is_name = isinstance(action, str) and isinstance(self.action_space, NamedDiscrete)
             hint = ". env.action_space.encode gives a name's number." if is_name else ""
-            raise type(error)(f"{STEP}: {error}{hint}") from None
+            raise type(error)(f"{_STEP}: {error}{hint}") from None
 
     def _as_mask(self, mask: Any) -> Array:
         is_array = isinstance(mask, (bool, list, np.ndarray, np.generic, jax.Array)) or type(mask) is tuple
         if not is_array or jnp.asarray(mask).dtype != bool:
-            raise TypeError(f"{RESET_WHERE}: mask must be bools, got {describe(mask)}")
+            raise TypeError(f"{_RESET_WHERE}: mask must be bools, got {describe(mask)}")
         mask = jnp.asarray(mask)
         if mask.shape not in (self.batch_shape, (*self.batch_shape, 1)):
             raise ValueError(
-                f"{RESET_WHERE}: mask must have shape {self.batch_shape}, got shape {mask.shape}"
+                f"{_RESET_WHERE}: mask must have shape {self.batch_shape}, got shape {mask.shape}"
             )
         return mask.reshape(self.batch_shape)
 
@@ -228,7 +228,7 @@ class Env(Frozen):
             if type(state) is type(template) and hasattr(state, "_fields"):
                 _refuse_odd_field(state, template)
             raise TypeError(
-                f"{RESET_TO} takes the innermost state, {describe(template)} of arrays, got "
+                f"{_RESET_TO} takes the innermost state, {describe(template)} of arrays, got "
                 f"{describe(state)}. jaxenv.innermost_state(state) finds it in a wrapped state."
             )
 
@@ -280,7 +280,7 @@ def innermost_state(state: Any) -> Any:
     return state
 
 
-def require_env(env: Any, caller: str) -> Env:
+def _require_env(env: Any, caller: str) -> Env:
     if isinstance(env, type) and issubclass(env, Env):
         raise TypeError(f"{caller} takes an environment, got {describe(env)}. Write {env.__name__}().")
     if not isinstance(env, Env):
@@ -292,12 +292,12 @@ def require_env(env: Any, caller: str) -> Env:
     return env
 
 
-def is_host_side(env: Env) -> bool:
+def _is_host_side(env: Env) -> bool:
     """Whether the batch and its resets are the source's own, as from `from_envpool` or `from_gymnasium`."""
     return env.unwrapped._is_stream
 
 
-def wrong_state(env: Env, state: Any, usage: str) -> TypeError:
+def _wrong_state(env: Env, state: Any, usage: str) -> TypeError:
     return TypeError(
         f"{usage} takes the state that this environment's reset or step returned, but its "
         f"{type(env).__name__} layer got {describe(state)}. Check the order of the arguments. To start "
@@ -309,7 +309,7 @@ def _refuse_odd_field(state: Any, template: Any) -> None:
     for name, given, wanted in zip(state._fields, state, template, strict=True):
         if not _trees.same_structure(given, wanted):
             like = jax.tree.map(describe, wanted)
-            raise TypeError(f"{RESET_TO}: state.{name} must be like {like}, got {describe(given)}")
+            raise TypeError(f"{_RESET_TO}: state.{name} must be like {like}, got {describe(given)}")
 
 
 def _could_be_state(state: Any) -> bool:

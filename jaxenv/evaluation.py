@@ -9,7 +9,7 @@ from jax import Array
 from jaxenv import _acting, _trees, random
 from jaxenv._messages import as_count
 from jaxenv._threefry import as_key
-from jaxenv.env import Env, is_host_side, require_env
+from jaxenv.env import Env, _is_host_side, _require_env
 from jaxenv.registry import make_vec
 
 _USAGE = "evaluate(env, policy, key, num_episodes)"
@@ -45,7 +45,7 @@ def evaluate(
         carry: The policy's first carry, whose arrays start with an axis of `num_episodes`.
         has_aux: The policy returns extras, which are dropped.
     """
-    in_turns = is_host_side(require_env(env, _USAGE)) and env.unwrapped is env
+    in_turns = _is_host_side(_require_env(env, _USAGE)) and env.unwrapped is env
     if env._is_stream and not in_turns:
         raise TypeError(
             f"evaluate takes an unbatched environment without stream wrappers, got {type(env).__name__}. "

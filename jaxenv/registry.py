@@ -12,16 +12,16 @@ from jax.sharding import NamedSharding
 
 from jaxenv import _gymnasium_ids
 from jaxenv._messages import as_shape, describe, did_you_mean, suggestion
-from jaxenv.env import Env, is_host_side, require_env
+from jaxenv.env import Env, _is_host_side, _require_env
 from jaxenv.envs import _BUILT_IN, _PRESETS
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
 from jaxenv.wrappers._base import ORDER
 
-Factory = Callable[..., Env] | str
+_Factory = Callable[..., Env] | str
 
 _VERSIONED = re.compile(r"(.*)-v(\d+)")
 # By lower-case id: the id as it was registered, and its factory.
-_registry: dict[str, tuple[str, Factory]] = {id.lower(): (id, factory) for id, factory in _BUILT_IN.items()}
+_registry: dict[str, tuple[str, _Factory]] = {id.lower(): (id, factory) for id, factory in _BUILT_IN.items()}
 # By the prefix of their ids, other libraries: what makes an environment of one, and what lists its ids.
 _LIBRARIES = {
     name: (f"jaxenv.interop:from_{name}", f"jaxenv.interop._from_{name}:ids")
@@ -29,7 +29,7 @@ _LIBRARIES = {
 }
 
 
-def register(id: str, factory: Factory) -> None:
+def register(id: str, factory: _Factory) -> None:
     """Makes `factory(**params)` available as `id`, such as "Walk-v0".
 
     `factory` is an `Env` subclass, a function, or a "module:name" string that is imported on first use.
@@ -60,11 +60,11 @@ def make(id: str, max_episode_steps: int | None = None, **params: Any) -> Env:
     None for the environment's own limit and -1 for none. `params` are the environment's parameters.
     The ids of gymnax, pgx, jumanji and brax follow the library's name, as in "gymnax:Reacher-misc".
     """
-    id = resolve(id)
+    id = _resolve(id)
     env = _factory(id)(**params)
     if not isinstance(env, Env):
         raise TypeError(f"the factory of {id!r} must return a jaxenv.Env, got {describe(env)}")
-    return with_time_limit(env, max_episode_steps)
+    return _with_time_limit(env, max_episode_steps)
 
 
 def make_vec(
@@ -86,8 +86,8 @@ def make_vec(
     if isinstance(id_or_env, str):
         env = make(id_or_env, max_episode_steps, **params)
     else:
-        env = require_env(id_or_env, "make_vec(id_or_env, num_envs)")
-        if is_host_side(env):
+        env = _require_env(id_or_env, "make_vec(id_or_env, num_envs)")
+        if _is_host_side(env):
             options = {"max_episode_steps": max_episode_steps, "sharding": sharding, "axis_name": axis_name}
             return _as_it_is(env, num_envs, [name for name, x in (options | params).items() if x is not None])
         if env._is_stream:
@@ -95,7 +95,7 @@ def make_vec(
                 f"make_vec adds AutoReset and Batch itself, so it cannot go around {type(env).__name__}. "
                 f"{ORDER}"
             )
-        env = with_time_limit(env.with_params(**params), max_episode_steps)
+        env = _with_time_limit(env.with_params(**params), max_episode_steps)
     env = AutoReset(EpisodeStats(env))
     return Batch(env, num_envs, sharding=sharding, axis_name=axis_name)  # type: ignore[arg-type]
 
@@ -110,14 +110,14 @@ def _as_it_is(host_side: Env, num_envs: Any, options: list[str]) -> Env:
     return host_side
 
 
-def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:
+def _with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:
     """`env` with exactly one time limit: the given one, else the one it has, else its default."""
     if not any(isinstance(layer, TimeLimit) for layer in env._layers()):
         return TimeLimit(env, env.max_episode_steps if max_episode_steps is None else max_episode_steps)
     return env if max_episode_steps is None else env.with_params(max_episode_steps=max_episode_steps)
 
 
-def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
+def _resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
     """The registered id, or the prefixed id of another library, that `id` stands for.
 
     `listing` is how the caller's user lists the ids, for the error.
@@ -131,7 +131,7 @@ def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
         return found
     library, colon, name = id.strip().partition(":")
     if colon and (library := library.lower()) in _LIBRARIES:
-        return f"{library}:{resolve_in(library, name)}"
+        return f"{library}:{_resolve_in(library, name)}"
     if colon and library in ("gymnasium", "envpool"):
         raise ValueError(
             f"{id!r} runs on the host, and is no id. Call jaxenv.interop.from_{library}({name!r}, num_envs)."
@@ -145,7 +145,7 @@ def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
     )
 
 
-def resolve_in(library: str, id: str) -> str:
+def _resolve_in(library: str, id: str) -> str:
     """The id of another library, without the prefix, that `id` stands for."""
     known: Collection[str] = _imported(_LIBRARIES[library][1])()
     if found := id if id in known else _find(id.strip().lower(), known):

@@ -9,9 +9,9 @@ from jax import Array
 from jaxenv import _acting, _memory, _trees
 from jaxenv._messages import as_count, suggestion
 from jaxenv._threefry import as_key
-from jaxenv.env import Env, require_env
+from jaxenv.env import Env, _require_env
 from jaxenv.progress import ProgressBar
-from jaxenv.timestep import TimeStep, discount
+from jaxenv.timestep import TimeStep, _discount
 from jaxenv.wrappers import AutoReset
 
 _USAGE = "rollout(env, policy, key, num_steps)"
@@ -38,7 +38,7 @@ class Trajectory(NamedTuple):
     def discount(self) -> Any:
         """0 where terminated and 1 elsewhere, shaped like `reward`."""
         self._require("discount", "reward", "terminated")
-        return discount(self.reward, self.terminated)
+        return _discount(self.reward, self.terminated)
 
     @property
     def states(self) -> Any:
@@ -96,7 +96,7 @@ def rollout(
     Raises:
         MemoryError: Before any step, if the result cannot fit in memory.
     """
-    env = _resetting(require_env(env, _USAGE))
+    env = _resetting(_require_env(env, _USAGE))
     if initial_carry is None and carry is not None and state is not None:
         raise ValueError(
             "going on from a state with a carry needs initial_carry too: the value that the carry "

@@ -29,7 +29,7 @@ class TimeStep(NamedTuple):
     @property
     def discount(self) -> Any:
         """0 where terminated and 1 elsewhere, shaped like `reward`."""
-        return discount(self.reward, self.terminated)
+        return _discount(self.reward, self.terminated)
 
 
 class _NoInfo(Mapping[str, Any]):
@@ -68,7 +68,7 @@ class Outcome(NamedTuple):
     task_reward: Any = None
 
 
-def discount(reward: Any, terminated: Array) -> Any:
+def _discount(reward: Any, terminated: Array) -> Any:
     def shaped_like(leaf: Array) -> Array:
         agent_axes = tuple(range(terminated.ndim, leaf.ndim))
         return jnp.broadcast_to(jnp.expand_dims(~terminated, agent_axes), leaf.shape).astype(jnp.float32)

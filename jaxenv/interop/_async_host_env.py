@@ -12,7 +12,7 @@ from jaxenv import _trees
 from jaxenv._messages import INT32_MAX
 from jaxenv._params import static
 from jaxenv._threefry import as_key
-from jaxenv.env import RESET
+from jaxenv.env import _RESET
 from jaxenv.interop._host import Refusal
 from jaxenv.interop._host_env import HostEnv, Lanes, Step, at_rest, no_totals, report
 from jaxenv.spaces import Discrete
@@ -71,7 +71,7 @@ class AsyncHostEnv(HostEnv):
     _state_type: ClassVar[type] = AsyncState
 
     def reset(self, key: Array) -> tuple[AsyncState, TimeStep]:
-        as_key(key, RESET)
+        as_key(key, _RESET)
         return _reset(self, key)
 
     def send(self, state: AsyncState, action: Any, env_id: Any = None) -> AsyncState:

@@ -14,7 +14,7 @@ from jaxenv._messages import INT32_MAX, as_count, describe
 from jaxenv._params import static
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
-from jaxenv.registry import resolve_in, with_time_limit
+from jaxenv.registry import _resolve_in, _with_time_limit
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._bounds import packed
 
@@ -32,7 +32,7 @@ def from_gymnax(
     that name, or else goes to the constructor, which needs an id.
     """
     if isinstance(id_or_env, str):
-        source = _source_by_id(resolve_in("gymnax", id_or_env), params, options)
+        source = _source_by_id(_resolve_in("gymnax", id_or_env), params, options)
     else:
         _refuse_others(id_or_env)
         source = _foreign.given_source(id_or_env, object, "from_gymnax", {})
@@ -50,7 +50,7 @@ def from_gymnax(
         else:
             fixed.append((field.name, value))
     env = FromGymnax(source, type(params), tuple(fixed), traced).with_params(**options)
-    return with_time_limit(env, max_episode_steps)
+    return _with_time_limit(env, max_episode_steps)
 
 
 def ids() -> list[str]:

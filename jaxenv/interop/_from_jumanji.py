@@ -10,7 +10,7 @@ from jaxenv import spaces
 from jaxenv._extras import require
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
-from jaxenv.registry import resolve_in
+from jaxenv.registry import _resolve_in
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._time_limit import NO_LIMIT, TimeLimit
 
@@ -23,7 +23,7 @@ def from_jumanji(id_or_env: Any, *, max_episode_steps: int | None = None, **opti
     `options` go to its constructor, and need an id. `max_episode_steps` cannot exceed its `time_limit`.
     """
     if isinstance(id_or_env, str):
-        source = _foreign.source_of(_make, resolve_in("jumanji", id_or_env), options)
+        source = _foreign.source_of(_make, _resolve_in("jumanji", id_or_env), options)
     else:
         source = _foreign.given_source(id_or_env, _jumanji().Environment, "from_jumanji", options)
         _refuse_streams(source.env)

@@ -11,7 +11,7 @@ from jax import Array
 from jaxenv import _trees
 from jaxenv._params import static
 from jaxenv._threefry import as_key
-from jaxenv.env import RESET, RESET_WHERE, STEP, Env, wrong_state
+from jaxenv.env import _RESET, _RESET_WHERE, _STEP, Env, _wrong_state
 from jaxenv.interop._host import Host
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import TimeStep
@@ -80,16 +80,16 @@ class HostEnv(Env):
     _state_type: ClassVar[type] = HostState
 
     def reset(self, key: Array) -> tuple[Any, TimeStep]:
-        return _reset(self, as_key(key, RESET))
+        return _reset(self, as_key(key, _RESET))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
-        as_key(key, STEP)
-        self._check_state(state, STEP)
+        as_key(key, _STEP)
+        self._check_state(state, _STEP)
         return _step(self, state, self._as_action(action))
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
-        key = as_key(key, RESET_WHERE)
-        self._check_state(state, RESET_WHERE)
+        key = as_key(key, _RESET_WHERE)
+        self._check_state(state, _RESET_WHERE)
         return _reset_where(self, key, state, self._as_mask(mask))
 
     def reset_to(self, key: Array, state: Any) -> NoReturn:
@@ -176,7 +176,7 @@ class HostEnv(Env):
 
     def _check_state(self, state: Any, usage: str) -> None:
         if not isinstance(state, self._state_type):
-            raise wrong_state(self, state, usage)
+            raise _wrong_state(self, state, usage)
 
 
 # Jitted, so that a Python loop does not compile each call's callbacks anew.

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from jaxenv.env import Env, is_host_side, require_env
-from jaxenv.registry import make, with_time_limit
+from jaxenv.env import Env, _is_host_side, _require_env
+from jaxenv.registry import _with_time_limit, make
 
 
 def single_env(id_or_env: str | Env, caller: str, max_episode_steps: int | None = None, **params: Any) -> Env:
     """One pure environment with its time limit, which does not reset itself. The options are `make`'s."""
     if isinstance(id_or_env, str):
         return make(id_or_env, max_episode_steps, **params)
-    env = require_env(id_or_env, caller)
-    if is_host_side(env):
+    env = _require_env(id_or_env, caller)
+    if _is_host_side(env):
         raise TypeError(f"{caller} takes a pure environment, but {env} is host-side. Use its source instead.")
     if env._is_stream:
         raise TypeError(
             f"{caller} takes an id or one environment, as from jaxenv.make, and batches and resets it "
             f"itself, so it cannot go around {type(env).__name__}"
         )
-    return with_time_limit(env.with_params(**params), max_episode_steps)
+    return _with_time_limit(env.with_params(**params), max_episode_steps)

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxenv._files import write_atomically
 from jaxenv._messages import as_count, describe
-from jaxenv.env import Env, require_env
+from jaxenv.env import Env, _require_env
 from jaxenv.render._encoding import CLEAR, encode
 from jaxenv.render._paths import PathLike, as_destination
 from jaxenv.render._replay import Replay, replay
@@ -65,7 +65,7 @@ def gif(
         ValueError: Before any drawing, if the GIF would have more than 8,192 pixels a side, 100,000 frames,
             or a billion pixels in all.
     """
-    env = require_env(env, "gif(env, states)")
+    env = _require_env(env, "gif(env, states)")
     fps = _as_fps(getattr(env.unwrapped, "render_fps", _DEFAULT_FPS) if fps is None else fps)
     path = None if path is None else as_destination(path, ".gif")
     shown = replay(env, states, as_count("max_lanes", max_lanes))

@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxenv import _axes, _trees
 from jaxenv._threefry import as_key, reset_key
-from jaxenv.env import STEP
+from jaxenv.env import _STEP
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import ORDER, StreamWrapper
 
@@ -24,7 +24,7 @@ class AutoReset(StreamWrapper):
             raise TypeError(f"AutoReset cannot go around {type(self.env).__name__}. {ORDER}")
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
-        key = as_key(key, STEP)
+        key = as_key(key, _STEP)
         state, timestep = self.env.step(key, state, action)
         # Selecting the state and observing once is cheaper than selecting between two observations.
         state = self.env._restart_where(reset_key(key), state, timestep.done)

@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxenv._guards import info_space_of, refuse_overrides
 from jaxenv._trees import same_structure
-from jaxenv.env import Env, is_host_side, require_env, wrong_state
+from jaxenv.env import Env, _is_host_side, _require_env, _wrong_state
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import Outcome, TimeStep
 
@@ -78,7 +78,7 @@ class Wrapper(Env):
         return type(self).action_space is not Wrapper.action_space
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
-        require_env(arguments["env"], type(self).__name__)
+        _require_env(arguments["env"], type(self).__name__)
 
     def _layers(self) -> Iterator[Env]:
         yield self
@@ -155,7 +155,7 @@ class EpisodeWrapper(Wrapper):
         super()._check_arguments(arguments)
         if arguments["env"]._is_stream:
             name = type(self).__name__
-            if is_host_side(arguments["env"]):
+            if _is_host_side(arguments["env"]):
                 raise TypeError(
                     f"{name} works on one episode, but {arguments['env']} runs its episodes on the host. Use "
                     "the source's own wrappers or options."
@@ -180,7 +180,7 @@ class EpisodeWrapper(Wrapper):
 
     def _check_state(self, state: Any, usage: str) -> None:
         if not hasattr(state, "inner"):
-            raise wrong_state(self, state, usage)
+            raise _wrong_state(self, state, usage)
         self.env._check_state(state.inner, usage)
 
 

@@ -15,7 +15,7 @@ from jaxenv import _axes, _memory, _sharding, _trees
 from jaxenv._messages import as_count, as_shape
 from jaxenv._params import static
 from jaxenv._threefry import as_key, lane_key
-from jaxenv.env import RESET, RESET_TO, RESET_WHERE, STEP, Env, is_host_side
+from jaxenv.env import _RESET, _RESET_TO, _RESET_WHERE, _STEP, Env, _is_host_side
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import StreamWrapper
@@ -39,7 +39,7 @@ class Batch(StreamWrapper):
     axis_name: Hashable = static(None)
 
     def __post_init__(self) -> None:
-        if is_host_side(self.env):
+        if _is_host_side(self.env):
             raise TypeError(f"{self.env} is a batch already")
         if batch_of(self.env) is not None:
             raise TypeError(
@@ -84,23 +84,23 @@ class Batch(StreamWrapper):
         return self.env.action_space
 
     def reset(self, key: Array) -> tuple[Any, TimeStep]:
-        key, lanes = as_key(key, RESET), math.prod(self.batch_shape)
+        key, lanes = as_key(key, _RESET), math.prod(self.batch_shape)
         size = lanes * _trees.size_in_bytes(jax.eval_shape(lambda: self.env.reset(key)))
         _memory.require(size, f"A batch of {lanes:,} lanes", "Use fewer lanes.")
         return self._in_lanes("reset", key)
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
-        key = as_key(key, STEP)
-        self._check_state(state, STEP)
+        key = as_key(key, _STEP)
+        self._check_state(state, _STEP)
         return self._in_lanes("step", key, state, self._as_action(action))
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
-        key = as_key(key, RESET_WHERE)
-        self._check_state(state, RESET_WHERE)
+        key = as_key(key, _RESET_WHERE)
+        self._check_state(state, _RESET_WHERE)
         return self._in_lanes("reset_where", key, state, self._as_mask(mask))
 
     def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
-        key = as_key(key, RESET_TO)
+        key = as_key(key, _RESET_TO)
         return self._in_lanes("reset_to", key, self._as_innermost(key, state))
 
     def render(self, state: Any) -> Array:

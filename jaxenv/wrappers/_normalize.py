@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxenv import _axes, _sharding, _trees
 from jaxenv._params import param, static
-from jaxenv.env import RESET_WHERE, STEP, Env, wrong_state
+from jaxenv.env import _RESET_WHERE, _STEP, Env, _wrong_state
 from jaxenv.spaces import Box, Dict, Space, Tuple
 from jaxenv.timestep import Outcome, TimeStep
 from jaxenv.wrappers import _running_statistics
@@ -77,7 +77,7 @@ class _Normalizer(StreamWrapper):
     def _check_state(self, state: Any, usage: str) -> None:
         if not isinstance(state, self._state_type):
             advice = " A saved state is loaded with like=." if hasattr(state, "statistics") else ""
-            raise TypeError(f"{wrong_state(self, state, usage)}{advice}")
+            raise TypeError(f"{_wrong_state(self, state, usage)}{advice}")
         self.env._check_state(state.inner, usage)
 
     def _wrapped_state(self, state: Any) -> Any:
@@ -120,12 +120,12 @@ class NormalizeObservation(_Normalizer):
         return self._begin(*self.env.reset_to(key, state))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[NormalizeObservationState, TimeStep]:
-        self._check_state(state, STEP)
+        self._check_state(state, _STEP)
         inner, timestep = self.env.step(key, state.inner, action)
         return self._normalized(inner, timestep, self._updated(state.statistics, timestep.obs))
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[NormalizeObservationState, TimeStep]:
-        self._check_state(state, RESET_WHERE)
+        self._check_state(state, _RESET_WHERE)
         return self._normalized(*self.env.reset_where(key, state.inner, mask), state.statistics)
 
     def _template(self) -> Any:
@@ -172,7 +172,7 @@ class NormalizeReward(_Normalizer):
         return self._begin(*self.env.reset_to(key, state))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[NormalizeRewardState, TimeStep]:
-        self._check_state(state, STEP)
+        self._check_state(state, _STEP)
         inner, timestep = self.env.step(key, state.inner, action)
         returns = jax.tree.map(
             lambda sum, new: self.gamma * sum + new, state.discounted_return, timestep.reward
@@ -182,7 +182,7 @@ class NormalizeReward(_Normalizer):
         return state, timestep._replace(reward=_scaled(timestep.reward, statistics, self.epsilon))
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[NormalizeRewardState, TimeStep]:
-        self._check_state(state, RESET_WHERE)
+        self._check_state(state, _RESET_WHERE)
         inner, timestep = self.env.reset_where(key, state.inner, mask)
         returns = _zero_where(_sharding.like(self._as_mask(mask), timestep.done), state.discounted_return)
         return NormalizeRewardState(inner, state.statistics, returns), timestep
