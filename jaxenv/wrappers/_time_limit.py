@@ -72,4 +72,4 @@ class _BindingLimit:
 
 
 # In the class's body it would be taken for the parameter's default.
-TimeLimit.max_episode_steps = _BindingLimit()  # type: ignore[assignment,misc]
+TimeLimit.max_episode_steps = _BindingLimit()  # type: ignore[assignment]

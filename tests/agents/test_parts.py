@@ -150,7 +150,7 @@ def test_a_whole_float_is_a_count():
     [
         (lambda: PPO("CartPole-v1"), r"use PPO.tuned\('CartPole-v1'\)"),
         (lambda: PPO(jaxenv.make_vec("CartPole-v1", 4)), "takes an unbatched environment"),
-        (lambda: PPO(tasks.Quiz), "takes an unbatched environment"),
+        (lambda: PPO(tasks.Quiz), r"got a class. Write Quiz\(\)"),
         (lambda: PPO(MaskedSwitches()), "action_mask goes with Discrete or MultiDiscrete actions"),
         (lambda: PPO(Duet()), "one reward a step"),
         (lambda: PQN.tuned("Pendulum-v1"), r"PQN takes one Discrete action, got Box\(-2.0, 2.0"),
@@ -208,7 +208,6 @@ def test_the_convolution_by_patches_is_xlas_own():
         (lambda agent: agent.replace(gama=0.1), "no setting 'gama'. Did you mean 'gamma'"),
         (lambda agent: PQN(agent.env, gravity=1), r"jaxenv.make\(id, gravity=...\)"),
         (lambda agent: PPO.tuned("CartPole-v1", gravity=1), r"jaxenv.make\(id, gravity=...\)"),
-        (lambda agent: PPO(Duet), r"Write Duet\(\)"),
     ],
 )
 def test_a_mistaken_call_is_told_the_right_one(call, message):
