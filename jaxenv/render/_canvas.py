@@ -28,7 +28,7 @@ class Canvas:
     Shapes are placed in world coordinates, with y upwards. At first the origin is in the middle and the
     picture is 1 wide; `view` changes that. Every number but the picture's size may be traced.
 
-    A color is a name in `Canvas.PALETTE`, "#rrggbb", or three numbers from 0 to 255. `alpha` is a shape's
+    A colour is a name in `Canvas.PALETTE`, "#rrggbb", or three numbers from 0 to 255. `alpha` is a shape's
     opacity, so a false or zero one hides it. With `outline`, a width, only the shape's edge is drawn.
 
     Whatever is drawn before the first traced value is drawn once, while tracing: put scenery first.

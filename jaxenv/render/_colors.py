@@ -44,14 +44,16 @@ def as_packed(color: Color) -> Any:
         code = PALETTE.get(color, color)
         if not re.fullmatch("#[0-9a-fA-F]{6}", code):
             raise ValueError(
-                f"{color!r} is not a color.{suggestion(color, PALETTE)} Give '#rrggbb', three numbers from "
+                f"{color!r} is not a colour.{suggestion(color, PALETTE)} Give '#rrggbb', three numbers from "
                 f"0 to 255, or one of: {', '.join(PALETTE)}."
             )
         return np.uint32(int(code[1:], 16))
     xp = numpy_for(color)
     channels = xp.asarray(color)
     if channels.shape != (3,):
-        raise TypeError(f"a color is a name, '#rrggbb' or three numbers from 0 to 255, got {describe(color)}")
+        raise TypeError(
+            f"a colour is a name, '#rrggbb' or three numbers from 0 to 255, got {describe(color)}"
+        )
     return pack(xp.clip(xp.round(channels.astype(np.float32)), 0, 255))
 
 

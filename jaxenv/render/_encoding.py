@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxenv.render._colors import unpack
 
-CLEAR = np.uint32(1 << 24)  # no color: the page shows through a pixel that is this in every frame
+CLEAR = np.uint32(1 << 24)  # no colour: the page shows through a pixel that is this in every frame
 
 _UNCHANGED = 255  # the transparent index
 _MAX_CANDIDATES = 1 << 15
@@ -60,7 +60,7 @@ def _change(previous: np.ndarray, frame: np.ndarray) -> _Change:
 
 
 def _choose_palette(colors: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Up to 255 of the colors, as RGB. Each is the worst served so far, by its error and its frequency."""
+    """Up to 255 of the colours, as RGB. Each is the worst served so far, by its error and its frequency."""
     common = np.argsort(counts, kind="stable")[::-1][:_MAX_CANDIDATES]
     rgb, weights = unpack(colors[common]), np.sqrt(counts[common].astype(np.float32))
     channels = rgb.T.astype(np.float32, order="C")

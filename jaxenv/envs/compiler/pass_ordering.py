@@ -10,7 +10,7 @@ Reward: The fall in cost. With `reward="relative"` it is divided by what the pas
     `env.unwrapped.pipeline` gain on the same program, or by 1 if they gain less.
 End: At "stop".
 Picture: The instructions from left to right, up to 120, each under a block for each unit of its cost. Inputs
-    and outputs are yellow, copies gray, sums green, products orange, divisions red, bit operations teal,
+    and outputs are yellow, copies grey, sums green, products orange, divisions red, bit operations teal,
     loads blue and stores purple. An arc joins a result to each use.
 Reference: CompilerGym's LLVM task (Cummins et al., 2022), with a graph after ProGraML (Cummins et al., 2021).
 Differences: The language and the passes are this library's own, not LLVM's: one basic block of 32-bit

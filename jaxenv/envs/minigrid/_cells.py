@@ -39,7 +39,7 @@ def is_one_of(cell: Array, *kinds: int) -> Array:
 
 
 def channels(cells: Array) -> Array:
-    """The original's three numbers for each of uint8 `cells`: the object, its color and its state."""
+    """The original's three numbers for each of uint8 `cells`: the object, its colour and its state."""
     kind, channel = kind_of(cells)[..., None], np.arange(3)
     is_shut = kind >= CLOSED_DOOR
     state = jnp.where(is_shut, kind - (CLOSED_DOOR - 1), 0)

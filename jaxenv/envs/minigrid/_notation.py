@@ -29,7 +29,7 @@ _THINGS = {
 _LEGEND = (
     "a cell is . (empty), # (wall), ~ (lava), a start (> v < ^ @), or G (goal), K (key), B (ball), X (box), "
     "O, D or L (an open, closed or locked door). Where spaces separate a row's cells, a letter may be "
-    "followed by a color: r, g, b, p, y or e (grey)"
+    "followed by a colour: r, g, b, p, y or e (grey)"
 )
 
 

@@ -2,9 +2,9 @@
 
 Observation: The dict of `image`, `direction` and `mission`.
 Actions: The seven of MiniGrid.
-Reward: That of success, for a thing of the right kind and color.
+Reward: That of success, for a thing of the right kind and colour.
 End: When anything is picked up.
-Picture: Keys and balls in their colors.
+Picture: Keys and balls in their colours.
 Reference: minigrid 3.3's `FetchEnv`.
 Differences: None.
 """
@@ -21,7 +21,7 @@ _REQUESTS = ("get a", "go get a", "fetch a", "go fetch a", "you must fetch a")
 
 
 class Fetch(Task):
-    """A room with keys and balls of random colors."""
+    """A room with keys and balls of random colours."""
 
     size: int = static(8, at_least=4, at_most=MAX_SIDE)  # the grid's side, with its outer wall
     numObjs: int = static(3, at_least=1, at_most=16)  # the keys and balls

@@ -21,7 +21,7 @@ from jaxenv.envs.minigrid._task import Task
 
 
 class GoToDoor(Task):
-    """A room of a random size, with a door of another color in each wall."""
+    """A room of a random size, with a door of another colour in each wall."""
 
     size: int = static(5, at_least=5, at_most=MAX_SIDE)  # the grid's side, and the room's at most
     see_through_walls = True

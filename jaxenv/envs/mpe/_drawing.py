@@ -35,7 +35,7 @@ def like_landmarks(numbers: ArrayLike) -> Array:
 
 
 def rings(landmarks: Array) -> Discs:
-    """Three landmarks that are told apart by color."""
+    """Three landmarks that are told apart by colour."""
     return Discs(landmarks, 0.12, like_landmarks(np.arange(3)), outline=0.03)
 
 

@@ -1,12 +1,12 @@
 """Two agents each know which landmark the other should reach, and have ten words to say it with.
 
-Observation: For each agent: its velocity, the vectors to the three landmarks, the color of the other's goal,
+Observation: For each agent: its velocity, the vectors to the three landmarks, the colour of the other's goal,
     and what the other said in the last step.
 Actions: For each agent, `move + 5 * word`. With `continuous_actions`, a move and then ten words' strengths.
 Reward: `local_ratio` times minus the distance of the other agent to its goal, plus the rest times the mean of
     that for both.
 End: Only at the time limit.
-Picture: The landmarks are rings, and an agent has its goal's color. The bars show what each one says.
+Picture: The landmarks are rings, and an agent has its goal's colour. The bars show what each one says.
 Reference: mpe2's simple_reference_v3.
 Differences: None of its own.
 """

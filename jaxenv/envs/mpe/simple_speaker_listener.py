@@ -1,12 +1,12 @@
 """A speaker who cannot move tells a listener who cannot speak which landmark to reach.
 
-Observation: By team. The `speaker` has the goal's color. The `listener` has its velocity, the vectors to the
+Observation: By team. The `speaker` has the goal's colour. The `listener` has its velocity, the vectors to the
     three landmarks, and what the speaker said in the last step.
 Actions: By team. The `speaker` says one of three words, or with `continuous_actions` gives a strength to
     each. The `listener` moves.
 Reward: For both, minus the squared distance from the listener to the goal.
 End: Only at the time limit.
-Picture: The landmarks are rings, and the listener has the goal's color. The bars show what is said.
+Picture: The landmarks are rings, and the listener has the goal's colour. The bars show what is said.
 Reference: mpe2's simple_speaker_listener_v4.
 Differences: The speaker has no place in the plane. In the original it has one that only the picture shows.
 """

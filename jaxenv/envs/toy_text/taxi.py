@@ -8,7 +8,7 @@ Actions: South 0, north 1, east 2, west 3, pick up 4, drop off 5. Driving into a
 Reward: 20 for the delivery, -10 for picking up nobody or for dropping off without a passenger or a stand,
     and -1 for any other step.
 End: When the passenger is dropped off at the destination.
-Picture: The colored squares are the stands, and the flag is the destination. The passenger waits at a stand,
+Picture: The coloured squares are the stands, and the flag is the destination. The passenger waits at a stand,
     or shows in the taxi's window.
 Reference: Gymnasium's Taxi-v4, after Dietterich (2000).
 Differences: `info["prob"]` is 0 at a reset, not 1. The action mask holds bools, not int8.
