@@ -5,7 +5,7 @@ from typing import Any
 import jax
 
 import jaxenv
-from benchmarks.timing import Contestant
+from benchmarks.timing import Contestant, cores
 
 
 def ours(task: str, lanes: int, **params: Any) -> Contestant:
@@ -64,6 +64,13 @@ def from_jumanji(env: Any, lanes: int) -> Contestant:
         return state, timestep.observation, timestep.reward
 
     return Contestant(reset, step)
+
+
+def envpools_batch(task: str, lanes: int) -> Any:
+    """With a thread for each core that this process may use."""
+    import envpool
+
+    return envpool.make_gymnasium(task, num_envs=lanes, num_threads=cores())
 
 
 def draw_actions(task: str, lanes: int, total_steps: int) -> jax.Array:

@@ -9,12 +9,10 @@ Gymnasium. EnvPool runs the whole task on C MuJoCo, in float64 with the model's 
 import argparse
 import copy
 import importlib.metadata
-import os
 import warnings
 from collections.abc import Callable
 from typing import Any
 
-import envpool
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -23,7 +21,7 @@ import numpy as np
 from mujoco import mjx
 
 import jaxenv
-from benchmarks.contestants import ours
+from benchmarks.contestants import envpools_batch, ours
 from benchmarks.timing import Contestant, compile_scan, in_turns, machine
 
 # The steps of each lane in one timed run.
@@ -91,8 +89,7 @@ def from_mjx(task: str, *start: np.ndarray) -> Contestant:
 
 
 def envpools_loop(task: str, actions: np.ndarray) -> Callable[[], Any]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = envpool.make_gymnasium(task, num_envs=actions.shape[1], num_threads=cores)
+    pool = envpools_batch(task, actions.shape[1])
     pool.reset()
     return lambda: sum(pool.step(action)[1] for action in actions)
 

@@ -69,12 +69,15 @@ def scan_of(contestant: Contestant) -> Callable[..., Any]:
     return scan
 
 
+def cores() -> int | None:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
 def machine() -> str:
     processor = platform.processor() or platform.machine()
     if (cpuinfo := Path("/proc/cpuinfo")).exists():
         names = [line for line in cpuinfo.read_text().splitlines() if line.startswith("model name")]
         processor = names[0].partition(":")[2].strip() if names else processor
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     device = jax.devices()[0]
-    hardware = f"{processor}, {cores} cores" if device.platform == "cpu" else device.device_kind
+    hardware = f"{processor}, {cores()} cores" if device.platform == "cpu" else device.device_kind
     return f"{hardware}; Python {platform.python_version()}, jax {jax.__version__}"

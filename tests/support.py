@@ -30,6 +30,9 @@ LAYOUTS = [id for id in TASKS if id.startswith("MiniGrid") and id not in ONE_OF_
 # Each program takes MJX many seconds to compile, so the shared tests only trace these. Their own do the rest.
 ON_MJX = [id for id in TASKS if ".mujoco." in _BUILT_IN[id]]
 
+# Nearly as slow to compile. Their own tests share a few programs, and `check_env` runs on the first.
+LANDERS = ["LunarLander-v3", "LunarLanderContinuous-v3"]
+
 # These keep no floats in their states, whose bits are what can differ between programs and versions of JAX.
 _FAMILIES_WITHOUT_FLOATS = ("toy_text", "minatar", "bsuite", "minigrid", "games", "compiler")
 WITHOUT_FLOATS = [

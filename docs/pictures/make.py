@@ -8,6 +8,7 @@ import numpy as np
 
 import jaxenv
 from docs.pictures import (
+    scenes_box2d,
     scenes_bsuite,
     scenes_classic_control,
     scenes_combinatorial,
@@ -16,6 +17,7 @@ from docs.pictures import (
     scenes_minatar,
     scenes_minigrid,
     scenes_mpe,
+    scenes_mujoco,
     scenes_toy_text,
 )
 from jaxenv import render
@@ -57,17 +59,21 @@ def main():
         scenes_classic_control,
         scenes_toy_text,
         scenes_minatar,
+        scenes_box2d,
         scenes_bsuite,
         scenes_compiler,
         scenes_combinatorial,
         scenes_minigrid,
         scenes_games,
         scenes_mpe,
+        scenes_mujoco,
     )
     for name, env, policy, seed, steps, pause in (scene for family in families for scene in family.scenes()):
         states = episode(env, policy, seed, steps, pause)
         if name == "cartpole":  # one sweep, once the swing has settled, so that the loop closes
             states = jax.tree.map(lambda leaf: leaf[200:500], states)
+        if name in ("hopper", "walker2d"):  # 125 steps a second are more than a GIF plays
+            states = jax.tree.map(lambda leaf: leaf[::3], states)
         print(name, render.gif(env, states, HERE / f"{name}.gif"))
 
     batch = jaxenv.make_vec("Pendulum-v1", 8)

@@ -30,6 +30,15 @@ _SHORT_SIGHTED = {
 _PARTICLES = {"total_steps": 500_000, "num_envs": 64, "num_epochs": 2, "num_minibatches": 8, "gamma": 0.9}
 # The image holds small codes, not brightness, and the missions are few.
 _GRIDS = {"flatten_observations": True}
+# The reward for coming to rest is hundreds of steps away, so the horizon is long.
+_LANDER = {
+    "total_steps": 1_000_000,
+    "num_envs": 128,
+    "learning_rate": 3e-3,
+    "gamma": 0.999,
+    "gae_lambda": 0.98,
+    "entropy_weight": 0.01,
+}
 
 PPO: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE | {"entropy_weight": 0.01}),
@@ -51,6 +60,9 @@ PPO: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.7,
         "entropy_weight": 0.05,
     },
+    "InvertedPendulum": {"total_steps": 100_000, "learning_rate": 3e-3},
+    "LunarLander": _LANDER,
+    "LunarLanderContinuous": _LANDER,
     "MountainCar": {"total_steps": 1_000_000, "entropy_weight": 0.01, "learning_rate": 3e-3},
     "MaxCut": _SHORT_SIGHTED,
     "PassOrdering": _SHORT_SIGHTED | {"num_steps": 16},

@@ -57,7 +57,8 @@ def gif(
         env: The environment that made the states, single or batched, with its wrappers.
         states: Stacked over time, as in `rollout(..., keep_states=True).trajectory.states`.
         path: Where to save it too.
-        fps: Frames a second, from 0.01 to 50. By default the environment's `render_fps`, or else 25.
+        fps: Frames a second, from 0.01 to 50. By default the environment's `render_fps`, or else 25. One
+            whose `render_fps` is above 50 plays at 50, in slow motion.
         max_lanes: Only the first so many lanes of a batch, in row-major order, are drawn.
         columns: Lanes in a row of the grid. By default the grid is about square.
 
@@ -66,7 +67,7 @@ def gif(
             or a billion pixels in all.
     """
     env = _require_env(env, "gif(env, states)")
-    fps = _as_fps(getattr(env.unwrapped, "render_fps", _DEFAULT_FPS) if fps is None else fps)
+    fps = _as_fps(_pace_of(env) if fps is None else fps)
     path = None if path is None else as_destination(path, ".gif")
     shown = replay(env, states, as_count("max_lanes", max_lanes))
     columns = math.ceil(math.sqrt(shown.lanes)) if columns is None else as_count("columns", columns)
@@ -87,6 +88,11 @@ def _tiled(shown: Replay, shape: tuple[int, int], columns: int) -> Iterator[np.n
             top, left = lane // columns * (shown.height + _GAP), lane % columns * (shown.width + _GAP)
             frame[top : top + shown.height, left : left + shown.width] = next(shown.pictures)
         yield frame
+
+
+def _pace_of(env: Env) -> Any:
+    pace = getattr(env.unwrapped, "render_fps", _DEFAULT_FPS)
+    return min(float(pace), _MAX_FPS) if isinstance(pace, numbers.Real) else pace
 
 
 def _as_fps(fps: Any) -> float:

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 import jaxenv
 from jaxenv.checks import _check_types
 from jaxenv.envs import _PRESETS
-from tests.support import LAYOUTS, ON_MJX, ONE_OF_EACH, TASKS, WITHOUT_FLOATS, key, play
+from tests.support import LANDERS, LAYOUTS, ON_MJX, ONE_OF_EACH, TASKS, WITHOUT_FLOATS, key, play
 
 # These only turn off `use_minimal_action_set`, which all the games read in the same code, as Freeway-v0 does.
 ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaquest", "SpaceInvaders")]
@@ -20,7 +20,7 @@ ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaques
 # These are a checked task at another size. Their family's tests compare each with its original.
 OTHER_SIZES = [id for id in _PRESETS if id not in TASKS]
 
-ONLY_TRACED = OTHER_SIZES + LAYOUTS + ON_MJX
+ONLY_TRACED = OTHER_SIZES + LAYOUTS + ON_MJX + LANDERS[1:]
 PLAYED = [id for id in TASKS if id not in ON_MJX]
 
 
@@ -87,7 +87,7 @@ def test_the_tasks_that_are_taken_to_hold_no_floats_hold_none():
         assert all(leaf.dtype.kind != "f" for leaf in jax.tree.leaves(state)), id
 
 
-@each_of(PLAYED, quick=[*ONE_OF_EACH, *(id for id in PLAYED if id not in WITHOUT_FLOATS)])
+@each_of(PLAYED, quick=[*ONE_OF_EACH, *(id for id in PLAYED if id not in WITHOUT_FLOATS + LANDERS)])
 def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
     steps = played(id)[3]
     going_on = ~np.asarray(steps.done)

@@ -127,11 +127,12 @@ def test_the_duration_is_true_even_if_nothing_moves(fps, total):
     assert min(durations) >= 20
 
 
-def test_an_environment_sets_its_own_pace_through_wrappers():
-    class Slow(Lamp):
-        render_fps = 2
+@pytest.mark.parametrize(("pace", "duration"), [(2, 500), (125, 20)])
+def test_an_environment_sets_its_own_pace_through_wrappers_up_to_what_browsers_play(pace, duration):
+    class Paced(Lamp):
+        render_fps = pace
 
-    assert decode(gif(AutoReset(Slow()), shades(2)))[1] == (500, 500)
+    assert decode(gif(AutoReset(Paced()), shades(2)))[1] == (duration, duration)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ class Nearness(NamedTuple):
 
 @jax.jit
 def edges_near(terrain: Array, x: Array) -> tuple[Edge, Edge]:
-    """The two edges that meet nearest to `x`. The even one is first, so an edge keeps its place as x moves."""
+    """The two edges that meet nearest to `x`. The even one is first, so each keeps its place as x moves."""
     joint = jnp.clip(jnp.round(x * (1 / EDGE_WIDTH)), 1, len(terrain) - 2).astype(jnp.int32)
 
     def edge(index: Array) -> Edge:

@@ -164,9 +164,8 @@ class LunarLander(Env):
         nozzle = Vector(-across, -4 * PIXEL - 2 * along).turned(heading)
         hull = HULL.struck(hull, pivot + nozzle, nozzle * (-_MAIN_POWER * main))
         nozzle = Vector(-3 * across - 12 * PIXEL * jnp.sign(side), -along).turned(heading)
-        mount = (
-            Vector(-17 * heading.y, 14 * heading.x) * PIXEL
-        )  # Gymnasium's, though it is no point of the hull
+        # This is Gymnasium's mount, though it is no fixed point of the hull.
+        mount = Vector(-17 * heading.y, 14 * heading.x) * PIXEL
         return HULL.struck(hull, pivot + mount + nozzle, nozzle * (-_SIDE_POWER * jnp.abs(side)))
 
     def _pulled_down(self, body: Body) -> Body:

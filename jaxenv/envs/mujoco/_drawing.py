@@ -15,8 +15,9 @@ from jaxenv.render import Canvas
 _WIDTH, _HEIGHT = 320, 200
 _GRID_LINES = 6  # across the picture
 # The world's directions that point right and up in the picture.
-_SIDE, _ABOVE = np.float32([[1, 0, 0], [0, 0, 1]]), np.float32([[1, 0, 0], [0, 1, 0]])
-_OBLIQUE = np.float32([[1, 0, 0], [0, 0.6, 0.8]])
+_SIDE = np.array([[1, 0, 0], [0, 0, 1]], np.float32)
+_ABOVE = np.array([[1, 0, 0], [0, 1, 0]], np.float32)
+_OBLIQUE = np.array([[1, 0, 0], [0, 0.6, 0.8]], np.float32)
 
 
 class _Camera(NamedTuple):
@@ -35,7 +36,7 @@ def picture(file: ModelFile, qpos: Array) -> Array:
     center = camera.center
     if camera.follows.any():
         # Jumps and falls do not move the camera.
-        shift = (places[_followed(model)].mean(0) - camera.anchor) * np.float32([1, 1, 0])
+        shift = (places[_followed(model)].mean(0) - camera.anchor) * np.array([1, 1, 0], np.float32)
         center = center + camera.follows * (camera.axes @ shift)
     canvas = _ground(camera, center)
     for geom in _solids(model):
@@ -67,12 +68,12 @@ def _ground(camera: _Camera, center: Any) -> Canvas:
 def _solid(canvas: Canvas, model: Any, geom: int, place: Array, frame: Array) -> Canvas:
     """One geom. `frame` holds its three axes in the picture. What is not round is drawn as a box."""
     kinds, color = libraries()[1].GeomType, _color(model, geom)
-    kind, size = model.geom_type[geom], np.float32(model.geom_size[geom])
+    kind, size = model.geom_type[geom], model.geom_size[geom].astype(np.float32)
     if kind == kinds.SPHERE:
         return canvas.circle(place, size[0], color)
     if kind == kinds.CAPSULE:
         return canvas.line(place - size[1] * frame[:, 2], place + size[1] * frame[:, 2], 2 * size[0], color)
-    halves = np.float32(model.geom_aabb[geom, 3:])
+    halves = model.geom_aabb[geom, 3:].astype(np.float32)
     if kind in (kinds.CYLINDER, kinds.ELLIPSOID):
         longest, radius = halves.argmax(), np.median(halves)
         reach = (halves[longest] - radius) * frame[:, longest]
@@ -142,6 +143,6 @@ def _camera(file: ModelFile) -> _Camera:
     if roams and axes is _SIDE and floor is not None:
         low[1] = min(low[1], floor)
     width = (1.5 if roams else 1.25) * max(high[0] - low[0], (high[1] - low[1]) * _WIDTH / _HEIGHT)
-    follows = np.float32([roams, roams and axes is not _SIDE])
+    follows = np.array([roams, roams and axes is not _SIDE], np.float32)
     anchor = np.float32(data.geom_xpos[followed].mean(0) if roams else np.zeros(3))
     return _Camera(axes, np.float32((low + high) / 2), float(width), follows, anchor, floor)

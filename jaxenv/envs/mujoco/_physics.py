@@ -20,7 +20,7 @@ FORCES = ("actuator_force", "qfrc_actuator", "qfrc_constraint", "cfrc_ext")
 
 LARGEST = 1e10  # MuJoCo's mjMAXVAL
 # For each stage of RK4: the weight of its rates in the step, and how far they lead to the next stage.
-_WEIGHTS, _REACHES = np.float32([1, 2, 2, 1]) / 6, np.float32([0.5, 0.5, 1, 0])
+_WEIGHTS, _REACHES = np.array([1, 2, 2, 1], np.float32) / 6, np.array([0.5, 0.5, 1, 0], np.float32)
 
 
 class MujocoState(NamedTuple):

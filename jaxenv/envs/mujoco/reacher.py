@@ -47,7 +47,8 @@ class Reacher(Task):
         # Uniform over a disc.
         radius, bearing = 0.2 * jnp.sqrt(jnp.abs(noise[angles])), jnp.pi * noise[angles + 1]
         target = radius * jnp.stack([jnp.cos(bearing), jnp.sin(bearing)])
-        arm = np.float32(self.model.qpos0[:angles]) + self.reset_noise_scale * noise[:angles]
+        spread = self.reset_noise_scale  # type: ignore[operator]  # mypy misreads a field's new default
+        arm = np.float32(self.model.qpos0[:angles]) + spread * noise[:angles]
         return self.state_at(jnp.concatenate([arm, target]), jnp.pad(0.005 * noise[angles + 2 :], (0, 2)))
 
     def reward(self, before: MujocoState, action: Array, after: MujocoState) -> dict[str, Array]:

@@ -14,7 +14,7 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)  # raised as an error, SWIG's crashes Python
     from gymnasium.envs.box2d.lunar_lander import heuristic
 
-__all__ = ["heuristic", "make", "start", "state_of"]
+__all__ = ["heuristic", "let_converge", "make", "start", "state_of"]
 
 
 class _Repeating:
@@ -37,6 +37,12 @@ def start(original, seed, draws=(0.0, 0.0)):
     obs, _ = original.reset(seed=seed)
     original.unwrapped.np_random = _Repeating(draws)
     return obs
+
+
+def let_converge(original, converges=True):
+    """For the rest of the episode, gives Box2D's velocity solver 4,000 passes in place of Gymnasium's 180."""
+    world = original.unwrapped.world
+    world.Step = lambda dt, passes, most: type(world).Step(world, dt, 4000 if converges else passes, most)
 
 
 def state_of(original):

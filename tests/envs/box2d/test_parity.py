@@ -12,7 +12,7 @@ from scipy import stats
 import jaxenv
 from jaxenv.agents import PPO
 from jaxenv.envs.box2d._bodies import HULL, PARTS, Vector
-from tests.envs.box2d.original import heuristic, make, start, state_of
+from tests.envs.box2d.original import heuristic, let_converge, make, start, state_of
 from tests.support import key
 
 DISCRETE, CONTINUOUS = "LunarLander-v3", "LunarLanderContinuous-v3"
@@ -159,7 +159,6 @@ def test_a_hundred_steps_of_free_flight_track_box2d(id, params, dispersion):
         seen.append(np.column_stack([timestep.obs, timestep.reward]))
     errors = np.abs(np.stack(seen) - expected)
     assert np.isfinite(errors[-1, :, 0]).sum() >= 40
-    print("FLIGHT", np.nanmax(errors, (0, 1)), np.nanmedian(errors[-1], 0))
     assert (np.nanmax(errors, (0, 1)) <= [*[0.02] * 6, 0, 0, 0.5]).all()
     assert np.nanmedian(errors[-1, :, :6].max(1)) < 1e-3
 
@@ -170,35 +169,25 @@ def steps_on_the_ground(policy):
     original, rng, rows = make(DISCRETE), np.random.default_rng(0), []
     for seed in range(1000):
         obs, ended = start(original, seed), False
-        world = original.unwrapped.world
         while not ended:
             action = np.int32(heuristic(original, obs) if policy == "heuristic" else rng.integers(4))
-            before = state_of(original) if world.contactCount and rng.random() < 0.5 else None
-            passes = 180 if before is None else 4000
-            world.Step = lambda dt, _, most, world=world, passes=passes: type(world).Step(
-                world, dt, passes, most
-            )
+            is_kept = original.unwrapped.world.contactCount and rng.random() < 0.5
+            before = state_of(original) if is_kept else None
+            let_converge(original, is_kept)
             obs, reward, terminated, truncated, _ = original.step(action)
             ended = terminated or truncated
-            if before is not None and reward != 100 and (before.touching or obs[6:].any() or terminated):
+            if is_kept and reward != 100 and (before.touching or obs[6:].any() or terminated):
                 rows.append((before, action, obs, reward, terminated))
             if len(rows) == LANES:
                 return stacked(rows)
     raise AssertionError("too few steps on the ground")
 
 
-@pytest.mark.parametrize("policy", ["heuristic", "random"])
+@pytest.mark.parametrize("policy", ["heuristic", pytest.param("random", marks=pytest.mark.slow)])
 def test_a_step_on_the_ground_is_that_of_box2ds_converged_solver(policy):
     states, actions, obs, rewards, terminated = steps_on_the_ground(policy)
     timestep = step(ours(DISCRETE, dispersion=0), states, actions)[1]
     errors = np.abs(timestep.obs - obs)[~terminated]
-    print(
-        "GROUND",
-        np.percentile(errors[:, :6].max(1), [50, 90, 99]),
-        errors[:, 6:].any(1).mean(),
-        (timestep.terminated != terminated).mean(),
-        terminated.sum(),
-    )
     assert (np.percentile(errors[:, :6].max(1), [50, 90, 99]) < [5e-4, 2e-3, 5e-2]).all()
     assert errors[:, 6:].any(1).mean() < 0.03
     assert np.median(np.abs(timestep.reward - rewards)) < 0.02
@@ -206,7 +195,8 @@ def test_a_step_on_the_ground_is_that_of_box2ds_converged_solver(policy):
     assert_array_equal(timestep.reward[timestep.terminated], -100)
 
 
-def test_it_comes_to_rest_when_box2d_does():
+@pytest.mark.slow
+def test_it_comes_to_rest_when_box2ds_converged_solver_does():
     """From the moment that the heuristic has both legs down, the engines are off."""
     original, firsts, expected = make(DISCRETE), [], []
     for seed in range(60):
@@ -214,6 +204,7 @@ def test_it_comes_to_rest_when_box2d_does():
         while not (terminated or obs[6:].all()):
             obs, _, terminated, *_ = original.step(heuristic(original, obs))
         first = state_of(original)
+        let_converge(original)
         for length in range(1, 0 if terminated else 300):
             obs, reward, terminated, *_ = original.step(0)
             if terminated:
@@ -225,8 +216,9 @@ def test_it_comes_to_rest_when_box2d_does():
         states, timestep = step(ours(DISCRETE, dispersion=0), states, np.zeros(len(ends), np.int32))
         new = timestep.terminated & np.isnan(ends[:, 0])
         ends[new] = np.column_stack([np.full(len(ends), length), timestep.reward, timestep.obs[:, :6]])[new]
+        if np.isfinite(ends).all():
+            break
     errors = np.abs(ends - expected)
-    print("REST", len(ends), np.percentile(errors, [50, 80, 90], 0))
     assert len(ends) >= 50
     assert (np.percentile(errors, 80, 0) <= [3, 0, 5e-3, 1e-3, 0, 0, 5e-3, 0]).all()
 
@@ -286,7 +278,6 @@ def test_a_thousand_episodes_agree_with_box2d(id, policy):
     )
     for name, a, b in zip(Episodes._fields, own, theirs, strict=True):
         error = np.sqrt((a.var() + b.var()) / LANES)
-        print("STAT", id, policy, name, a.mean(), b.mean(), error)
         assert abs(a.mean() - b.mean()) <= max(3 * error, 0.05 * abs(b.mean())), name
 
 
@@ -297,5 +288,4 @@ def test_ppo_trained_here_solves_gymnasiums():
     policy = agent.policy(jax.jit(agent.train)(key())[0])
     act = jax.jit(lambda obs: policy(key(), obs))
     score = episodes_of_box2d(make(DISCRETE), lambda obs: int(act(obs)), 100).returns.mean()
-    print("PPO", score)
     assert score >= 200

@@ -11,3 +11,10 @@ def test_it_prints_a_row_with_the_ratios_to_bare_mjx_and_envpool():
     (row,) = printed_rows("mujoco_tasks", "--tasks", "InvertedPendulum-v5", "--lanes", "4", "--steps", "2")
     own, bare, to_bare, pool, of_pool = map(float, row[1:6])
     assert (to_bare, of_pool) == pytest.approx((own / bare, pool / own), rel=0.02, abs=0.06)
+
+
+def test_the_accuracy_benchmark_prints_a_row_of_errors():
+    (row,) = printed_rows("mujoco_accuracy", "--tasks", "InvertedPendulum-v5", "--lanes", "4")
+    median, _, largest, beyond, other_ends = map(float, row[2:7])
+    assert 0 < median <= largest < 1e-3
+    assert beyond == other_ends == 0

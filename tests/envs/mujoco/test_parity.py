@@ -19,6 +19,7 @@ pytestmark = pytest.mark.earlier_generator
 
 LANES = 32
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
+FORCE_TOLERANCE = {"rtol": 1e-3, "atol": 1e-2}  # a contact turns each m/s of error into about 50 N
 ON_THE_GROUND = ("Hopper-v5", "Walker2d-v5", "HalfCheetah-v5", "Ant-v5")
 
 _RUNNER = {"forward_reward_weight": 2.0, "ctrl_cost_weight": 0.3}
@@ -99,7 +100,9 @@ def compare_steps(env, original, states, *actions):
         place(original, state)
         theirs.append([original.step(action[lane]) for action in actions][-1])
     obs, reward, terminated, truncated, infos = zip(*theirs, strict=True)
-    assert_allclose(ours.obs, obs, **TOLERANCE)
+    motion = slice(27 if "cfrc_ext" in env.derived else None)
+    assert_allclose(ours.obs[:, motion], np.array(obs)[:, motion], **TOLERANCE)
+    assert_allclose(ours.obs, obs, **FORCE_TOLERANCE)
     assert_allclose(ours.reward, reward, **TOLERANCE)
     assert_array_equal(ours.terminated, terminated)
     assert_array_equal(ours.truncated, truncated)
@@ -143,19 +146,30 @@ def test_the_first_observation_and_info_are_gymnasiums(id):
         assert_allclose(first.info[name], [info[name] for info in infos], atol=1e-6, err_msg=name)
 
 
-@each_of(ON_MJX)
-def test_random_returns_are_distributed_as_gymnasiums(id):
-    # Both get the same starts and actions. That takes most of the sampling error out of the comparison.
-    (env, original), horizon = pair(id), 50 if id in ("Reacher-v5", "Ant-v5") else 100
-    states, actions = starts(id)[:LANES], random_actions(env.action_space, horizon, LANES)
-    ours, theirs, going = np.zeros((2, LANES)), np.zeros((2, LANES)), np.ones(LANES, bool)
-
+def returns_and_lengths(env, states, actions):
     batch, _ = placed(env, *np.split(states, [env.model.nq], axis=1))
+    totals, going = np.zeros((2, LANES)), np.ones(LANES, bool)
     for action in actions:
         batch, timestep = stepped(env, batch, action)
-        ours += going * np.stack([timestep.reward, np.ones(LANES)])
+        totals += going * np.stack([timestep.reward, np.ones(LANES)])
         if not (going := going & ~np.asarray(timestep.done)).any():
             break
+    return totals
+
+
+@each_of(ON_MJX)
+def test_random_returns_are_distributed_as_gymnasiums(id):
+    # Both get the same starts and actions. That takes most of the sampling error out of the comparison,
+    # except in HalfCheetah, whose episodes are long and chaotic.
+    (env, original), horizon = pair(id), 50 if id in ("Reacher-v5", "Ant-v5") else 100
+    batches = 4 if id == "HalfCheetah-v5" else 1
+    states, actions = (
+        starts(id)[: batches * LANES],
+        random_actions(env.action_space, horizon, batches * LANES),
+    )
+    parts = zip(np.split(states, batches), np.split(actions, batches, axis=1), strict=True)
+    ours = np.concatenate([returns_and_lengths(env, *part) for part in parts], axis=1)
+    theirs = np.zeros_like(ours)
     for lane, state in enumerate(states):
         place(original, state)
         for action in actions[:, lane]:

@@ -1,0 +1,70 @@
+"""How far one step of a MuJoCo task is from Gymnasium's: `python -m benchmarks.mujoco_accuracy`.
+
+Both start from the states of random episodes in Gymnasium. A step's error is the largest over its observation
+and reward, divided by one more than the size of Gymnasium's value.
+"""
+
+import argparse
+
+import gymnasium
+import jax
+import mujoco
+import numpy as np
+
+import jaxenv
+from benchmarks.mujoco_tasks import TASKS, visited_states
+from benchmarks.timing import in_turns, machine
+
+
+def gymnasiums_steps(task: str, qpos: np.ndarray, qvel: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    original, rows = gymnasium.make(task).unwrapped, []
+    for positions, velocities, action in zip(qpos, qvel, actions, strict=True):
+        original.reset(seed=0)
+        original.set_state(positions, velocities)
+        obs, reward, terminated, *_ = original.step(action)
+        rows.append([*obs, reward, terminated])
+    return np.array(rows)
+
+
+def compare(task: str, ls_iterations: int | None, lanes: int) -> str:
+    env, (qpos, qvel, _) = (
+        jaxenv.make(task, ls_iterations=ls_iterations).unwrapped,
+        visited_states(task, lanes),
+    )
+    space = env.action_space
+    actions = np.float32(np.random.default_rng(2).uniform(space.low, space.high, (lanes, *space.shape)))
+
+    @jax.jit
+    @jax.vmap
+    def step(qpos, qvel, action):
+        return env.step(jax.random.key(0), env.state_at(qpos, qvel), action)[1]
+
+    timestep, theirs = step(qpos, qvel, actions), gymnasiums_steps(task, qpos, qvel, actions)
+    own = np.column_stack([timestep.obs, timestep.reward])
+    errors = (np.abs(own - theirs[:, :-1]) / (1 + np.abs(theirs[:, :-1]))).max(1)
+    figures = " | ".join(f"{error:.0e}" for error in np.percentile(errors, [50, 99, 100]))
+    seconds = in_turns({"step": lambda: step(qpos, qvel, actions)})["step"]
+    return (
+        f"| {task} | {ls_iterations or env.model.opt.ls_iterations} | {figures} | {(errors > 1e-3).sum()} "
+        f"| {(timestep.terminated != theirs[:, -1]).sum()} | {lanes / seconds / 1e3:.3g} |"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="ID")
+    parser.add_argument("--lanes", type=int, default=1024)
+    parser.add_argument("--ls-iterations", type=int, nargs="+", default=[8], help="0 for the model's own")
+    arguments = parser.parse_args()
+    mujoco.set_mju_user_warning(lambda text: None)  # HalfCheetah's model has a deprecated attribute
+    print(f"{machine()}, MuJoCo {mujoco.__version__}, {arguments.lanes:,} steps\n")
+    errors = "Median error | 99th percentile | Largest | Over 1e-3"
+    print(f"| Task | `ls_iterations` | {errors} | Other end | k steps/s |")
+    print("|---|" + "--:|" * 7)
+    for task in arguments.tasks:
+        for ls_iterations in arguments.ls_iterations:
+            print(compare(task, ls_iterations or None, arguments.lanes), flush=True)
+
+
+if __name__ == "__main__":
+    main()
