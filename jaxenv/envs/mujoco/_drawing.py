@@ -142,7 +142,8 @@ def _camera(file: ModelFile) -> _Camera:
     floor = float(planes[0]) if len(planes) else None
     if roams and axes is _SIDE and floor is not None:
         low[1] = min(low[1], floor)
-    width = (1.5 if roams else 1.25) * max(high[0] - low[0], (high[1] - low[1]) * _WIDTH / _HEIGHT)
+    margin = 1.25 if not roams else 2.1 if axes is _OBLIQUE else 1.5  # a free body turns, jumps and falls
+    width = margin * max(high[0] - low[0], (high[1] - low[1]) * _WIDTH / _HEIGHT)
     follows = np.array([roams, roams and axes is not _SIDE], np.float32)
     anchor = np.float32(data.geom_xpos[followed].mean(0) if roams else np.zeros(3))
     return _Camera(axes, np.float32((low + high) / 2), float(width), follows, anchor, floor)
