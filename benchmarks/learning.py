@@ -22,6 +22,7 @@ TASKS = (
     "MiniGrid-DoorKey-5x5-v0",
     "mpe/SimpleSpread-v4",
     "LunarLander-v3",
+    "LunarLanderContinuous-v3",
     "InvertedPendulum-v5",
 )
 MAX_STEPS = 10_000  # for tasks without a time limit; an episode that outlasts it makes its seed's return NaN

@@ -15,6 +15,7 @@ from jaxenv._trees import is_concrete, is_typed_key
 from jaxenv.spaces._base import is_real
 
 _RULE = "jaxenv"
+_INFINITIES = {"inf": np.inf, "-inf": -np.inf}
 _SCALAR_DTYPES: dict[str, Any] = {"float": np.float32, "int": np.int32, "bool": np.bool_}
 _KIND_NAMES = {"float": "a number", "int": "an int", "bool": "True or False", "str": "a string"}
 
@@ -144,6 +145,8 @@ def _as_leaf(name: str, value: Any) -> Any:
     if is_typed_key(value):
         return value
     array = np.asarray(value)
+    if array.dtype.kind == "U":  # JSON, such as that of `jaxenv info`, has infinities as text
+        array = np.asarray(jax.tree.map(lambda part: _INFINITIES.get(str(part), part), value))
     if not is_real(array.dtype):
         raise TypeError(
             f"{name} is traced, so it must be numbers, got {describe(value)}. Declare a parameter of any "

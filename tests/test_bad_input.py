@@ -61,6 +61,7 @@ class Corridor(Clock):
         (lambda: Corridor(width=3), TypeError, "Corridor.width needs a type annotation.*width: int"),
         (lambda: make_vec(Corridor(), 2, width=3), TypeError, "Corridor.width needs a type annotation"),
         (lambda: Corridor(action_space=3), TypeError, "'action_space'. (?!Corridor)"),
+        (lambda: make("CartPole-v1", render_mode="human"), TypeError, r"env.render\(state\) always gives"),
         (lambda: make("CartPole-v1", render_fps=3), TypeError, "'render_fps'. Its parameters"),
         (lambda: jax.jit(lambda env: env.action_space.n)(Corridor()), TypeError, "tracing.*jaxenv.static"),
         (lambda: jaxenv.View("v", abs, (2,)), TypeError, "from jaxenv.spaces, got a tuple$"),

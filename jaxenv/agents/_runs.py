@@ -10,7 +10,7 @@ from jax.sharding import NamedSharding
 
 import jaxenv
 
-from . import _settings
+from . import _model_file, _settings
 from ._learner import Learner, TrainState
 from ._ppo import PPO
 from ._pqn import PQN
@@ -32,7 +32,7 @@ def load_run(path: str | os.PathLike[str], sharding: NamedSharding | None = None
     """What `jaxenv train` saved, from its folder or its checkpoint, on the devices of `sharding` if given."""
     path = checkpoint_in(path)
     recipe = read_recipe(path)
-    env = jaxenv.make(recipe["id"], **recipe["params"])
+    env = jaxenv.make(recipe["id"], **recipe["params"] | _model_file.find(recipe.get("model")))
     agent = LEARNERS[recipe["agent"]](env, **recipe["settings"], sharding=sharding)
     key = jax.random.key(0)
     state = jax.eval_shape(agent.init, key) if sharding is None else agent.init(key)

@@ -62,7 +62,7 @@ PPO: dict[str, dict[str, Any]] = {
     },
     "InvertedPendulum": {"total_steps": 100_000, "learning_rate": 3e-3},
     "LunarLander": _LANDER,
-    "LunarLanderContinuous": _LANDER,
+    "LunarLanderContinuous": _LANDER | {"total_steps": 2_000_000, "gamma": 0.995},
     "MountainCar": {"total_steps": 1_000_000, "entropy_weight": 0.01, "learning_rate": 3e-3},
     "MaxCut": _SHORT_SIGHTED,
     "PassOrdering": _SHORT_SIGHTED | {"num_steps": 16},

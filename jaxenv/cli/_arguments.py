@@ -3,6 +3,7 @@
 import argparse
 import ast
 import contextlib
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -91,12 +92,17 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"must be a number of seconds, 0 or more, got {text!r}")
 
 
+class _Infinities(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(math.inf) if node.id.lower() == "inf" else node
+
+
 def _name_and_value(text: str) -> tuple[str, Any]:
-    """A Python literal, true, false or none in any case, or else the text itself."""
+    """A Python literal, inf, true, false or none in any case, or else the text itself."""
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals or not name:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
     try:
-        return name, ast.literal_eval(value)
+        return name, ast.literal_eval(_Infinities().visit(ast.parse(value, mode="eval")))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return name, _WORDS.get(value.lower(), value)

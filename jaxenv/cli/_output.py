@@ -7,6 +7,12 @@ import jax
 import numpy as np
 
 
+class _NotFinite(str):
+    """Text in JSON, which has no such number, and unquoted in a printed list."""
+
+    __repr__ = str.__str__
+
+
 def plain(value: Any) -> Any:
     """`value` in the types that JSON has."""
     if isinstance(value, dict):
@@ -20,7 +26,7 @@ def plain(value: Any) -> Any:
         scalar = np.asarray(value)[()]
         value = float(str(scalar)) if scalar.dtype.kind == "f" else scalar.item()
     if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
+        return _NotFinite(value)
     return value if value is None or isinstance(value, (bool, int, float, str)) else repr(value)
 
 

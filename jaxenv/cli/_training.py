@@ -30,12 +30,14 @@ _FIRST_COLUMNS = ("steps", "episodes", "episode_return", "episode_length")
 
 def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     """Train an agent, and write its metrics, learning curve, checkpoint and GIF. A rerun resumes."""
-    from jaxenv.agents import _runs
+    from jaxenv.agents import _model_file, _runs
 
     began = time.perf_counter()
     recipe = _recipe(arguments)
     kind = _runs.LEARNERS[arguments.agent]
     env = jaxenv.make(recipe["id"], **recipe["params"])
+    if model := _model_file.record(env, recipe["params"]):
+        recipe["model"] = model
     agent = kind.tuned(env, **recipe["given"], sharding=_sharding(arguments.devices))
     name = re.sub(r"[^\w.-]", "-", recipe["id"])
     folder = arguments.out or Path("runs", f"{name}-{arguments.agent}-{arguments.seed}")
@@ -118,6 +120,8 @@ def _begin(folder: Path, agent: "Learner", recipe: dict[str, Any], overwrite: bo
 
 def _difference(stored: dict[str, Any], recipe: dict[str, Any], settings: dict[str, Any]) -> str | None:
     pairs = [(name, stored[name], recipe[name]) for name in ("id", "agent", "seed", "params")]
+    if "model" in stored and "model" in recipe and stored["model"]["digest"] != recipe["model"]["digest"]:
+        return f"its model is not what {recipe['model']['path']} now holds"
     if stored["given"] != recipe["given"]:  # the same command resumes even if the defaults have changed since
         pairs += [(name, stored["settings"].get(name), value) for name, value in settings.items()]
     return next((f"its {name} is {old!r}, not {new!r}" for name, old, new in pairs if old != new), None)

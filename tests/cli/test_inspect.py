@@ -45,6 +45,12 @@ def test_parameters_are_read_as_people_type_them(output):
     assert (params["is_slippery"], params["success_rate"], params["desc"]) == (False, 0.3, ["SF", "FG"])
 
 
+def test_infinity_is_read_as_it_is_printed(output):
+    assert "[0.7, inf]" in output("info", "Hopper-v5")
+    params = output("info", "Hopper-v5", "--param", "healthy_z_range=[-Inf, inf]", "--json")["params"]
+    assert params["healthy_z_range"] == ["-inf", "inf"]
+
+
 def test_run_reports_the_speed_and_the_return_of_whole_episodes(output):
     arguments = "run", "MountainCar-v0", "--num-envs", "8", "--num-steps", "10"
     facts = output(*arguments, "--json")

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import jax
@@ -181,3 +182,29 @@ def test_a_missing_truncated_or_foreign_checkpoint_is_named(command, copy, capsy
     assert "no checkpoint of `jaxenv train`" in complaint(copy)
     jaxenv.save(checkpoint, {}, metadata=metadata | {"version": 2})
     assert "Upgrade jaxenv" in complaint(copy)
+
+
+@pytest.mark.slow
+def test_a_run_finds_its_model_from_elsewhere_and_notices_a_change(tmp_path, monkeypatch, capsys):
+    import gymnasium
+
+    text = (
+        Path(gymnasium.__file__).with_name("envs").joinpath("mujoco/assets/inverted_pendulum.xml").read_text()
+    )
+    (first := tmp_path / "first").mkdir()
+    (first / "my.xml").write_text(text)
+    monkeypatch.chdir(first)
+    train = ["train", "InvertedPendulum-v5", "--param", "xml_file=my.xml", "--out", "run", *TRAIN[2:]]
+    run(*train)
+    monkeypatch.chdir(tmp_path)
+    assert load_run("first/run").agent.env.unwrapped.xml_file == str(first / "my.xml")
+
+    monkeypatch.chdir(moved := first.rename(tmp_path / "moved"))
+    (moved / "my.xml").write_bytes(text.replace("\n", "\r\n").encode())
+    assert load_run("run").agent.env.unwrapped.xml_file == str(moved / "my.xml")
+
+    (moved / "my.xml").write_text(text.replace("-9.81", "-50"))
+    with pytest.warns(UserWarning, match="my.xml has changed since"):
+        load_run("run")
+    assert main(train) == 2
+    assert "its model is not what" in capsys.readouterr().err

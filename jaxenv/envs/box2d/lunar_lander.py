@@ -99,7 +99,10 @@ class LunarLander(Env):
 
         lost = stepped.crashed | (jnp.abs(_readings(state)[0]) >= 1)
         reward = _shaping(state) - before - 0.3 * main - 0.03 * jnp.abs(side)
-        return state, Outcome(jnp.where(at_rest, 100, jnp.where(lost, -100, reward)), at_rest | lost)
+        reward = jnp.where(at_rest, 100, jnp.where(lost, -100, reward))
+        if self.continuous:  # a NaN fires no engine, and would pass unseen
+            reward = jnp.where(jnp.isnan(action[0] + action[1]), jnp.nan, reward)
+        return state, Outcome(reward, at_rest | lost)
 
     def observe(self, state: LunarLanderState) -> Array:
         return jnp.stack(_readings(state))

@@ -1,7 +1,8 @@
 """The base class of a task on an MJCF model."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
@@ -82,9 +83,10 @@ class MujocoEnv(Env):
 
     @property
     def observation_space(self) -> spaces.Space:
-        example = jax.eval_shape(
-            lambda: self.observe(self.state_at(self.model.qpos0, np.zeros(self.model.nv)))
-        )
+        with _explaining_derived():
+            example = jax.eval_shape(
+                lambda: self.observe(self.state_at(self.model.qpos0, np.zeros(self.model.nv)))
+            )
         return _unbounded(example)
 
     @property
@@ -104,8 +106,13 @@ class MujocoEnv(Env):
         after, diverged = _physics.advance(
             self._file, self.frame_skip, self.ls_iterations, scales, state, action
         )
-        reward: Any = self.reward(state, action, after)
+        with _explaining_derived():
+            reward: Any = self.reward(state, action, after)
         terms = dict(reward) if isinstance(reward, Mapping) else {}
+        if "diverged" in terms:
+            raise ValueError(
+                f"{type(self).__name__}.reward has a term 'diverged', a name that info has already"
+            )
         reward = sum(terms.values()) if isinstance(reward, Mapping) else reward
         if np.shape(reward) != ():
             raise TypeError(f"{type(self).__name__}.reward must give single numbers, got {describe(reward)}")
@@ -115,9 +122,9 @@ class MujocoEnv(Env):
         # `reset_to` may have been given a state that was void to begin with.
         last_good = jax.tree.map(lambda leaf: jnp.where(_physics.is_sound(leaf), leaf, 0), state)
         after = _trees.select(diverged, last_good, after)
-        report = _trees.strengthen(
-            (reward, self.terminated(after), self._facts(state, after) | terms), "info"
-        )
+        with _explaining_derived():
+            ends = self.terminated(after)
+        report = _trees.strengthen((reward, ends, self._facts(state, after) | terms), "info")
         reward, ends, info = jax.tree.map(
             lambda leaf: jnp.where(diverged, jnp.zeros_like(leaf), leaf), report
         )
@@ -150,6 +157,16 @@ class MujocoEnv(Env):
                 raise ValueError(
                     f"{owner}.{name} must be one number, or {count}: one a {item}. Got {describe(scale)}."
                 )
+
+
+@contextlib.contextmanager
+def _explaining_derived() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        if error.args and error.args[0] in _physics.POSES + _physics.FORCES:
+            error.add_note(f"To read it from state.derived, set derived = {error.args} on the class.")
+        raise
 
 
 def _unbounded(example: Any) -> spaces.Space:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -129,21 +130,39 @@ def _camera(file: ModelFile) -> _Camera:
         is_free & (model.body_rootid[model.jnt_bodyid] == model.body_rootid[model.geom_bodyid[followed[0]]])
     )
     framed = followed if roams else np.array(solids, int)
-    # Each geom's bounding box, and each hinge at the end of its chain's swing.
-    places = data.geom_xpos[framed] @ axes.T
-    reach = np.einsum(
-        "gij,gj->gi", np.abs(axes @ data.geom_xmat[framed].reshape(-1, 3, 3)), model.geom_aabb[framed, 3:]
-    )
-    corners = (
-        np.concatenate([places - reach, places + reach]) if len(framed) else np.array([[-1, -1], [1, 1]])
-    )
+    shown = [model.qpos0] if roams else _swings(model)
+    corners = np.concatenate([_corners(model, qpos, framed, axes) for qpos in shown])
     low, high = corners.min(0), corners.max(0)
     planes = data.geom_xpos[model.geom_type == mjx.GeomType.PLANE, 2]
     floor = float(planes[0]) if len(planes) else None
     if roams and axes is _SIDE and floor is not None:
         low[1] = min(low[1], floor)
-    margin = 1.25 if not roams else 2.1 if axes is _OBLIQUE else 1.5  # a free body turns, jumps and falls
+    margin = 1.1 if not roams else 2.1 if axes is _OBLIQUE else 1.5  # a free body turns, jumps and falls
     width = margin * max(high[0] - low[0], (high[1] - low[1]) * _WIDTH / _HEIGHT)
     follows = np.array([roams, roams and axes is not _SIDE], np.float32)
     anchor = np.float32(data.geom_xpos[followed].mean(0) if roams else np.zeros(3))
     return _Camera(axes, np.float32((low + high) / 2), float(width), follows, anchor, floor)
+
+
+def _swings(model: Any) -> Iterator[Any]:
+    """The first pose, then each hinge and each limited slide moved through its range."""
+    kinds = libraries()[1].JointType
+    yield model.qpos0
+    for joint, (kind, is_limited) in enumerate(zip(model.jnt_type, model.jnt_limited, strict=True)):
+        if kind == kinds.HINGE or (kind == kinds.SLIDE and is_limited):
+            low, high = model.jnt_range[joint] if is_limited else (-np.pi, np.pi)
+            for value in np.linspace(low, high, 5):
+                yield np.where(np.arange(model.nq) == model.jnt_qposadr[joint], value, model.qpos0)
+
+
+def _corners(model: Any, qpos: Any, geoms: Any, axes: Any) -> Any:
+    """Opposite corners, in the picture, of each geom's bounding box."""
+    if not len(geoms):
+        return np.array([[-1, -1], [1, 1]])
+    mujoco, _ = libraries()
+    data = mujoco.MjData(model)
+    data.qpos = qpos
+    mujoco.mj_kinematics(model, data)
+    places, frames = data.geom_xpos[geoms] @ axes.T, axes @ data.geom_xmat[geoms].reshape(-1, 3, 3)
+    reach = np.einsum("gij,gj->gi", np.abs(frames), model.geom_aabb[geoms, 3:])
+    return np.concatenate([places - reach, places + reach])

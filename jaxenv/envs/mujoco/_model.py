@@ -73,6 +73,8 @@ def load(file: Any) -> ModelFile:
     model._digest = hashlib.sha256(contents.data).digest()
     if not model.compiled.nu:
         raise ValueError(f"{name} has no actuators, so a task on it would have no actions")
+    if not (timestep := model.compiled.opt.timestep) > 0:
+        raise ValueError(f"{name} has a timestep of {timestep}, which must be above 0")
     try:
         _converted(model)
     except NotImplementedError as error:
@@ -105,6 +107,11 @@ def _locate(file: Any) -> tuple[str, Path]:
     if isinstance(file, str) and Path(file).name == file:
         packaged = Path(require("gymnasium", "mujoco").__file__).parent / "envs/mujoco/assets" / file
         if packaged.is_file():
+            if Path(file).is_file() and Path(file).read_bytes() != packaged.read_bytes():
+                warnings.warn(
+                    f"{file!r} is Gymnasium's model. For the one in the working directory, write './{file}'.",
+                    stacklevel=2,
+                )
             return file, packaged
     path = Path(file).expanduser().absolute()
     if not path.is_file():

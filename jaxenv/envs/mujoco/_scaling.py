@@ -9,6 +9,10 @@ from jax import Array
 
 from jaxenv.envs.mujoco._model import ModelFile, libraries
 
+# Sliding, torsional and rolling. A contact's stiffness grows as 1 / sliding², and at 0.001 the solver blows
+# up in float32. The other two are MuJoCo's own floor, which MJX leaves out.
+_LEAST_FRICTION = np.array([0.01, 1e-5, 1e-5], np.float32)
+
 
 class Scales(NamedTuple):
     """Factors on the model's values: one number, one for each item, or None to leave them alone."""
@@ -41,7 +45,10 @@ def scaled(file: ModelFile, model: Any, scales: Scales) -> Any:
     if scales.damping is not None:
         factors = _each(scales.damping, compiled.njnt)[compiled.dof_jntid]
         model = model.replace(dof_damping=model.dof_damping * factors)
-    return model
+    return model.replace(
+        geom_friction=jnp.maximum(model.geom_friction, _LEAST_FRICTION),
+        pair_friction=jnp.maximum(model.pair_friction, _LEAST_FRICTION[[0, 0, 1, 2, 2]]),
+    )
 
 
 def _each(scale: Any, count: int) -> Array:

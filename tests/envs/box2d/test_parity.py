@@ -90,6 +90,13 @@ def test_gravity_out_of_range_is_refused(gravity):
         ours(DISCRETE, gravity=gravity)
 
 
+@pytest.mark.slow
+def test_a_nan_action_gives_a_nan_reward():
+    env, actions = ours(CONTINUOUS), np.float32([[np.nan, 0], [1, np.nan], [1, 0]])
+    states = jax.tree.map(lambda leaf: np.asarray(leaf)[:3], reset(env, 0)[0])
+    assert np.isnan(step(env, states, actions)[1].reward).tolist() == [True, True, False]
+
+
 def test_the_bodies_weigh_what_box2ds_do():
     original = make(DISCRETE)
     start(original, 0)

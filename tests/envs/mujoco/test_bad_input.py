@@ -33,6 +33,8 @@ class Task(MujocoEnv):
         ('joint="x"', 'joint="y"', "not a valid MJCF model: .*'y'"),
         ("<option", '<include file="lost.xml"/><option', "not a valid MJCF model: .*lost.xml"),
         ('<motor joint="x" ctrlrange="-1 1"/>', "", "has no actuators"),
+        ('timestep="0.01"', 'timestep="0"', "timestep of 0.0, which must be above 0"),
+        ('timestep="0.01"', 'timestep="-1"', "timestep of -1.0, which must be above 0"),
         ("<option", '<option solver="PGS"', "not supported on MJX: .*PGS"),
         ("<option", '<option integrator="implicit"', "not supported on MJX: .*IMPLICIT"),
         ("<option", '<option noslip_iterations="3"', "not supported on MJX: noslip_iterations"),
@@ -75,6 +77,9 @@ def test_a_bad_keyword_is_refused_with_the_reason(id, params, error, reason):
     [
         ({"reward": MujocoEnv.reward}, NotImplementedError, "must define reward"),
         ({"reward": lambda self, before, action, after: after.qvel}, TypeError, "must give single numbers"),
+        ({"reward": lambda self, *step: {"diverged": 1.0}}, ValueError, "has a term 'diverged'"),
+        ({"reward": lambda self, *step: step[2].derived["xpos"]}, KeyError, r"set derived = \('xpos',\)"),
+        ({"terminated": lambda self, state: state.derived["xmat"]}, KeyError, r"set derived = \('xmat',\)"),
         ({"derived": ("sensordata",)}, ValueError, "derived must be a tuple from xpos"),
         (
             {"initial": lambda self, key: self.state_at([0, 0], [0])},
@@ -110,6 +115,14 @@ def test_marks_line_ends_and_includes_make_no_difference(tmp_path, monkeypatch):
     for file in ("my modèls/part.xml", Path("my modèls/main.xml")):
         env = Task(xml_file=file)
         assert (env.dt, env.model.body_mass[1], env.action_space) == (0.01, 1, Task().action_space)
+
+
+def test_a_file_that_one_of_gymnasiums_hides_is_pointed_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("hopper.xml").write_text(TEXT)
+    with pytest.warns(UserWarning, match="write './hopper.xml'"):
+        assert Task(xml_file="hopper.xml").model.nu == 3
+    assert Task(xml_file="./hopper.xml").model.nu == 1
 
 
 def test_mujocos_remarks_on_a_model_are_warnings_and_leave_no_file(tmp_path, monkeypatch):

@@ -134,6 +134,19 @@ def test_an_unstable_model_diverges_on_the_step_on_which_mujoco_warns(tmp_path):
     assert len(ours) > 1
 
 
+@pytest.mark.slow
+@earlier_generator
+@pytest.mark.parametrize(("friction", "scale"), [("0", None), ("0.2", 0.0)])
+def test_no_friction_slides_as_the_least_does_in_mujoco(friction, scale, tmp_path):
+    (file := tmp_path / "ice.xml").write_text(Puck.xml_file.read_text().replace("0.2", friction))
+    env = Puck(xml_file=file, frame_skip=100, friction_scale=scale)
+    state, timestep = jax.jit(env.step)(key(), env.state_at([0, 0], [0, 0]), np.ones(1, np.float32))
+    model = copy.copy(env.model)
+    model.geom_friction[:, 0] = 0.01
+    assert not timestep.info["diverged"]
+    assert_allclose(state.qvel, c_steps(model, 0, 0, [1], 100).qvel, atol=1e-3)
+
+
 @earlier_generator
 def test_a_rewards_terms_are_added_up_and_reported():
     env = Slider()
@@ -185,6 +198,19 @@ def test_it_gives_the_same_episodes_on_eight_devices():
     )
     assert one.terminated.any()
     assert_same(eight, one)
+
+
+@earlier_generator
+def test_a_swing_stays_in_the_picture(tmp_path):
+    rod = Slider.xml_file.read_text().replace('type="slide" axis="1 0 0"', 'axis="0 1 0"')
+    (file := tmp_path / "rod.xml").write_text(
+        rod.replace('size="0.1 0.1 0.1"', 'size="0.1 0.1 0.1" pos="0 0 -1"')
+    )
+    env = Slider(xml_file=file)
+    draw = jax.jit(jax.vmap(lambda angle: env.render(env.state_at(angle[None], [0]))))
+    pictures = np.asarray(draw(np.pi / 2 * np.arange(4)))
+    covered = (pictures != pictures[:, :1, :1]).any(-1).sum((1, 2))
+    assert covered.min() > 0.8 * covered.max() > 100
 
 
 def test_an_edited_file_is_another_task(tmp_path):
