@@ -44,5 +44,10 @@ def vary(tree: Tree, *sources: Any) -> Tree:
     return jax.tree.map(cast, tree)
 
 
+def any_varies(tree: Any) -> bool:
+    """Whether a leaf is typed as varying, which happens only inside a `shard_map` that keeps its checks."""
+    return any(map(_varies_over, jax.tree.leaves(tree)))
+
+
 def _varies_over(leaf: Any) -> frozenset[Any]:
     return jax.typeof(leaf).manual_axis_type.varying if isinstance(leaf, jax.Array) else frozenset()

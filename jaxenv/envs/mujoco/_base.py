@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Env, Outcome, _trees, param, random, spaces, static
+from jaxenv import Env, Outcome, _axes, _trees, param, random, spaces, static
 from jaxenv._messages import describe
 from jaxenv.envs.mujoco import _drawing, _physics
 from jaxenv.envs.mujoco._model import ModelFile, load
@@ -103,9 +103,10 @@ class MujocoEnv(Env):
 
     def transition(self, key: Array, state: MujocoState, action: Array) -> tuple[MujocoState, Outcome]:
         scales = Scales(self.mass_scale, self.friction_scale, self.damping_scale)
-        after, diverged = _physics.advance(
-            self._file, self.frame_skip, self.ls_iterations, scales, state, action
-        )
+        with _explaining_shard_map(scales, state, action):
+            after, diverged = _physics.advance(
+                self._file, self.frame_skip, self.ls_iterations, scales, state, action
+            )
         with _explaining_derived():
             reward: Any = self.reward(state, action, after)
         terms = dict(reward) if isinstance(reward, Mapping) else {}
@@ -167,6 +168,19 @@ def _explaining_derived() -> Iterator[None]:
         if error.args and error.args[0] in _physics.POSES + _physics.FORCES:
             error.add_note(f"To read it from state.derived, set derived = {error.args} on the class.")
         raise
+
+
+@contextlib.contextmanager
+def _explaining_shard_map(*inputs: Any) -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        if not _axes.any_varies(inputs):
+            raise
+        raise TypeError(
+            "MJX's solver does not pass the checks of shard_map. Give shard_map check_vma=False, or leave it "
+            "out and give make_vec sharding=."
+        ) from error
 
 
 def _unbounded(example: Any) -> spaces.Space:
