@@ -103,6 +103,7 @@ class Reserved(Listed):
         return ReservedState(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "message"),
     [

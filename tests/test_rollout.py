@@ -68,6 +68,7 @@ def test_the_carry_restarts_with_each_episode():
     assert_array_equal(result.carry, start + result.timestep.obs[..., 0])
 
 
+@pytest.mark.slow
 def test_going_on_keeps_the_episodes_and_the_carry():
     start = jnp.zeros(4, jnp.int32)
     first = rollout(ENV, counting, key(), 7, carry=start, has_aux=True)
@@ -90,6 +91,7 @@ def test_only_the_kept_fields_are_recorded():
         _ = part.trajectory.done
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_steps_when_nothing_is_kept():
     def memory(num_steps):
         program = jax.jit(lambda key: rollout(ENV, None, key, num_steps, keep=())).lower(key()).compile()
@@ -164,6 +166,7 @@ def in_nnx(seed):
     return nnx_policy_class()(seed)
 
 
+@pytest.mark.slow
 # nnx is built on private parts of JAX, and flax 0.12.12 cannot import it under jax 0.12.2. So it is tested
 # with the other libraries that need an older jax.
 @pytest.mark.parametrize("build", [in_linen, pytest.param(in_nnx, marks=pytest.mark.slow)])
@@ -208,6 +211,7 @@ def test_a_first_copy_leaves_the_fingerprint_as_it_was():
     assert fingerprint(copy.copy(agent)) == before is not None
 
 
+@pytest.mark.slow
 def test_a_policy_that_was_changed_in_place_is_never_stale(monkeypatch):
     @dataclasses.dataclass
     class Agent:
@@ -242,6 +246,7 @@ def test_a_global_that_an_environment_reads_is_never_stale(monkeypatch):
     assert rollout(Paying(), None, key(), 1).timestep.reward == 2
 
 
+@pytest.mark.slow
 def test_rollout_nests_in_jit_vmap_and_grad():
     def total(pay, key):
         steps = rollout(ENV.with_params(pay=pay), lambda key, obs: constant(pay > 1, key, obs), key, 6)
@@ -290,6 +295,7 @@ def test_bad_arguments_are_named(changes, error, message):
         rollout(**{"env": ENV, "policy": by_time, "key": key(), "num_steps": 3} | changes)
 
 
+@pytest.mark.slow
 def test_kept_states_are_those_acted_in_and_a_bar_changes_nothing(capsys):
     env = jaxenv.make_vec(Clock(), 3)
     plain = jaxenv.rollout(env, None, key(), 12).trajectory

@@ -82,6 +82,8 @@ def test_pmap_gives_the_episodes_of_one_device():
     assert_same(jax.tree.map(lambda x: np.concatenate(np.asarray(x), axis=1), steps), on_one_device())
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_lanes_may_span_two_mesh_axes_and_two_batch_axes():
     mesh = Mesh(np.reshape(jax.devices(), (2, 4)), ("a", "b"))
     env = jaxenv.make_vec(Clock(), (4, 4), sharding=NamedSharding(mesh, P("a", "b")))
@@ -150,6 +152,8 @@ def test_the_search_for_communication_finds_a_sum_over_devices():
     assert COMMUNICATION.search(total.lower(key()).compile().as_text())
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 @pytest.mark.parametrize("sharding", [sharding_of(8), explicit(8)], ids=["auto", "explicit"])
 def test_every_call_works_outside_jit_on_plain_arguments(sharding):
     def calls(env):
@@ -163,6 +167,8 @@ def test_every_call_works_outside_jit_on_plain_arguments(sharding):
     assert all(len(leaf.sharding.device_set) == 8 for leaf in jax.tree.leaves(results))
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 @pytest.mark.parametrize(
     "env", [jaxenv.make_vec(Clock(), 2), jaxenv.wrappers.AutoReset(Clock())], ids=["batch", "one"]
 )
@@ -181,6 +187,8 @@ def counting(key, obs, count):
     return jax.random.randint(key, count.shape, 0, 3), count + 1, count
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 @pytest.mark.parametrize("kind", ["auto", "explicit", "explicit and set"])
 def test_a_sharded_rollout_with_a_random_recurrent_policy_is_that_of_one_device(kind):
     def run(**placement):
@@ -192,6 +200,8 @@ def test_a_sharded_rollout_with_a_random_recurrent_policy_is_that_of_one_device(
         assert_same(jax.device_get(run(sharding=sharding)), expected)
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_rollout_in_shard_map_keeps_random_episodes_and_gives_each_device_its_own_policy_noise():
     def run(env, key):
         blank = jnp.zeros(env.batch_shape, jnp.int32)
@@ -208,6 +218,8 @@ def test_rollout_in_shard_map_keeps_random_episodes_and_gives_each_device_its_ow
     assert len(np.unique(noisy.action, axis=1).T) == LANES
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_evaluate_runs_inside_shard_map():
     def run(keys):
         return jaxenv.evaluate(Clock(), counting, keys[0], 4, carry=jnp.zeros(4, jnp.int32), has_aux=True)
@@ -217,6 +229,8 @@ def test_evaluate_runs_inside_shard_map():
     np.testing.assert_array_equal(scores.returns[4:], run(keys[1:]).returns)
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_a_devices_samples_are_its_part_of_the_whole_batchs():
     class Busy(Clock):
         action_space = spaces.Dict(
@@ -239,6 +253,8 @@ def test_a_devices_samples_are_its_part_of_the_whole_batchs():
     )
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_gradients_and_seeds_pass_through_a_sharded_batch():
     def total(pay, key, **placement):
         return scan(jaxenv.make_vec(Clock(pay=pay), LANES, **placement), key).reward.sum()
@@ -279,6 +295,8 @@ def test_a_sharding_inside_its_shard_map_and_a_gif_of_one_devices_part_are_refus
         jaxenv.render.gif(jaxenv.make_vec("CartPole-v1", 2, axis_name="lanes"), None)
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_normalisers_take_a_plain_mask_under_an_explicit_mesh():
     env = NormalizeReward(jaxenv.make_vec(Clock(), 8, sharding=explicit(8)))
     with jax.set_mesh(explicit(8).mesh):

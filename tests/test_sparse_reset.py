@@ -24,6 +24,8 @@ def totals(env, key):
     return result.trajectory.reward.sum(), result.timestep.obs
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 @pytest.mark.parametrize(("wrap", "lanes"), [(lambda env: env, 600), (wrapped, (2, 19))])
 def test_the_episodes_are_those_of_the_plain_reset(wrap, lanes):
     sparse, plain = (play(jaxenv.make_vec(wrap(env), lanes), 0, 20) for env in (SparseClock(), Clock()))
@@ -64,6 +66,8 @@ def test_gradients_and_an_outer_vmap_pass_through():
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, 1e-6), *map(gradients, (SparseClock, Clock)))
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_each_device_serves_its_own_lanes():
     expected = totals(jaxenv.make_vec(Clock(), 40), key())[1]
     assert_same(totals(jaxenv.make_vec(SparseClock(), 40, sharding=sharding_of(2)), key())[1], expected)
@@ -85,6 +89,8 @@ def test_a_vmap_of_the_users_own_takes_lanes_spread_over_an_explicit_mesh():
     assert_same(sparse, restarted(Clock(), *lanes))
 
 
+@pytest.mark.slow
+@pytest.mark.newest_jax
 def test_checked_still_raises():
     env = jaxenv.make_vec(wrappers.Checked(SparseClock()), (2, 10))
     with pytest.raises(Exception, match="the action is outside"):

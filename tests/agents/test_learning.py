@@ -46,6 +46,7 @@ def test_the_tuned_settings_reach_their_targets(kind, id, target):
     assert agent.evaluate(agent.train(key())[0], key(1), 1000).returns.mean() >= target
 
 
+@pytest.mark.slow
 @both
 def test_values_bootstrap_through_a_time_limit_from_the_final_observation(kind):
     # Taking the limit for an end would give 0.5 and 1; leaning on the next episode's start, 2/3 and 4/3.
@@ -85,10 +86,12 @@ def test_other_spaces_are_learned(kind, task):
     assert_array_equal(returns_after_training(small(kind, task))[0], 1)
 
 
+@pytest.mark.slow
 def test_continuous_actions_are_learned_within_any_bounds():
     assert returns_after_training(small(PPO, tasks.DialQuiz(), total_steps=32768))[0].min() > 0.8
 
 
+@pytest.mark.slow
 def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
     agent = small(PPO, tasks.Quiz())
 

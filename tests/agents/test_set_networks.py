@@ -34,6 +34,7 @@ def encoded(space, data, fill=np.zeros_like):
     return jax.jit(encoder.apply)(params, value, None)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("space", "data"), [(WEB, [PATH, NO_GRAPH]), (LIST, [[1, 2], [], [3, 4, 5]])])
 def test_features_do_not_depend_on_padding_or_capacity(space, data):
     features = encoded(space, data)

@@ -46,6 +46,7 @@ class School(Quiz):
         return {"pupil": shown, "tutor": jnp.float32(state.answer[:1, None])}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [PPO, pytest.param(PQN, marks=pytest.mark.slow)])
 def test_each_agent_learns_from_its_own_reward_with_the_network_of_a_lone_agent(kind):
     agent = small(kind, Classroom())
@@ -75,6 +76,7 @@ def test_ippo_beats_random_actions_on_simple_spread():
     assert agent.evaluate(agent.train(key())[0], key(1), 1000).returns.mean() > 0.8 * at_random
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", ["mpe/SimpleSpeakerListener-v4", "KuhnPoker-v0"])
 def test_a_policy_flattens_as_the_wrapper_that_it_was_trained_in(id):
     env = jaxenv.make(id)

@@ -24,10 +24,11 @@ ONLY_TRACED = OTHER_SIZES + LAYOUTS + ON_MJX + LANDERS[1:]
 PLAYED = [id for id in TASKS if id not in ON_MJX]
 
 
-def each_of(ids, quick=ONE_OF_EACH):
-    return pytest.mark.parametrize(
-        "id", [pytest.param(id, marks=() if id in quick else pytest.mark.slow) for id in ids]
-    )
+def each_of(ids, quick=("CartPole-v1", "Taxi-v4", "TicTacToe-v0"), newest_jax=()):
+    def marks(id):
+        return [pytest.mark.slow] * (id not in quick) + [pytest.mark.newest_jax] * (id in newest_jax)
+
+    return pytest.mark.parametrize("id", [pytest.param(id, marks=marks(id)) for id in ids])
 
 
 @functools.cache
@@ -87,7 +88,7 @@ def test_the_tasks_that_are_taken_to_hold_no_floats_hold_none():
         assert all(leaf.dtype.kind != "f" for leaf in jax.tree.leaves(state)), id
 
 
-@each_of(PLAYED, quick=[*ONE_OF_EACH, *(id for id in PLAYED if id not in WITHOUT_FLOATS + LANDERS)])
+@each_of(PLAYED, newest_jax=[*ONE_OF_EACH, *(id for id in PLAYED if id not in WITHOUT_FLOATS + LANDERS)])
 def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
     steps = played(id)[3]
     going_on = ~np.asarray(steps.done)

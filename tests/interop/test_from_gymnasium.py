@@ -84,6 +84,7 @@ EVERYTHING = theirs.Dict(
 CAPACITIES = {"max_length": 40, "max_nodes": 10, "max_edges": 90}
 
 
+@pytest.mark.slow
 def test_values_of_any_size_are_padded_and_decode_to_the_sources():
     EVERYTHING.seed(0)
     script = [EVERYTHING.sample() | {"wide": np.array([-7])} for _ in range(4)]

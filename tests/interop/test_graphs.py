@@ -84,6 +84,7 @@ def test_too_much_for_the_space_is_an_error_or_under_jit_a_flag(graphs):
         from_jraph(SPACE.expand(23), jraph.pad_with_graphs(batched, 99, 99, 25), padded=True)
 
 
+@pytest.mark.slow
 def test_a_jraph_network_consumes_a_batch_of_observations_under_jit():
     env = jaxenv.make_vec("PassOrdering-v0", 5)
     space, weights = env.single_observation_space, np.random.default_rng(0)

@@ -117,6 +117,7 @@ assert gymnasium.make("jaxenv/Mine").action_space.n == 3
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["import gymnasium", JAXENV_FIRST], ids=["gymnasium first", "jaxenv first"])
 def test_either_library_may_be_imported_first(start):
     subprocess.run([sys.executable, "-W", "error", "-c", start + MAKE], cwd=ROOT, check=True)

@@ -95,6 +95,7 @@ def test_sizes_and_ends_of_samples_are_uniform():
         assert chisquare(np.bincount(draws, minlength=kinds)).pvalue > 1e-3
 
 
+@pytest.mark.slow
 def test_each_device_samples_its_part_of_the_whole_batch():
     space = Dict(graph=WEB, text=Text(2))
     part = space.expand(2)._along("lanes")

@@ -59,6 +59,7 @@ def test_actions_are_gymnasiums(env, wrap):
     assert_like_gymnasium(env, wrap)
 
 
+@pytest.mark.slow
 def test_repeats_sum_each_agents_reward_and_return_and_never_step_past_the_end():
     env = RepeatAction(ScaleReward(Checked(TimeLimit(Duet(), 5)), 10), 3)
     assert env.reward_space == spaces.Box(0, 60, (2,))
@@ -90,6 +91,7 @@ def test_the_space_of_summed_rewards_holds_every_float32_sum():
     assert space.high > 1
 
 
+@pytest.mark.slow
 def test_each_repeat_draws_afresh():
     heads = record(jaxenv.make_vec(RepeatAction(Coin(), 2), 1000), 4)[1].reward[1:]
     assert_allclose(np.bincount(heads.astype(int).ravel()) / heads.size, [0.25, 0.5, 0.25], atol=0.03)
@@ -138,6 +140,7 @@ def shares_of_ages(ages):
     return np.eye(ages.shape[1])[ages].mean(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("duration", [1, (2, 4)])
 def test_actions_stick_as_often_and_as_long_as_in_gymnasium(duration):
     class Echo(gymnasium.Env):
@@ -161,6 +164,7 @@ def test_actions_stick_as_often_and_as_long_as_in_gymnasium(duration):
     assert_allclose(shares_of_ages(ours), shares_of_ages(np.array(ages)), atol=0.026)
 
 
+@pytest.mark.slow
 def test_sticking_shares_no_draws_and_leaves_the_environments_as_they_were():
     twice = count_up(StickyAction(StickyAction(Coin(), 0.5), 0.5), 4000, 2)
     fresh, heads = twice["age"][:, 1, 0] == 0, twice["heads"][:, 1]

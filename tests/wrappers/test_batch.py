@@ -25,6 +25,7 @@ def lanes_of(num_envs, some_key):
     return jax.tree.map(lambda leaf: leaf.reshape(12, -1, *leaf.shape[axes:]), jax.device_get(run(some_key)))
 
 
+@pytest.mark.slow
 def test_a_lane_is_the_same_in_a_batch_of_any_size_or_shape():
     wide = lanes_of(50, key())
     for num_envs, count in [(1, 1), ((2, 3), 6), ([2, 1, 2], 4)]:

@@ -50,6 +50,7 @@ def test_one_bad_lane_is_found_under_checkify_and_by_rollout_and_evaluate():
         jaxenv.evaluate(Checked(Clock()), lambda key, obs: jnp.array([0, 7, 2]), key(), 3)
 
 
+@pytest.mark.slow
 def test_a_sound_run_is_unchanged():
     checked, plain = (jaxenv.make_vec(env, 3) for env in (Checked(Clock()), Clock()))
     assert_same(*(jaxenv.rollout(env, None, key(), 20).trajectory for env in (checked, plain)))

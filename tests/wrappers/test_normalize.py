@@ -89,6 +89,7 @@ def test_one_switch_stops_both_normalisers():
     assert_same((after.statistics, after.inner.statistics), (before.statistics, before.inner.statistics))
 
 
+@pytest.mark.slow
 def test_a_frozen_environment_applies_the_statistics_and_evaluates_without_recompiling():
     env, state = both(jaxenv.make_vec(Clock(), LANES)), last_state()
     (*_, raw), (*_, steps) = (
@@ -145,6 +146,7 @@ class Mixed(Duet):
         return {"action_mask": jnp.int8([1, 0, 1]), "parts": (state.horizon, state.time, state.time > 1)}
 
 
+@pytest.mark.slow
 def test_masks_choices_and_bools_are_left_as_they_are_and_each_agent_has_its_own_scale():
     env = jaxenv.make_vec(Mixed(), (2, 3))
     (*_, raw), (_, _, states, steps) = play(env, 0, STEPS), play(both(env), 0, STEPS)

@@ -40,6 +40,7 @@ def first_two_negated(wrappers, env):
     return wrappers.TransformObservation(env, lambda obs: -obs[:2], space)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "wrap"),
     [

@@ -47,6 +47,7 @@ def test_a_step_is_the_agents_move_and_all_the_replies_and_seats_alternate(id):
     assert set(np.sign(steps.reward[steps.done])) >= {-1, 1}
 
 
+@pytest.mark.slow
 def test_a_game_that_the_opponent_loses_at_once_is_paid_on_the_first_step_and_new_weights_need_no_compile():
     def played(action):
         env = AgainstOpponent(ScaleReward(jaxenv.make("KuhnPoker-v0"), 3), Partial(always, action), seat=1)

@@ -16,6 +16,7 @@ class PaintedMixed(Mixed):
     render = Masked.render
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "options"),
     [

@@ -141,6 +141,7 @@ def test_first_states_are_distributed_as_gymnasiums():
     assert_allclose(own.terrain[:, 4:7], theirs.terrain[:, 4:7], rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("id", "params"), BOTH)
 @pytest.mark.parametrize("dispersion", [0, 1])
 def test_a_hundred_steps_of_free_flight_track_box2d(id, params, dispersion):

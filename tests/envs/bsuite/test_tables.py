@@ -17,6 +17,7 @@ def best_return(tables, discount=1.0):
     return tables.initial @ jax.lax.fori_loop(0, 100, improve, jnp.zeros_like(tables.initial))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "params", "expected"),
     [
@@ -40,6 +41,7 @@ def test_a_short_horizon_passes_up_a_late_bonus():
     assert_allclose(best_return(tables, 0.9999), 1.1 * 0.9999**99, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "params", "row"),
     [

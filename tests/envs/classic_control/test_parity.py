@@ -195,6 +195,7 @@ def test_a_free_run_stays_with_gymnasiums(id):
             break
 
 
+@pytest.mark.slow
 @every_task
 def test_start_states_match_in_distribution(id):
     theirs, expected = gymnasium.make(id), []
@@ -242,6 +243,7 @@ def test_every_parameter_changes_something(id):
         assert any((a != b).any() for a, b in zip(usual, changed, strict=True)), name
 
 
+@pytest.mark.slow
 @every_task
 def test_gradients_match_gymnasiums_finite_differences(id):
     env, action = jaxenv.make(id).unwrapped, draw_states_and_actions(id)[1][0] * 0 + 1

@@ -50,6 +50,7 @@ def generated(legal=True):
     return episodes(jaxenv.make_vec("MaxCut-v0", 32, view=("graph", "nodes"), weights="signed"), legal=legal)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("legal", [True, False])
 def test_the_return_is_the_weight_of_the_cut(legal):
     assert len(generated(legal)) > 100
@@ -166,6 +167,7 @@ def test_numbers_in_a_list_of_edges_stand_for_themselves():
     assert own(nx.path_graph(4).edges) == own(nx.path_graph(4))
 
 
+@pytest.mark.slow
 def test_each_episode_draws_one_of_several_graphs():
     rough = nx.gnm_random_graph(12, 30, seed=0)
     nx.set_edge_attributes(rough, dict(zip(rough.edges, np.linspace(-7, 90, 30), strict=True)), "weight")

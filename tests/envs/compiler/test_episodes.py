@@ -34,6 +34,7 @@ def gains(states, orders):
     return costs(states) - costs(final(states, orders))
 
 
+@pytest.mark.slow
 def test_the_reward_is_the_fall_in_the_cost_of_the_text():
     states = generated(0)[::2] + awkward(0)[::2]
     before = costs(states)
@@ -95,6 +96,7 @@ def test_most_of_a_generated_program_is_live():
     assert gains(states, [[PASSES.index("dead-code")] * LANES]).sum() < 0.1 * costs(states).sum()
 
 
+@pytest.mark.slow
 def test_a_name_gives_its_program_back_and_capacity_changes_nothing():
     roomy, states, orders = ENV.with_params(max_instructions=45), generated(3), random_orders(3, 10)
     names = ENV.decode_info(next(steps(states, orders))[1].info)["program"]

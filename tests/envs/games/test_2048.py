@@ -61,6 +61,7 @@ def replayed(max_tile, *play):
         yield original
 
 
+@pytest.mark.slow
 def test_a_thousand_random_games_have_the_boards_moves_ends_and_scores_of_openspiel():
     ends = [end for seed in range(1000 // LANES) for end in replayed(2048, seed)]
     assert sum(end.is_terminal() for end in ends) == 1000

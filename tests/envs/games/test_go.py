@@ -27,6 +27,7 @@ def legal(timestep):
     return timestep.obs["action_mask"][0].nonzero()[0].tolist()
 
 
+@pytest.mark.slow
 def test_a_ko_cannot_be_taken_back_until_after_another_move():
     ko = (1, 2, 9, 12, 19, 20, 80, 10, 11)  # black takes white's stone at 10
     assert 10 not in legal(played(*ko))
@@ -75,6 +76,7 @@ def how_it_ended(original):
     return "cap" if len(moves) == rules.max_game_length() else "repetition"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "komi", "endings"),
     [

@@ -103,6 +103,7 @@ def scripted(env, state, moves, chances):
     return jax.lax.scan(step, state, (moves, chances))[1]
 
 
+@pytest.mark.slow
 def test_aliens_that_land_end_the_game_as_in_the_original():
     rng, ends = np.random.default_rng(0), []
     for _ in range(300):

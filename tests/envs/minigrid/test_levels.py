@@ -99,6 +99,7 @@ def differences(ours, theirs):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "id", [pytest.param(id, marks=() if id in QUICK else pytest.mark.slow) for id in IDS]
 )

@@ -181,6 +181,7 @@ def test_parameters_mean_what_the_originals_do(id, params):
     compare(jaxenv.make(id, view=VIEWS, **params), make_original(id, **params), 12)
 
 
+@pytest.mark.slow
 def test_a_cluttered_text_map_plays_as_the_original_does():
     desc = """
         #  #  #  #  #  #  #  #  #  #

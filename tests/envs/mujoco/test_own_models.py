@@ -67,6 +67,7 @@ def c_steps(model, qpos, qvel, controls, frames):
     return data
 
 
+@pytest.mark.slow
 @earlier_generator
 def test_drawn_masses_friction_and_damping_act_as_in_a_changed_model(pucks):
     (start, step), qvel, action = pucks, np.float32([[1, -0.2]] * LANES), np.ones((LANES, 1), np.float32)
@@ -200,6 +201,7 @@ def test_it_gives_the_same_episodes_on_eight_devices():
     assert_same(eight, one)
 
 
+@pytest.mark.slow
 @earlier_generator
 def test_a_swing_stays_in_the_picture(tmp_path):
     rod = Slider.xml_file.read_text().replace('type="slide" axis="1 0 0"', 'axis="0 1 0"')
@@ -223,6 +225,7 @@ def test_an_edited_file_is_another_task(tmp_path):
     assert (mass(first), mass(Slider(xml_file=file)), mass(first.with_params(frame_skip=1))) == (1, 4, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "id", ["Hopper-v5", *(pytest.param(id, marks=pytest.mark.slow) for id in ("Reacher-v5", "Ant-v5"))]
 )

@@ -51,6 +51,7 @@ def test_tables_equal_gymnasiums_entry_by_entry(id, params):
     assert_allclose(ours.initial, gymnasium.make(id, **params).unwrapped.initial_state_distrib, rtol=ROUNDING)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "params", "kind", "sizes"),
     [
