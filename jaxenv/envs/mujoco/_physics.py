@@ -124,6 +124,9 @@ def _read(names: tuple[str, ...], model: Any, data: Any) -> dict[str, Array]:
 def _single_stage(model: Any, evaluate: _Evaluate, run: _Run, is_last: Array) -> _Run:
     _, mjx = libraries()
     run, data = evaluate(run, is_last)
+    # The integrator factorises a matrix made with the timestep, which so has to wait for the solver. On two
+    # cores, two of jaxlib's batched LAPACK calls at once can each wait for the other's thread for ever.
+    model = model.tree_replace({"opt.timestep": model.opt.timestep + 0 * data.qacc[0]})
     data = (mjx.euler if model.opt.integrator == mjx.IntegratorType.EULER else mjx.implicit)(model, data)
     return run._replace(state=run.state._replace(qpos=data.qpos, qvel=data.qvel, act=data.act))
 

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 from pathlib import Path
 
 import jax
@@ -238,3 +239,25 @@ def test_the_picture_follows_the_pose(id):
     pictures = jax.jit(jax.vmap(lambda qpos: env.render(env.state_at(qpos, np.zeros(env.model.nv)))))(qpos)
     assert (pictures.shape, pictures.dtype) == ((3, 200, 320, 3), np.uint8)
     assert len({picture.tobytes() for picture in np.asarray(pictures)}) == 3
+
+
+@pytest.mark.slow
+@earlier_generator
+@pytest.mark.parametrize("integrator", ["Euler", "implicitfast"])
+def test_no_two_factorisations_can_run_at_once(integrator, tmp_path):
+    """On two cores, two of jaxlib's batched LAPACK calls can wait for each other for ever."""
+    file = tmp_path / "puck.xml"
+    file.write_text(Puck.xml_file.read_text().replace("<option", f'<option integrator="{integrator}"'))
+    env = jaxenv.make_vec(Puck(xml_file=file), LANES)
+    step = jax.jit(env.step).lower(key(), jax.eval_shape(env.reset, key())[0], env.action_space.zeros())
+    most = 0
+    for computation in step.compile().as_text().split("\n\n"):
+        calls, follows = set(), {}
+        for name, rest in re.findall(r"^ +(?:ROOT )?(%\S+) = (.*)", computation, re.MULTILINE):
+            follows[name] = set().union(*(follows.get(each, ()) for each in re.findall(r"%[\w.-]+", rest)))
+            if 'custom_call_target="lapack' in rest:
+                assert follows[name] == calls, name
+                calls.add(name)
+                follows[name].add(name)
+        most = max(most, sum("cholesky" in name for name in calls))
+    assert most >= 2
