@@ -28,6 +28,10 @@ TASKS = (
 MAX_STEPS = 10_000  # for tasks without a time limit; an episode that outlasts it makes its seed's return NaN
 
 
+def three_digits(value: float) -> str:
+    return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+
+
 def measure(agent: PPO | PQN, seeds: int, episodes: int) -> str:
     keys = [jax.random.key(seed) for seed in range(seeds)]
     train = jax.jit(agent.train).lower(keys[0]).compile()
@@ -38,7 +42,7 @@ def measure(agent: PPO | PQN, seeds: int, episodes: int) -> str:
         seconds.append(time.perf_counter() - began)
         scores = agent.evaluate(state, jax.random.fold_in(key, 1000), episodes, max_steps=MAX_STEPS)
         returns.append(scores.returns.mean())
-    figures = " | ".join(f"{summary(returns):.3g}" for summary in (np.median, np.min, np.max))
+    figures = " | ".join(three_digits(summary(returns)) for summary in (np.median, np.min, np.max))
     at_random = jaxenv.evaluate(agent.env, None, keys[0], 10 * episodes, max_steps=MAX_STEPS).returns.mean()
     return f"{agent.total_steps:,} | {figures} | {at_random:.4g} | {np.median(seconds):.1f}"
 
