@@ -172,6 +172,15 @@ def test_a_reset_mends_a_step_that_was_cut_short(calls, monkeypatch):
     np.testing.assert_allclose(after.obs[:, 1], start.obs[:, 1] - 0.195, atol=0.002)
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with SIGINT ignored, and Python leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_does_not_part_a_restart_from_its_report(monkeypatch):
     with from_envpool("CartPole-v1", 4) as env:
         pool, recv = env._lanes._pool, env._lanes._pool.recv
