@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 import jax
 from jax import Array
 
+from jaxenv import _compat
+
 Tree = TypeVar("Tree")
 
 
@@ -39,7 +41,7 @@ def vary(tree: Tree, *sources: Any) -> Tree:
 
     def cast(leaf: Array) -> Array:
         missing = tuple(sorted(axes - _varies_over(leaf), key=str))
-        return jax.lax.pcast(leaf, missing, to="varying") if missing else leaf
+        return _compat.as_varying(leaf, missing) if missing else leaf
 
     return jax.tree.map(cast, tree)
 
@@ -50,4 +52,4 @@ def any_varies(tree: Any) -> bool:
 
 
 def _varies_over(leaf: Any) -> frozenset[Any]:
-    return jax.typeof(leaf).manual_axis_type.varying if isinstance(leaf, jax.Array) else frozenset()
+    return _compat.varying_axes(leaf) if isinstance(leaf, jax.Array) else frozenset()

@@ -12,6 +12,8 @@ from jax import Array
 from jax.experimental import multihost_utils
 from jax.sharding import AbstractMesh, NamedSharding, Sharding
 
+from jaxenv import _compat
+
 _MAX_MESSAGE = 1000
 _SHARED_ERRORS = (OSError, TypeError, ValueError, MemoryError, RuntimeError)
 
@@ -25,7 +27,7 @@ def gather(array: Array) -> np.ndarray:
     """The whole of a global array. Every process must call it."""
     if array.is_fully_replicated and array.addressable_shards:
         return np.asarray(array.addressable_data(0))
-    with jax.enable_x64(array.dtype.itemsize >= 8):
+    with _compat.enable_x64(array.dtype.itemsize >= 8):
         return multihost_utils.process_allgather(array, tiled=True)
 
 
@@ -54,12 +56,8 @@ def sharding_of(like: Any) -> Sharding | None:
         return None
     sharding = getattr(like, "sharding", None)
     if isinstance(sharding, NamedSharding) and isinstance(sharding.mesh, AbstractMesh):
-        mesh = jax.sharding.get_mesh()
-        return (
-            NamedSharding(mesh, sharding.spec)
-            if mesh.abstract_mesh == sharding.mesh and not mesh.empty
-            else None
-        )
+        is_in_force = jax.sharding.get_abstract_mesh() == sharding.mesh and not sharding.mesh.empty
+        return NamedSharding(_compat.get_mesh(), sharding.spec) if is_in_force else None
     return sharding
 
 
@@ -71,7 +69,7 @@ def place(array: np.ndarray, sharding: Sharding | None, weak: bool = False) -> A
     if not weak:
         return placed
     # The width of a weak type follows this flag, which may have been another at the time of saving.
-    with jax.enable_x64(array.dtype.name in ("int64", "float64", "complex128")):
+    with _compat.enable_x64(array.dtype.name in ("int64", "float64", "complex128")):
         return jax.jit(_weaken, out_shardings=sharding)(placed)
 
 

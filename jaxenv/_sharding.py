@@ -8,6 +8,7 @@ import jax
 from jax import Array
 from jax.sharding import NamedSharding, PartitionSpec
 
+from jaxenv import _compat
 from jaxenv._messages import describe
 from jaxenv._trees import is_concrete
 
@@ -46,7 +47,7 @@ def typed(tree: Any, batch_axes: int) -> NamedSharding | None:
 def place(tree: Tree, sharding: NamedSharding, batch_axes: int) -> Tree:
     """`tree`, whose arrays start with the batch axes, split as `sharding` says."""
     sharding = sharding.update(spec=PartitionSpec(*sharding.spec[:batch_axes]))
-    move = jax.reshard if sharding.mesh.explicit_axes else jax.lax.with_sharding_constraint
+    move = _compat.reshard if sharding.mesh.explicit_axes else jax.lax.with_sharding_constraint
     return move(tree, sharding)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.experimental import checkify
 
-from jaxenv import _faults, _guards, _trees, random, spaces
+from jaxenv import _compat, _faults, _guards, _trees, random, spaces
 from jaxenv._acting import random_action
 from jaxenv._messages import as_count, describe, with_article
 from jaxenv._threefry import as_key
@@ -51,7 +51,7 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
         _require(hash(copy.deepcopy(env)) == hash(env), "a deep copy has another hash")
     for x64 in (False, True):
         for kind, some_key in (("a typed key", key), ("a PRNGKey", jax.random.key_data(key))):
-            with _checking(env, f"with {kind} and x64 {'on' if x64 else 'off'}"), jax.enable_x64(x64):
+            with _checking(env, f"with {kind} and x64 {'on' if x64 else 'off'}"), _compat.enable_x64(x64):
                 _check_types(env, some_key)
     with _checking(env, "under jit"):
         _check_jit(env, key)

@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.extend.core import get_opaque_trace_state
 
+from jaxenv._compat import get_opaque_trace_state
 from jaxenv._messages import as_count, as_int, describe
 
 _MAX_REPORTS = 100

@@ -9,6 +9,10 @@ import jaxlib
 import pytest
 from hypothesis import settings
 
+from jaxenv import _compat
+
+jax.enable_x64 = _compat.enable_x64  # for the tests on jax 0.7.2. Ruff keeps the package from leaning on it
+
 # For the tests of sharding. Everything else runs on the first.
 jax.config.update("jax_num_cpu_devices", 8)
 

@@ -154,14 +154,19 @@ def assert_same(actual, expected):
 @contextlib.contextmanager
 def compilations():
     """Yields a list that gains an entry for each program that JAX compiles."""
-    seen = []
-
-    def listen(event, duration, **_):
-        if event.endswith("backend_compile_duration"):
-            seen.append(event)
-
-    jax.monitoring.register_event_duration_secs_listener(listen)
+    _watching.append(seen := [])
     try:
         yield seen
     finally:
-        jax.monitoring.unregister_event_duration_listener(listen)
+        _watching.pop()
+
+
+def _note_compilation(event, duration, **_):
+    if event.endswith("backend_compile_duration"):
+        for seen in _watching:
+            seen.append(event)
+
+
+# One listener for good, since jax 0.7.2 cannot remove one.
+_watching = []
+jax.monitoring.register_event_duration_secs_listener(_note_compilation)

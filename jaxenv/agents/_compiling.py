@@ -8,7 +8,7 @@ import jax
 from jax.experimental import checkify
 from jax.sharding import AxisType, NamedSharding
 
-from jaxenv import wrappers
+from jaxenv import _compat, wrappers
 
 
 def run(method: Callable[..., Any], learner: Any, argument: Any) -> Any:
@@ -54,11 +54,11 @@ def varying(state: Any, *sources: Any) -> Any:
     """Inside `shard_map`, `state` typed to differ between devices as its sources do, zeros and all."""
 
     def axes(leaf: Any) -> frozenset[Any]:
-        return jax.typeof(leaf).manual_axis_type.varying
+        return _compat.varying_axes(leaf)
 
     def cast(leaf: Any) -> Any:
         missing = tuple(sorted(wanted - axes(leaf), key=str))
-        return jax.lax.pcast(leaf, missing, to="varying") if missing else leaf
+        return _compat.as_varying(leaf, missing) if missing else leaf
 
     wanted = frozenset().union(*map(axes, jax.tree.leaves(sources)))
     return jax.tree.map(cast, state)

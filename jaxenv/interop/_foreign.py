@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _threefry, _trees
+from jaxenv import _compat, _threefry, _trees
 from jaxenv._captured import Opaque, fingerprint
 from jaxenv._frozen import refuse_unknown
 from jaxenv._messages import describe
@@ -41,7 +41,7 @@ class Source(Opaque):
 
     def __init__(self, build: Callable[..., Any], *recipe: Any) -> None:
         # The source outlives any trace that it is made in.
-        with jax.enable_x64(False), jax.ensure_compile_time_eval():
+        with _compat.enable_x64(False), jax.ensure_compile_time_eval():
             self.env = build(*recipe)
         self.layouts: dict[Hashable, Layout] = {}
         self._made_from = build, *recipe
@@ -112,7 +112,7 @@ class Foreign(Env):
         types = tuple((np.shape(leaf), jnp.result_type(leaf)) for leaf in jax.tree.leaves(self))
         key, layouts = (jax.tree.structure(self), types), self.source.layouts
         if key not in layouts:
-            with jax.enable_x64(False):
+            with _compat.enable_x64(False):
                 theirs, obs = _traced(self._begin)
                 layouts[key] = _layout_of(theirs, obs)  # the action space may need it
                 try:
@@ -145,13 +145,13 @@ class Foreign(Env):
 # default dtypes in ways that fail with x64 on, so they run with it off.
 @jax.jit
 def _initial(env: Foreign, key: Array) -> SourceState:
-    with jax.enable_x64(False):
+    with _compat.enable_x64(False):
         return env._packed(*env._begin(key))
 
 
 @jax.jit
 def _transition(env: Foreign, key: Array, state: SourceState, action: Any) -> tuple[SourceState, Outcome]:
-    with jax.enable_x64(False):
+    with _compat.enable_x64(False):
         theirs = env._layout.structure.unflatten([state.fields[name] for name in env._layout.names])
         theirs, obs, outcome = env._advance(key, theirs, state.obs, action)
         reward = jnp.reshape(jnp.float32(outcome.reward), env.reward_space.shape)

@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array
 from jax.random import key_data
 
-from jaxenv import _trees, spaces
+from jaxenv import _compat, _trees, spaces
 from jaxenv._extras import require
 from jaxenv._messages import INT32_MAX, as_count, describe, suggestion
 from jaxenv.interop._async_host_env import AsyncHostEnv, AsyncLanes, chunk_size
@@ -143,7 +143,7 @@ class _Lanes(AsyncLanes):
     def _precision(self) -> contextlib.AbstractContextManager[Any]:
         if self._is_closed:
             raise RuntimeError(f"{self} is closed")
-        return jax.enable_x64(True) if self._is_wide else contextlib.nullcontext()
+        return _compat.enable_x64(True) if self._is_wide else contextlib.nullcontext()
 
     def _view(self, obs: Any, info: dict[str, Any]) -> View:
         obs = jax.tree.map(lambda leaf, dtype: leaf.astype(dtype), obs, self.observation_space.dtype)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _trees, spaces
+from jaxenv import _compat, _trees, spaces
 from jaxenv._extras import require
 from jaxenv._messages import INT32_MAX, as_count, describe
 from jaxenv._params import static
@@ -103,7 +103,7 @@ class FromGymnax(_foreign.Foreign):
         return self.params_class(**fixed, **self.traced)
 
     def _declared(self, name: str) -> Any:
-        with jax.enable_x64(False), jax.ensure_compile_time_eval():
+        with _compat.enable_x64(False), jax.ensure_compile_time_eval():
             return getattr(self.source.env, name)(self._params())
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:

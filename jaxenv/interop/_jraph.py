@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import _sharding
+from jaxenv import _compat, _sharding
 from jaxenv._extras import require
 from jaxenv._messages import describe, part_hint
 from jaxenv._trees import is_concrete
@@ -99,7 +99,7 @@ def from_jraph(space: Graph, graphs: Any, *, padded: bool = False) -> GraphValue
 def _whole(leaf: Any) -> Any:
     """`leaf` on every device of an explicit mesh: rows that lie end to end do not divide by lane."""
     sharding = _sharding.typed(leaf, jnp.ndim(leaf))
-    return leaf if sharding is None else jax.reshard(leaf, sharding.update(spec=jax.P()))
+    return leaf if sharding is None else _compat.reshard(leaf, sharding.update(spec=jax.P()))
 
 
 def _starts(counts: Any) -> Array:

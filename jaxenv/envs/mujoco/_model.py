@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv import _compat
 from jaxenv._extras import require
 from jaxenv._messages import describe
 
@@ -126,7 +127,7 @@ def _converted(model: ModelFile) -> tuple[Any, Any]:
     _, mjx = libraries()
     compiled = model.compiled
     # As NumPy arrays, they belong to no trace and no device.
-    with jax.ensure_compile_time_eval(), jax.enable_x64(False):
+    with jax.ensure_compile_time_eval(), _compat.enable_x64(False):
         converted = jax.device_get((mjx.put_model(compiled, impl="jax"), mjx.make_data(compiled, impl="jax")))
     ignored = {
         "plugins": compiled.nplugin,

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _trees
+from jaxenv import _compat, _trees
 from jaxenv.envs.mujoco._forward import forward
 from jaxenv.envs.mujoco._model import ModelFile, libraries
 from jaxenv.envs.mujoco._scaling import Scales, scaled
@@ -64,7 +64,7 @@ def at_rest(file: ModelFile, names: tuple[str, ...], qpos: Array, qvel: Array) -
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def poses(file: ModelFile, names: tuple[str, ...], qpos: Array) -> dict[str, Array]:
-    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+    with _compat.enable_x64(False), jax.default_matmul_precision("highest"):
         model, blank = file.for_mjx()
         return _read(names, model, libraries()[1].kinematics(model, blank.replace(qpos=qpos)))
 
@@ -76,7 +76,7 @@ def advance(
     """The state after `frames` of MuJoCo's steps, and whether it diverged on the way and is void."""
     _, mjx = libraries()
     # A GPU would otherwise multiply matrices with a mantissa of 10 bits.
-    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+    with _compat.enable_x64(False), jax.default_matmul_precision("highest"):
         model, blank = file.for_mjx()
         model = scaled(file, model, scales)
         options = model.opt.replace(

@@ -214,8 +214,10 @@ def test_it_is_a_value_that_with_params_refits():
 
 
 def test_no_array_of_a_step_grows_faster_than_nodes_and_edges():
+    subjaxprs = getattr(jax.extend.core, "subjaxprs", None) or jax.core.subjaxprs  # where jax 0.7.2 has it
+
     def largest(jaxpr):
-        inner = [largest(each) for each in jax.extend.core.subjaxprs(jaxpr)]
+        inner = [largest(each) for each in subjaxprs(jaxpr)]
         return max([0, *inner, *(out.aval.size for equation in jaxpr.eqns for out in equation.outvars)])
 
     env = jaxenv.make_vec("MaxCut-v0", 1, max_nodes=200, view=("graph", "nodes"))
