@@ -77,7 +77,7 @@ def _guard_transition(transition: Callable[..., Any]) -> Callable[..., Any]:
         name = type(self).__name__
         if type(result) is not tuple or len(result) != 2 or not isinstance(result[1], Outcome):
             raise TypeError(f"{name}.transition must return (state, jaxenv.Outcome(...))")
-        if type(result[0]).__name__ != type(state).__name__:  # by name: a rerun cell defines a class anew
+        if _kind(result[0]) != _kind(state):
             raise TypeError(
                 f"{name}.transition was given {describe(state)} but returned {describe(result[0])}. It must "
                 "get a state of its own, and return one like it."
@@ -92,6 +92,11 @@ def _guard_transition(transition: Callable[..., Any]) -> Callable[..., Any]:
         return new_floats_computed_once(result[0], state), outcome
 
     return guarded
+
+
+def _kind(state: Any) -> str:
+    # By name, since a rerun cell defines a class anew. Arrays, tracers and numbers are all one kind.
+    return "array" if jax.tree_util.all_leaves([state]) else type(state).__name__
 
 
 def _refuse_wrappers_state(env: "Env", state: Any, method: str) -> None:

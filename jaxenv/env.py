@@ -38,6 +38,7 @@ class Env(Frozen):
     # Set to True for simultaneous agents: wrappers then stack, flatten and extend each agent's observation.
     agent_axis: ClassVar[bool] = False
     _is_stream: ClassVar[bool] = False
+    _limit_name: ClassVar[str] = "max_episode_steps"  # the keyword that sets a limit that this layer enforces
 
     if TYPE_CHECKING:  # authors supply these, as attributes or as properties
 

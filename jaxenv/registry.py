@@ -6,7 +6,7 @@ import importlib
 import re
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, Never
 
 from jax.sharding import NamedSharding
 
@@ -53,13 +53,18 @@ def list_envs() -> list[str]:
     return [id for _, (id, _) in sorted(_registry.items())]
 
 
-def make(id: str, max_episode_steps: int | None = None, **params: Any) -> Env:
+def make(id: str, *_: Never, max_episode_steps: int | None = None, **params: Any) -> Env:
     """One environment with its time limit. It does not reset itself.
 
     `id` may differ in case and may leave out the version, which means the newest. `max_episode_steps` is
     None for the environment's own limit and -1 for none. `params` are the environment's parameters.
     The ids of gymnax, pgx, jumanji and brax follow the library's name, as in "gymnax:Reacher-misc".
     """
+    if _:
+        raise TypeError(
+            f"make takes only the id by position, got {describe(_[0])} after it. For a batch, call "
+            "make_vec(id, num_envs). For a time limit, pass max_episode_steps=."
+        )
     id = _resolve(id)
     env = _factory(id)(**params)
     if not isinstance(env, Env):
@@ -84,7 +89,7 @@ def make_vec(
     returned as it is.
     """
     if isinstance(id_or_env, str):
-        env = make(id_or_env, max_episode_steps, **params)
+        env = make(id_or_env, max_episode_steps=max_episode_steps, **params)
     else:
         env = _require_env(id_or_env, "make_vec(id_or_env, num_envs)")
         if _is_host_side(env):

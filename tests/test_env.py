@@ -181,3 +181,22 @@ def test_authors_mistakes_are_named():
         Bare().reset(key())
     with pytest.raises(NotImplementedError, match=r"Empty must define initial\(key\)"):
         Empty().reset(key())
+
+
+def test_a_state_can_be_one_bare_array():
+    class Counter(jaxenv.Env):
+        observation_space, action_space = jaxenv.spaces.Box(0, 3, ()), jaxenv.spaces.Discrete(2)
+
+        def initial(self, key):
+            return jnp.float32(0)
+
+        def transition(self, key, state, action):
+            return state + 1, jaxenv.Outcome(0, state == 2)
+
+        def observe(self, state):
+            return state
+
+    env = jaxenv.make_vec(Counter(), 2)
+    state, _ = env.reset_to(key(), np.float32([0, 2]))
+    steps = jaxenv.rollout(env, None, key(), 3, state=state).trajectory
+    assert steps.final_obs.T.tolist() == [[1, 2, 3], [3, 1, 2]]

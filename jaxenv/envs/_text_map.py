@@ -29,20 +29,44 @@ def read_map(name: str, given: Any, letters: str) -> tuple[str, ...]:
     return rows
 
 
-def read_lines(name: str, given: Any, between_cells: str = "") -> tuple[str, ...]:
-    """The lines that are not blank, stripped and in upper case. A row that is a list of cells is joined."""
-    lines = [given] if isinstance(given, (str, bytes)) else given
-    if not isinstance(lines, (tuple, list)):
+def read_lines(name: str, given: Any, longest_cell: int = 1) -> tuple[str, ...]:
+    """The lines that are not blank, stripped and in upper case.
+
+    A row that is a list of cells is joined, with spaces if a cell may have several letters.
+    """
+    rows = [given] if isinstance(given, (str, bytes)) else given
+    if not isinstance(rows, (tuple, list)):
         raise TypeError(f"{name} must be a string or a list of rows, got {describe(given)}")
-    text = "\n".join(_as_text(name, line, between_cells) for line in lines)
-    if not text.strip():
+    lines = [_lines_of(name, row, longest_cell) for row in rows]
+    if not any(lines):
         raise ValueError(f"{name} is empty")
-    return tuple(line.strip() for line in text.upper().splitlines() if line.strip())
+    if sum(map(bool, lines)) > 1 and max(map(len, lines)) > 1:
+        raise _several_maps(name, "a row of several lines")
+    return tuple(line.upper() for part in lines for line in part)
 
 
-def _as_text(name: str, row: Any, between_cells: str = "") -> str:
+def _lines_of(name: str, row: Any, longest_cell: int) -> list[str]:
     if isinstance(row, (tuple, list)):
-        return between_cells.join(_as_text(name, letter) for letter in row)
+        row = (" " if longest_cell > 1 else "").join(_as_cell(name, cell, longest_cell) for cell in row)
+    return [line.strip() for line in _as_text(name, row).splitlines() if line.strip()]
+
+
+def _as_cell(name: str, cell: Any, longest: int) -> str:
+    if isinstance(cell, (tuple, list)):
+        raise _several_maps(name, "a list in place of a cell")
+    if len((text := _as_text(name, cell)).strip()) > longest:
+        raise _several_maps(name, f"{describe(text)} in place of a cell")
+    return text
+
+
+def _several_maps(name: str, sign: str) -> ValueError:
+    return ValueError(
+        f"{name} takes one map, as a string or a list of rows, but has {sign}. For several maps, make an "
+        "environment of each."
+    )
+
+
+def _as_text(name: str, row: Any) -> str:
     if isinstance(row, bytes):
         row = row.decode(errors="replace")
     if not isinstance(row, str):

@@ -10,9 +10,8 @@ from jaxenv import spaces
 from jaxenv._extras import require
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
-from jaxenv.registry import _resolve_in
+from jaxenv.registry import _resolve_in, _with_time_limit
 from jaxenv.timestep import Outcome
-from jaxenv.wrappers._time_limit import NO_LIMIT, TimeLimit
 
 _MASK = "action_mask"
 
@@ -28,7 +27,7 @@ def from_jumanji(id_or_env: Any, *, max_episode_steps: int | None = None, **opti
         source = _foreign.given_source(id_or_env, _jumanji().Environment, "from_jumanji", options)
         _refuse_streams(source.env)
     env = FromJumanji(source)
-    return WithinSourceLimit(env, env.max_episode_steps if max_episode_steps is None else max_episode_steps)
+    return _with_time_limit(env, max_episode_steps)
 
 
 def ids() -> set[str]:
@@ -37,6 +36,8 @@ def ids() -> set[str]:
 
 class FromJumanji(_foreign.Foreign):
     """A last step is terminated if jumanji's discount is 0, and truncated if not."""
+
+    _limit_name = "time_limit"
 
     @property
     def observation_space(self) -> spaces.Space:
@@ -101,19 +102,6 @@ class FromJumanji(_foreign.Foreign):
         by_agent = obs[_MASK].shape[:-1] == (getattr(self.source.env, "num_agents", None),)
         is_joint = obs[_MASK].shape == tuple(counts.ravel()) and not by_agent
         return obs | {_MASK: obs[_MASK].ravel()} if is_joint else obs
-
-
-class WithinSourceLimit(TimeLimit):
-    """A time limit that refuses to be longer than the source's, which would end the episode first."""
-
-    def __post_init__(self) -> None:
-        wanted, most = self._own_limit, self.env.max_episode_steps
-        super().__post_init__()
-        if wanted is not None and most is not None and (wanted == NO_LIMIT or wanted > most):
-            raise ValueError(
-                f"max_episode_steps is {wanted:,}, but jumanji ends this episode after {most:,} steps. Make "
-                "the environment with a longer time_limit=."
-            )
 
 
 def _jumanji() -> Any:

@@ -9,7 +9,7 @@ from jaxenv.registry import _with_time_limit, make
 def single_env(id_or_env: str | Env, caller: str, max_episode_steps: int | None = None, **params: Any) -> Env:
     """One pure environment with its time limit, which does not reset itself. The options are `make`'s."""
     if isinstance(id_or_env, str):
-        return make(id_or_env, max_episode_steps, **params)
+        return make(id_or_env, max_episode_steps=max_episode_steps, **params)
     env = _require_env(id_or_env, caller)
     if _is_host_side(env):
         raise TypeError(f"{caller} takes a pure environment, but {env} is host-side. Use its source instead.")

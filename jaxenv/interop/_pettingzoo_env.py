@@ -26,7 +26,7 @@ from jaxenv.interop._plain_values import info_space
 from jaxenv.interop._turns import Player, Report
 from jaxenv.spaces import Space
 from jaxenv.wrappers import EpisodeWrapper
-from jaxenv.wrappers._seats import observe_as, refuse_stacked_frames
+from jaxenv.wrappers._seats import observe_as
 
 _MOVER = "current_player"
 
@@ -208,7 +208,6 @@ class _EverySeat(EpisodeWrapper):
 
 class TurnBasedEnv(_Adapter, pettingzoo.AECEnv):
     def __init__(self, env: Env, render_mode: str | None) -> None:
-        refuse_stacked_frames(env, "to_pettingzoo", "Stack each agent's own frames on PettingZoo's side.")
         seats, env = _agents.seats_of(env), plain_env(_EverySeat(env), False)
         views: Any = env.observation_space
         self._adapt(

@@ -15,6 +15,7 @@ from jaxenv.timestep import Outcome
 from jaxenv.wrappers._agent_axis import space_by_agent, value_by_agent
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._masks import has_mask, join_mask, split_mask
+from jaxenv.wrappers._turns import refuse_turns
 
 
 class FrameStackState(NamedTuple):
@@ -39,6 +40,7 @@ class FrameStackObservation(EpisodeWrapper):
     padding_type: Any = "reset"
 
     def __post_init__(self) -> None:
+        refuse_turns(self, "show the other players' views")
         if isinstance(self.padding_type, str):
             return
         space = self.env.observation_space

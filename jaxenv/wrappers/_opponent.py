@@ -17,7 +17,7 @@ from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._functions import as_function, given_function
 from jaxenv.wrappers._keys import own_key
-from jaxenv.wrappers._seats import observe_as, refuse_stacked_frames
+from jaxenv.wrappers._seats import observe_as
 
 
 class AgainstOpponentState(NamedTuple):
@@ -56,7 +56,6 @@ class AgainstOpponent(EpisodeWrapper):
                 f"observation and a reward for each seat, got {type(self.unwrapped).__name__} with the "
                 f"reward space {rewards}"
             )
-        refuse_stacked_frames(self.env, "AgainstOpponent", "Put FrameStack outside it.")
         if self.seat not in (None, 0, 1):
             raise ValueError(f"AgainstOpponent.seat must be 0, 1, or None to alternate, got {self.seat!r}")
 

@@ -14,6 +14,7 @@ from jaxenv.spaces import Box, Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper, WrapperState
 from jaxenv.wrappers._bounds import map_parts
+from jaxenv.wrappers._turns import refuse_turns
 
 
 class _Step(NamedTuple):
@@ -34,6 +35,7 @@ class RepeatAction(EpisodeWrapper):
     def __post_init__(self) -> None:
         if not self.env.pure:
             raise TypeError(f"{type(self).__name__} needs a pure environment. Repeat actions on the host.")
+        refuse_turns(self, "move for the other players")
 
     @property
     def reward_space(self) -> Space:

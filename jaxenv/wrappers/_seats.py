@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jaxenv import _trees
 from jaxenv.env import Env, innermost_state
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._frame_stack import FrameStackObservation
 from jaxenv.wrappers._masks import split_mask
 
 
@@ -21,14 +20,6 @@ def observe_as(env: Env, state: Any, seat: Any) -> dict[str, Any]:
     if hasattr(game, "observe_as") and all(map(_observes_unchanged, wrappers)):
         view["observation"] = game.observe_as(innermost_state(state), seat)
     return view | for_acting
-
-
-def refuse_stacked_frames(game: Env, caller: str, advice: str) -> None:
-    if any(isinstance(layer, FrameStackObservation) for layer in game._layers()):
-        raise TypeError(
-            f"{caller} cannot take a game in FrameStack, whose earlier frames are the other players' views. "
-            f"{advice}"
-        )
 
 
 def _observes_unchanged(wrapper: Env) -> bool:

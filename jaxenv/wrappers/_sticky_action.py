@@ -13,6 +13,7 @@ from jaxenv._trees import is_concrete
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._keys import own_key
+from jaxenv.wrappers._turns import refuse_turns
 
 
 class StickyActionState(NamedTuple):
@@ -33,6 +34,7 @@ class StickyAction(EpisodeWrapper):
     repeat_action_duration: int | tuple[int, int] = static(1)
 
     def __post_init__(self) -> None:
+        refuse_turns(self, "repeat one player's move for the next")
         name, probability = type(self).__name__, self.repeat_action_probability
         if is_concrete(probability) and probability >= 1:
             raise ValueError(f"{name}.repeat_action_probability must be below 1, got {probability!s}")

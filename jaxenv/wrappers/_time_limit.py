@@ -7,6 +7,7 @@ from jax import Array
 
 from jaxenv._messages import as_count
 from jaxenv._params import static
+from jaxenv.env import Env
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 
@@ -21,20 +22,33 @@ class TimeLimitState(NamedTuple):
 class TimeLimit(EpisodeWrapper):
     """Sets `truncated` from step `max_episode_steps` on. None or -1 adds no limit.
 
-    The attribute `max_episode_steps` is the limit that binds: this one, or a shorter one further in.
+    A limit further in would end the episode first, so a longer one, or -1, is refused. With None, the
+    attribute `max_episode_steps` is that inner limit.
     """
 
     max_episode_steps: int | None = static()
 
     def __post_init__(self) -> None:
-        if self._own_limit == NO_LIMIT:
+        wanted = self._own_limit
+        if wanted == NO_LIMIT:
             object.__setattr__(self, "max_episode_steps", None)
         if self._own_limit is not None:
             as_count("max_episode_steps (or -1 for no limit)", self._own_limit)
+        most = self._inner_limit
+        if wanted is not None and most is not None and (wanted == NO_LIMIT or wanted > most):
+            inner = _binding_layer(self.env)
+            raise ValueError(
+                f"max_episode_steps={wanted} would have no effect, since the {type(inner).__name__} inside "
+                f"ends the episode after {most:,} steps. Make that with a longer {inner._limit_name}=."
+            )
 
     @property
     def _own_limit(self) -> int | None:
         return vars(self)["max_episode_steps"]
+
+    @property
+    def _inner_limit(self) -> int | None:
+        return self.env.max_episode_steps if self.env._enforces_limit else None
 
     @property
     def _enforces_limit(self) -> bool:
@@ -51,11 +65,21 @@ class TimeLimit(EpisodeWrapper):
         return TimeLimitState(inner, steps), outcome
 
     def _with_known_params(self, params: dict[str, Any]) -> Self:
-        changed = super()._with_known_params(params)
         was_default = self._own_limit == self.env.max_episode_steps
         # None asks for the default, as in `make`. A default may depend on the parameters that changed.
         is_default = params["max_episode_steps"] is None if "max_episode_steps" in params else was_default
-        return changed._copy(max_episode_steps=changed.env.max_episode_steps) if is_default else changed
+        if not is_default:
+            return super()._with_known_params(params)
+        changed = super()._with_known_params(params | {"max_episode_steps": None})
+        return changed._copy(max_episode_steps=changed.env.max_episode_steps)
+
+
+def _binding_layer(env: Env) -> Env:
+    """The layer whose limit ends the episodes of `env`."""
+    for layer in env._layers():
+        if isinstance(layer, TimeLimit) and layer.max_episode_steps != layer._inner_limit:
+            return layer
+    return env.unwrapped
 
 
 class _BindingLimit:
@@ -64,8 +88,8 @@ class _BindingLimit:
     def __get__(self, layer: TimeLimit | None, owner: type | None = None) -> Any:
         if layer is None:
             return self
-        inner = layer.env.max_episode_steps if layer.env._enforces_limit else None
-        return min((limit for limit in (layer._own_limit, inner) if limit is not None), default=None)
+        limits = layer._own_limit, layer._inner_limit
+        return min((limit for limit in limits if limit is not None), default=None)
 
     def __set__(self, layer: TimeLimit, limit: int | None) -> None:
         vars(layer)["max_episode_steps"] = limit

@@ -209,7 +209,6 @@ def changed(base, **attributes):
         (changed(Chat, agent_names=("a", "b", "c")), "'<team>_<index>'"),
         (changed(Race, global_state=lambda self, obs: obs), "needs a global_state_space"),
         (changed(Knockout, info=lambda self, state: {"alive": True}), "shaped like the reward"),
-        (wrappers.FrameStack(Knockout(), 2), "the other players' views"),
         (jaxenv.make_vec(Race(), 2), "cannot go around Batch"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -40,7 +40,7 @@ def test_a_jax_policy_samples_the_sources_own_episodes(page, mode):
     )
     episodes = SingleAgentEnvRunner(config=config).sample(num_episodes=60)
 
-    source, key = jaxenv.make("FrozenLake-v1", 8, is_slippery=False), jax.random.key(0)
+    source, key = jaxenv.make("FrozenLake-v1", max_episode_steps=8, is_slippery=False), jax.random.key(0)
     start, step = source.reset(key), jax.jit(source.step)
     for episode in episodes:
         state, seen = start[0], [start[1]]

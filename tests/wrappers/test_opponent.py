@@ -8,7 +8,16 @@ from jax.tree_util import Partial
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from jaxenv.wrappers import AgainstOpponent, Checked, FlattenObservation, FrameStack, ScaleReward
+from jaxenv.wrappers import (
+    AgainstOpponent,
+    Checked,
+    FlattenObservation,
+    FrameStack,
+    RepeatAction,
+    ScaleReward,
+    StickyAction,
+    TransformObservation,
+)
 from tests.support import Clock, compilations, key
 
 
@@ -109,7 +118,6 @@ def test_it_passes_check_env():
     [
         (lambda game: AgainstOpponent(Clock()), TypeError, "a turn-based game for two.* got Clock"),
         (lambda game: AgainstOpponent(AgainstOpponent(game)), TypeError, "a turn-based game for two"),
-        (lambda game: AgainstOpponent(FrameStack(game, 2)), TypeError, "the other players' views"),
         (lambda game: AgainstOpponent(game, "random"), TypeError, "policy must be a function"),
         (
             lambda game: AgainstOpponent(game, lambda key, obs: obs["action_mask"][:, 0]),
@@ -127,3 +135,16 @@ def test_it_passes_check_env():
 def test_bad_input_is_refused_with_its_cause(build, error, message):
     with pytest.raises(error, match=message):
         jax.eval_shape(build(jaxenv.make("KuhnPoker-v0")).reset, key())
+
+
+@pytest.mark.parametrize(("wrapper", "argument"), [(FrameStack, 2), (RepeatAction, 2), (StickyAction, 0.25)])
+def test_a_wrapper_that_spans_steps_takes_one_seat_of_a_game_and_not_the_game(wrapper, argument):
+    game = jaxenv.make("KuhnPoker-v0")
+    view_only = TransformObservation(
+        game, lambda obs: obs["observation"], game.observation_space["observation"]
+    )
+    for several_seats in (game, game.unwrapped, view_only):
+        with pytest.raises(TypeError, match=r"turn-based game KuhnPoker.* outside AgainstOpponent"):
+            wrapper(several_seats, argument)
+    for no_turns in (AgainstOpponent(game), jaxenv.make("2048-v0")):
+        assert wrapper(no_turns, argument).env == no_turns

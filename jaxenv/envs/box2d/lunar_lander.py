@@ -1,7 +1,8 @@
 """Fly a lander down to the pad between two flags, with a main engine and two side engines.
 
 Observation: The position from the pad and the velocity, each as x and y, then the angle, the angular
-    velocity, and whether each leg has ground contact, all in Gymnasium's units.
+    velocity, and whether each leg has ground contact, all in Gymnasium's units. Like the original, the lander
+    can fly out of the observation space, since no height ends an episode and nothing is clipped.
 Actions: Nothing, the left engine, the main engine and the right engine, as 0 to 3. If `continuous`, two
     throttles from -1 to 1: the main engine fires above 0, and a side engine beyond -0.5 or 0.5.
 Reward: The gain in nearness, slowness, uprightness and leg contact, less 0.3 for the main engine and 0.03 for

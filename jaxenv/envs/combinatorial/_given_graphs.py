@@ -87,7 +87,13 @@ def _read_one(name: str, given: Any) -> _Graph:
         edges = list(given.edges(data="weight", default=1))
         number_of: Any = {label: number for number, label in enumerate(given.nodes)}
     else:
-        edges = [_as_edge(name, edge) for edge in _as_list(name, given)]
+        rows = _as_list(name, given)
+        edges = [_as_edge(name, row) for row in rows]
+        if _starts_with_sizes(rows):
+            raise ValueError(
+                f"{name} starts with {edges[0][:2]}, which looks like the header of a Gset file: the numbers "
+                "of nodes and of edges. Leave it out, or if it is an edge, give it a weight."
+            )
         number_of = _numbering(name, [label for edge in edges for label in edge[:2]])
     if not number_of:
         raise ValueError(f"{name} has no nodes. Only a networkx graph can have nodes but no edges.")
@@ -128,6 +134,20 @@ def _as_edge(name: str, edge: Any) -> tuple[Any, Any, Any]:
         raise ValueError(f"{name} must be {_FORMS}, but has the edge {shown}")
     weight = 1 if len(parts) == 2 or parts[2] is None else parts[2]
     return parts[0], parts[1], weight.get("weight", 1) if isinstance(weight, Mapping) else weight
+
+
+def _starts_with_sizes(rows: Sequence[Any]) -> bool:
+    """Whether the first row is more likely a file's header, (nodes, edges), than an edge."""
+    if len(rows) < 2 or len(rows[0]) != 2:
+        return False
+    try:
+        nodes, edges, *ends = (float(label) for row in rows for label in row[:2])
+    except (TypeError, ValueError):
+        return False
+    holds_the_rest = max(ends) <= nodes and max(ends) - min(ends) < nodes
+    # Any one of these can be chance, in a small graph.
+    signs = edges == len(rows) - 1, edges > nodes, all(len(row) == 3 for row in rows[1:])
+    return holds_the_rest and sum(signs) >= 2
 
 
 def _numbering(name: str, labels: Sequence[Any]) -> dict[Any, int]:

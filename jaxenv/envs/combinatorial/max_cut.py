@@ -4,9 +4,9 @@ to `mean_degree`, chosen among all pairs alike: the Erdős-Rényi model G(n, m).
 networkx graph, a list of edges `(u, v)` or `(u, v, weight)`, or a list of such graphs. A networkx graph's
 nodes are numbered in its own order, and an edge's "weight" is 1 by default. In a list of edges, whole numbers
 are node numbers, so a list that counts from 1 has a node 0 with no edges. Other labels are numbered as they
-first appear. An array has a row for each edge. Weights may be negative, and up to 1e30 in size. As in
-networkx's `cut_size` between two sets, parallel edges all count and directions are ignored; loops are in no
-cut, and are left out.
+first appear. An array has a row for each edge. Leave out a Gset file's header, which is refused. Weights
+may be negative, and up to 1e30 in size. As in networkx's `cut_size` between two sets, parallel edges all
+count and directions are ignored; loops are in no cut, and are left out.
 
 Observation: The view "graph" is a Graph whose nodes have a `side`, at first 0, and whose edges have a
     `weight` and the flag `is_cut`. Edge i is there in both directions, as 2i and 2i + 1. The view "nodes" is

@@ -44,7 +44,7 @@ class Plan(NamedTuple):
 
 def read_plan(name: str, given: Any) -> Plan:
     """Errors count rows and columns from 1, without blank lines. A column is a cell."""
-    return _plan(name, read_lines(name, given, between_cells=" "))
+    return _plan(name, read_lines(name, given, longest_cell=2))
 
 
 @functools.lru_cache(maxsize=64)

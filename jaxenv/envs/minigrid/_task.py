@@ -31,6 +31,7 @@ class Task(MultiViewEnv):
 
     sparse_reset: ClassVar[bool] = True
     render_fps = 5
+    _limit_name = "max_steps"
     _steps_per_cell = 4
 
     if TYPE_CHECKING:  # tasks supply these, as attributes or as properties

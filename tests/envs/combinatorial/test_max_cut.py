@@ -273,3 +273,27 @@ def test_traced_edges_are_refused():
 @pytest.mark.slow
 def test_every_view_of_own_graphs_passes_check_env():
     jaxenv.check_env(own([TRIANGLE, nx.petersen_graph()], view=("graph", "nodes")))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["4 3", "1 2 1", "2 3 -1", "3 4 1"],
+        ["800 19176", "1 560 1", "1 503 1"],
+        ["4 5", "1 2", "2 3", "3 4", "4 1", "1 3"],
+    ],
+)
+def test_a_gset_header_is_not_read_as_an_edge(lines):
+    rows = [tuple(map(int, line.split())) for line in lines]
+    for graph in (rows, [rows, rows]):
+        with pytest.raises(ValueError, match="header of a Gset file"):
+            jaxenv.make("MaxCut-v0", graph=graph)
+    assert jaxenv.make("MaxCut-v0", graph=rows[1:]).unwrapped.graph.num_edges == len(rows) - 1
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [[(3, 2), (0, 1), (1, 2)], [(2, 3), (0, 1), (1, 2), (0, 2)], [(0, 1), (1, 2, 5)], [(4, 3, 1), (1, 2, 1)]],
+)
+def test_an_edge_that_is_a_little_like_a_header_is_an_edge(edges):
+    assert jaxenv.make("MaxCut-v0", graph=edges).unwrapped.graph.num_edges == len(edges)

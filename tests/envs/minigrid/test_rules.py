@@ -45,8 +45,8 @@ def test_the_picture_lights_the_cells_that_the_original_sees():
         assert_array_equal(seen(state_of(original, env.missions, like), env._eyes), expected)
 
 
-@pytest.mark.parametrize(("limit", "last_step"), [(7, 7), (150, 100), (-1, 100)])
-def test_another_time_limit_changes_neither_the_reward_nor_the_tasks_own_limit(limit, last_step):
+@pytest.mark.parametrize(("limit", "last_step"), [(7, 7), (None, 100)])
+def test_a_shorter_time_limit_leaves_the_reward_alone(limit, last_step):
     env = jaxenv.make("MiniGrid-Empty-5x5-v0", max_episode_steps=limit, view="direction")
 
     def play(actions):

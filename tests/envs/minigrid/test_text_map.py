@@ -93,3 +93,16 @@ def test_the_edges_of_the_widest_map_are_walls():
 
     x, y, ahead = jax.jit(jax.vmap(walk))(*poses.T)
     assert (x.tolist(), y.tolist(), ahead.tolist()) == ([31, 31, 0, 0], [0] * 4, [list(Wall().encode())] * 4)
+
+
+@pytest.mark.parametrize(
+    "maps",
+    [
+        [">.#\n..G", "G..\n#.<"],
+        [["> .", ". G"], ["G .", ". <"]],
+        [[[">", "."], [".", "G"]], [["G", "."], [".", "<"]]],
+    ],
+)
+def test_a_list_of_maps_is_not_glued_into_one(maps):
+    with pytest.raises(ValueError, match=r"TextMap\.desc takes one map"):
+        make(maps)

@@ -92,3 +92,17 @@ def test_a_map_as_people_type_it_reads_like_a_clean_one(desc):
 def test_a_bad_map_is_named(params, error, message):
     with pytest.raises(error, match=message):
         jaxenv.make("FrozenLake-v1", **params)
+
+
+@pytest.mark.parametrize(
+    "maps",
+    [
+        ["SF\nFG", "SH\nFG"],
+        [["SF", "FG"], ["SH", "FG"]],
+        [["SF", "FG"]],
+        np.array([[list("SF"), list("FG")]] * 2),
+    ],
+)
+def test_a_list_of_maps_is_not_glued_into_one(maps):
+    with pytest.raises(ValueError, match=r"FrozenLake\.desc takes one map"):
+        jaxenv.make("FrozenLake-v1", desc=maps)
