@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, _guards, _sparse, _trees
+from jaxenv import _axes, _given_state, _guards, _sparse, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
@@ -75,6 +75,12 @@ class Env(Frozen):
     def restart(self, key: Array, state: Any) -> Any:
         """The first state of the episode after `state`. Override it for what outlives an episode."""
         return self.initial(key)
+
+    def validate_state(self, state: Any) -> None:
+        """Raises a ValueError for a state that the rules cannot produce. It must accept a finished one.
+
+        `reset_to` calls it on each lane of a state that is not traced, as NumPy arrays.
+        """
 
     def render(self, state: Any) -> Array:
         """A picture of a state, as a uint8 RGB array."""
@@ -191,6 +197,9 @@ class Env(Frozen):
     def _start_from(self, key: Array, innermost: Any) -> Any:
         return innermost
 
+    def _validate_start(self, innermost: Any, template: Any) -> None:
+        _given_state.validate_lanes(self.validate_state, innermost, template, _RESET_TO)
+
     def _admit_action(self, action: Any) -> Any:
         return self.action_space._clip(action) if self.clips_actions else action
 
@@ -243,7 +252,9 @@ class Env(Frozen):
             given = given if given.dtype == wanted.dtype else given.astype(wanted.dtype)
             return jnp.broadcast_to(given, self.batch_shape + wanted.shape)
 
-        return jax.tree.map_with_path(fit, state, template)
+        fitted = jax.tree.map_with_path(fit, state, template)
+        self._validate_start(state, template)
+        return fitted
 
     def _restart_where(self, key: Array, state: Any, mask: Array) -> Any:
         state = _trees.strengthen(state, "state")

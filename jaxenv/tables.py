@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import _memory, _trees
+from jaxenv._given_state import require_between
 from jaxenv._messages import as_count, describe
 from jaxenv.env import Env, innermost_state
 from jaxenv.timestep import Outcome
@@ -96,6 +97,11 @@ class FiniteEnv(Env):
         for field, size in zip(jax.tree.leaves(state), jax.tree.leaves(self._sizes), strict=True):
             index = index * size + jnp.clip(jnp.asarray(field, jnp.int32), 0, size - 1)
         return index
+
+    def validate_state(self, state: Any) -> None:
+        fields = _trees.leaves_with_names(state, "state")
+        for (name, field), size in zip(fields, jax.tree.leaves(self._sizes), strict=True):
+            require_between(name, int(field), 0, size - 1)
 
     # What a subclass writes.
 

@@ -84,6 +84,9 @@ class Wrapper(Env):
         yield self
         yield from self.env._layers()
 
+    def _validate_start(self, innermost: Any, template: Any) -> None:
+        self.env._validate_start(innermost, template)
+
     def _own_params(self) -> dict[str, Any]:
         return {name: value for name, value in self._values().items() if name != "env"}
 

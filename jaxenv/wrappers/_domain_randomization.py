@@ -84,6 +84,14 @@ class DomainRandomization(EpisodeWrapper):
     def _start_from(self, key: Array, innermost: Any) -> DomainRandomizationState:
         return self._start(key, lambda env: env._start_from(key, innermost))
 
+    def _validate_start(self, innermost: Any, template: Any) -> None:
+        # The state may come from any draw. Traced, a drawn parameter rules none out.
+        def validate(params: dict[str, Any]) -> None:
+            self.env.with_params(**params)._validate_start(innermost, template)
+
+        if _trees.is_concrete(innermost):
+            jax.eval_shape(validate, self._drawn_shapes())
+
     def _start(self, key: Array, start: Callable[[Env], Any]) -> DomainRandomizationState:
         params = self._draw(own_key(self, key))
         return DomainRandomizationState(start(self.env.with_params(**params)), params)

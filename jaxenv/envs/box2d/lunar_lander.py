@@ -22,6 +22,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
+from jaxenv._given_state import require_finite, require_within
 from jaxenv._trees import select
 from jaxenv.envs.box2d import _drawing, _launch, _solver
 from jaxenv.envs.box2d._bodies import DT, HULL, PIXEL, Body, Vector, heading_at, kept
@@ -107,6 +108,11 @@ class LunarLander(Env):
 
     def observe(self, state: LunarLanderState) -> Array:
         return jnp.stack(_readings(state))
+
+    def validate_state(self, state: LunarLanderState) -> None:
+        require_finite(state)
+        require_within(state, touching=(0, 0b1111), steps_still=(0, math.inf))
+        require_within(state, main_throttle=(0, 1), side_throttle=(-1, 1))
 
     def render(self, state: LunarLanderState) -> Array:
         return _drawing.picture(

@@ -6,6 +6,7 @@ from jax import Array
 
 from jaxenv import random
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require
 
 MAX_COINS = 1024
 
@@ -34,6 +35,10 @@ def spread(words: Array, count: int) -> Array:
     if len(words) == 1:
         return words[0] & (1 << np.arange(count, dtype=np.uint32)) != 0
     return (words[:, None] >> jnp.arange(32, dtype=jnp.uint32) & 1).reshape(-1)[:count] == 1
+
+
+def require_only(name: str, words: Array, count: int) -> None:
+    require(_first(words, count) == words, f"{name} must have no bit set after its first {count}")
 
 
 def _words(key: Array, count: int) -> Array:

@@ -26,6 +26,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces, static
+from jaxenv._given_state import require_finite, require_within
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 from jaxenv.envs.classic_control.cartpole import CartPole, CartPoleState
@@ -92,6 +93,10 @@ class CartpoleSwingup(Env):
         pole = *fastmath.sincos(state.theta), state.theta_dot
         signs = (2 * jnp.float32(holds) - 1 for holds in (self._is_central(state), self._is_slow(state)))
         return jnp.stack([*cart, *pole, self._share_of_time(state.steps), *signs])[None]
+
+    def validate_state(self, state: CartpoleSwingupState) -> None:
+        require_finite(state)
+        require_within(state, steps=(0, _last_step(self.timescale, self.max_time)))
 
     def render(self, state: CartpoleSwingupState) -> Array:
         limits = self.x_threshold, self.x_reward_threshold, self.height_threshold

@@ -25,6 +25,7 @@ from jax import Array
 
 from jaxenv import Outcome, param, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MAX_SEED, MappedEnv
 from jaxenv.envs.bsuite._observing import board
@@ -66,6 +67,12 @@ class DeepSea(MappedEnv):
 
     def observe(self, state: DeepSeaState) -> Array:
         return board((self.size, self.size), state)
+
+    def validate_state(self, state: DeepSeaState) -> None:
+        super().validate_state(state)
+        require(
+            state.column <= state.row, "state.column cannot exceed state.row: the diver sinks with each move"
+        )
 
     def render(self, state: DeepSeaState) -> Array:
         return _drawing.sea(self.size, *state)

@@ -20,6 +20,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, spaces, static
+from jaxenv._given_state import require_within
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MappedEnv
 from jaxenv.envs.bsuite._observing import share
@@ -57,6 +58,10 @@ class DiscountingChain(MappedEnv):
 
     def observe(self, state: DiscountingChainState) -> Array:
         return jnp.stack([jnp.float32(state.chain), share(state.steps, _LENGTH)])[None]
+
+    def validate_state(self, state: DiscountingChainState) -> None:
+        require_within(state, steps=(0, _LENGTH))
+        require_within(state, chain=(0, len(_PAYDAYS) - 1) if state.steps else (-1, -1))
 
     def render(self, state: DiscountingChainState) -> Array:
         return _drawing.paths(_PAYDAYS, self._bonus_chain, state.chain, state.steps)

@@ -20,6 +20,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, param, random, spaces, static
+from jaxenv._given_state import require_within
 from jaxenv.envs.bsuite import _coins, _drawing
 from jaxenv.envs.bsuite._observing import share
 
@@ -68,6 +69,10 @@ class MemoryChain(Env):
             shows_context, 2 * jnp.float32(_coins.spread(state.context, self.num_bits)) - 1, 0
         )
         return jnp.concatenate([time_left[None], query[None], context])[None]
+
+    def validate_state(self, state: MemoryChainState) -> None:
+        _coins.require_only("state.context", state.context, self.num_bits)
+        require_within(state, query=(0, self.num_bits - 1), steps=(0, self.memory_length + 1))
 
     def render(self, state: MemoryChainState) -> Array:
         _, shows_context, shows_query = self._on_show(state)

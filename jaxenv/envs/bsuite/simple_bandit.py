@@ -18,6 +18,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome, spaces, static
+from jaxenv._given_state import require_within
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MAX_SEED, MappedEnv
 
@@ -55,6 +56,9 @@ class SimpleBandit(MappedEnv):
 
     def observe(self, state: SimpleBanditState) -> Array:
         return jnp.ones((1, 1), jnp.float32)
+
+    def validate_state(self, state: SimpleBanditState) -> None:
+        require_within(state, last_arm=(-1, self.num_actions - 1))
 
     def render(self, state: SimpleBanditState) -> Array:
         return _drawing.arms(self._rewards, state.last_arm)

@@ -21,6 +21,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, param, spaces, static
+from jaxenv._given_state import require_within
 from jaxenv.envs.bsuite import _coins, _drawing
 from jaxenv.envs.bsuite._observing import share
 
@@ -67,6 +68,10 @@ class UmbrellaChain(Env):
         facts = [jnp.float32(fact)[None] for fact in (state.need_umbrella, state.has_umbrella, time_left)]
         distractors = jnp.float32(_coins.spread(state.distractors, self.n_distractor))
         return jnp.concatenate([*facts, distractors])[None]
+
+    def validate_state(self, state: UmbrellaChainState) -> None:
+        _coins.require_only("state.distractors", state.distractors, self.n_distractor)
+        require_within(state, need_umbrella=(0, 1), has_umbrella=(0, 1), steps=(0, self.chain_length))
 
     def render(self, state: UmbrellaChainState) -> Array:
         bits = _coins.spread(state.distractors, self.n_distractor)

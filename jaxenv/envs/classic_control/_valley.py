@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, fastmath, param, random, spaces
+from jaxenv._given_state import require_finite, require_within
 from jaxenv._params import require_ascending
 from jaxenv.envs.classic_control import _drawing
 
@@ -42,6 +43,12 @@ class Valley(Env):
 
     def observe(self, state: MountainCarState) -> Array:
         return jnp.stack(state)
+
+    def validate_state(self, state: MountainCarState) -> None:
+        require_finite(state)
+        require_within(
+            state, position=(self.min_position, self.max_position), velocity=(-self.max_speed, self.max_speed)
+        )
 
     def render(self, state: MountainCarState) -> Array:
         return _drawing.valley(state.position, self.min_position, self.max_position, self.goal_position)

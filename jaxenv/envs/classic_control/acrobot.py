@@ -20,6 +20,7 @@ from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require_finite, require_within
 from jaxenv._trees import is_concrete
 from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
@@ -74,6 +75,11 @@ class Acrobot(Env):
     def observe(self, state: AcrobotState) -> Array:
         (sin1, cos1), (sin2, cos2) = fastmath.sincos(state.theta1), fastmath.sincos(state.theta2)
         return jnp.stack([cos1, sin1, cos2, sin2, state.theta1_dot, state.theta2_dot])
+
+    def validate_state(self, state: AcrobotState) -> None:
+        require_finite(state)
+        first, second = (max(limit, self.start_range) for limit in (self.max_vel_1, self.max_vel_2))
+        require_within(state, theta1_dot=(-first, first), theta2_dot=(-second, second))
 
     def render(self, state: AcrobotState) -> Array:
         return _drawing.acrobot(state.theta1, state.theta2, self.link_length_1, self.goal_height)

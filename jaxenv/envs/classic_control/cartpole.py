@@ -18,6 +18,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces, static
+from jaxenv._given_state import require_finite
 from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 
@@ -65,6 +66,9 @@ class CartPole(Env):
 
     def observe(self, state: CartPoleState) -> Array:
         return jnp.stack(state)
+
+    def validate_state(self, state: CartPoleState) -> None:
+        require_finite(state)
 
     def render(self, state: CartPoleState) -> Array:
         return _drawing.cart_and_pole(state.x, state.theta, 2 * self.length, self.x_threshold)

@@ -18,6 +18,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces
+from jaxenv._given_state import require_finite, require_within
 from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 
@@ -65,6 +66,10 @@ class Pendulum(Env):
     def observe(self, state: PendulumState) -> Array:
         sin, cos = fastmath.sincos(state.theta)
         return jnp.stack([cos, sin, state.theta_dot])
+
+    def validate_state(self, state: PendulumState) -> None:
+        require_finite(state)
+        require_within(state, theta_dot=(-self.max_speed, self.max_speed))
 
     def render(self, state: PendulumState) -> Array:
         return _drawing.pendulum(state.theta, self.l)

@@ -32,6 +32,7 @@ from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
 from jaxenv._fusion import compiled_apart
+from jaxenv._given_state import require, require_finite, require_within, require_zeros_from
 from jaxenv.envs.combinatorial import _drawing, _instances, _random_graph
 from jaxenv.envs.combinatorial._given_graphs import MOST_EDGES, MOST_NODES, Graphs, as_graphs
 
@@ -122,6 +123,19 @@ class MaxCut(MultiViewEnv):
     def info(self, state: MaxCutState) -> dict[str, Array]:
         cut_weight = jnp.sum(jnp.where(_is_cut(state), state.weights, 0))
         return {"cut_weight": cut_weight, "num_nodes": state.num_nodes, "instance": state.instance}
+
+    def validate_state(self, state: MaxCutState) -> None:
+        require_finite(state)
+        require_within(state, num_nodes=(1, self._node_capacity), num_edges=(0, self._edge_capacity))
+        require_within(state, senders=(0, state.num_nodes - 1), receivers=(0, state.num_nodes - 1))
+        require_within(state, instance=(0, _instances.count_rows(self.graph) - 1))
+        if self.graph is None:  # these are observed as they are
+            require_within(state, weights=(-1, 1))
+        require_zeros_from(state, "num_nodes", "sides")
+        require_zeros_from(state, "num_edges", "senders", "receivers", "weights")
+        require(
+            (state.senders != state.receivers)[: state.num_edges], "an edge must join two different nodes"
+        )
 
     def render(self, state: MaxCutState) -> Array:
         edges = state.senders, state.receivers, self._observed_weights(state), state.num_edges

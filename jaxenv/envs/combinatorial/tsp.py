@@ -30,6 +30,7 @@ from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
 from jaxenv._fusion import compiled_apart, computed_once, rounded
+from jaxenv._given_state import require, require_finite, require_within, require_zeros_from
 from jaxenv.envs.combinatorial import _drawing, _instances
 from jaxenv.envs.combinatorial._given_cities import MOST_CITIES, as_cities
 
@@ -135,6 +136,26 @@ class TSP(MultiViewEnv):
 
     def info(self, state: TSPState) -> dict[str, Array]:
         return {"tour_length": state.tour_length, "num_cities": state.num_cities, "instance": state.instance}
+
+    def validate_state(self, state: TSPState) -> None:
+        require_finite(state)
+        require_within(
+            state, num_cities=(1, self._capacity), num_visited=(0, state.num_cities), coordinates=(0, 1)
+        )
+        require_within(
+            state, instance=(0, _instances.count_rows(self.coordinates) - 1), tour_length=(0, np.inf)
+        )
+        require(state.scale > 0, "state.scale must be positive")
+        require_zeros_from(state, "num_cities", "coordinates", "visits")
+        tour = sorted(np.flatnonzero(state.visits), key=lambda city: int(state.visits[city]))
+        steps = [int(state.visits[city]) for city in tour]
+        require(
+            steps == list(range(1, state.num_visited + 1)), "state.visits must count to state.num_visited"
+        )
+        ends = (tour[0], tour[-1]) if tour else (-1, -1)
+        require(
+            (state.first, state.current) == ends, "state.first and state.current must agree with state.visits"
+        )
 
     def render(self, state: TSPState) -> Array:
         order = jnp.argsort(jnp.where(state.visits > 0, state.visits, self._capacity + 1))

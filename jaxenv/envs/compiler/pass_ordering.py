@@ -27,6 +27,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, random, spaces, static
+from jaxenv._given_state import require, require_between, require_within, require_zeros_from
 from jaxenv._messages import describe
 from jaxenv.env import innermost_state
 from jaxenv.envs.compiler import _drawing, _generator, _passes, _text, _views
@@ -133,6 +134,26 @@ class PassOrdering(MultiViewEnv):
 
     def info(self, state: PassOrderingState) -> dict[str, Any]:
         return {"program": state.name, "cost": total_cost(_program(state))}
+
+    def validate_state(self, state: PassOrderingState) -> None:
+        require_within(state, length=(0, self.max_instructions), opcode=(0, len(DEFINITIONS) - 1))
+        require_within(state, pipeline_gain=(0, np.inf))
+        require_between("state.name.length", state.name.length, 0, _text.LONGEST_NAME)
+        require_zeros_from(state, "length", "opcode")
+        operands, has_result, _ = np.array(list(DEFINITIONS.values()))[state.opcode].T
+        for position, side in enumerate(("left", "right")):
+            number, is_variable = getattr(state, side), getattr(state, f"{side}_is_variable")
+            is_blank = (number == 0) & ~is_variable
+            require(
+                is_blank | (position < operands),
+                f"state.{side} must be 0 where the opcode takes no such operand",
+            )
+            users, sources = np.flatnonzero(is_variable), number[is_variable]
+            is_earlier = np.all((sources >= 0) & (sources < users))
+            require(
+                is_earlier and has_result[sources].all(),
+                f"a variable in state.{side} must be an earlier result",
+            )
 
     def render(self, state: PassOrderingState) -> Array:
         return _drawing.picture(_program(state))

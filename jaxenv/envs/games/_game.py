@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import Env, Outcome, _trees, spaces
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require_within
 from jaxenv._messages import describe
 
 
@@ -85,6 +86,9 @@ class TwoPlayerGame(Game):
             "action_mask": self._action_mask(state),
             "current_player": state.player,
         }
+
+    def validate_state(self, state: Any) -> None:
+        require_within(state, player=(0, 1))
 
     def observe_as(self, state: Any, player: ArrayLike) -> Array:
         """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""

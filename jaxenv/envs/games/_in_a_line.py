@@ -1,14 +1,18 @@
 """The games that are won by the first line of a given length."""
 
+import math
 from typing import ClassVar, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv.envs.games import _planes
+from jaxenv.envs.games import _planes, _positions
 from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import Grid
+
+_has_line = jax.jit(Grid.has_line, static_argnums=(0, 2))  # for checking many lanes, one by one
 
 
 class InALineState(NamedTuple):
@@ -29,6 +33,13 @@ class InALine(TwoPlayerGame):
 
     def initial(self, key: Array) -> InALineState:
         return InALineState(self._grid.nothing, self._grid.nothing, jnp.int32(0), jnp.bool_(False))
+
+    def validate_state(self, state: InALineState) -> None:
+        super().validate_state(state)
+        mover, waiter = _positions.pieces_of(state, self._grid)
+        _positions.require_over_if(state, len(mover | waiter) == math.prod(self._grid), "the board is full")
+        has_line = any(_has_line(self._grid, pieces, self._length) for pieces in (state.mover, state.waiter))
+        _positions.require_over_if(state, has_line, "a player has a line")
 
     def _allows(self, state: InALineState, action: Array) -> Array:
         return ~(state.mover | state.waiter).has(action)

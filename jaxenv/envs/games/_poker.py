@@ -37,6 +37,11 @@ def bit(place: ArrayLike) -> Array:
     return jnp.uint32(1) << jnp.uint32(place)
 
 
+def record_of(moves: str, letters: str) -> int:
+    """The bits for a round's `moves`: two for each, of which the first stands for the first of `letters`."""
+    return sum(1 << 2 * number + letters.index(move) for number, move in enumerate(moves))
+
+
 def bools(word: Array, count: int) -> Array:
     return _planes.bools(Bitboard((jnp.uint32(word),)), count)
 

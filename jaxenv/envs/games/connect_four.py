@@ -12,8 +12,9 @@ Differences: None in the rules. OpenSpiel's observation has the bottom row first
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv._given_state import require
 from jaxenv.envs._elementwise import union
-from jaxenv.envs.games import _drawing
+from jaxenv.envs.games import _drawing, _positions
 from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._grid import Grid
 from jaxenv.envs.games._in_a_line import InALine, InALineState
@@ -28,6 +29,13 @@ class ConnectFour(InALine):
     action_space = spaces.Discrete(7)
     _grid = Grid(6, 7)
     _length = 4
+
+    def validate_state(self, state: InALineState) -> None:
+        super().validate_state(state)
+        discs = _positions.cells_of(state.mover.words) | _positions.cells_of(state.waiter.words)
+        require(
+            all(cell + 7 in discs for cell in discs if cell < 35), "a disc must rest on another, or in row 5"
+        )
 
     def _cell_taken(self, empty: Bitboard, action: Array) -> Bitboard:
         column: Bitboard = union(empty.only(7 * row + action) for row in range(6))

@@ -20,12 +20,14 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxenv import _trees, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require, require_between, require_within
 from jaxenv.envs._draws import draw_below
-from jaxenv.envs.games import _drawing, _planes, _tiles
+from jaxenv.envs.games import _drawing, _planes, _positions, _tiles
 from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import Game
 from jaxenv.envs.games._tiles import Rows
@@ -64,6 +66,16 @@ class Game2048(Game):
         second, first = jnp.divmod(jnp.uint32(draw_below(key, 150 * 160)), 160)
         rows = _spawned(_spawned((jnp.uint32(0),) * 4, first), second)
         return Game2048State(rows, jnp.int32(0), jnp.bool_(False))
+
+    def validate_state(self, state: Game2048State) -> None:
+        tiles = np.array(state.rows, "<u4").view(np.uint8).reshape(4, 4)
+        require_between("each byte of state.rows", tiles, 0, self._top)
+        require(tiles.any(), "state.rows must hold a tile")
+        most_moves = 2 * self.max_tile - 1
+        require_within(state, move_count=(0, most_moves))
+        is_stuck = tiles.all() and all(np.diff(tiles, axis=axis).all() for axis in (0, 1))
+        _positions.require_over_if(state, is_stuck or state.move_count == most_moves, "no move is left")
+        _positions.require_over_if(state, tiles.max() == self._top, "there is a tile of max_tile")
 
     def _allows(self, state: Game2048State, action: Array) -> Array:
         return _legal_actions(state.rows) >> jnp.uint32(action) & 1 == 1

@@ -15,6 +15,7 @@ Differences: None in the rules. There are no handicap stones. Like OpenSpiel, it
     64-bit hash.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -23,8 +24,9 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _threefry, _trees, param, spaces, static
+from jaxenv._given_state import require, require_within
 from jaxenv.envs._elementwise import union
-from jaxenv.envs.games import _chains, _drawing, _planes
+from jaxenv.envs.games import _chains, _drawing, _planes, _positions
 from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import Grid
@@ -61,6 +63,30 @@ class Go(TwoPlayerGame):
         borders, seen = _chains.no_borders(len(nothing.words)), jnp.zeros((2, self._move_cap), jnp.uint32)
         return GoState(
             nothing, nothing, self._grid.everything, borders, seen, jnp.int32(0), no, jnp.int32(0), no
+        )
+
+    def validate_state(self, state: GoState) -> None:
+        super().validate_state(state)
+        require_within(state, move_count=(0, self._move_cap))
+        _positions.require_over_if(state, state.move_count == self._move_cap, "no moves are left")
+        mover, waiter = _positions.pieces_of(state, self._grid)
+        empty, beside = set(range(self._pass)) - mover - waiter, _neighbours(self._grid).__getitem__
+        playable = {point for point in empty if beside(point) & empty}
+        for chain in (*_positions.chains_of(mover, beside), *_positions.chains_of(waiter, beside)):
+            border = set().union(*map(beside, chain))
+            require(bool(liberties := border & empty), "every chain must have a liberty")
+            stored = {tuple(words) for words in np.asarray(state.borders)[:, list(chain)].T.tolist()}
+            require(
+                list(map(_positions.cells_of, stored)) == [border], "state.borders must agree with the stones"
+            )
+            if (len(liberties) > 1) == (
+                chain <= mover
+            ):  # a stone there joins a chain that lives, or captures
+                playable |= liberties
+        moves = _positions.cells_of(state.moves.words)
+        require(
+            moves <= playable and len(playable - moves) <= 1,
+            "state.moves must be the legal points, less a ko",
         )
 
     def _allows(self, state: GoState, action: Array) -> Array:
@@ -120,6 +146,12 @@ class Go(TwoPlayerGame):
     @property
     def _move_cap(self) -> int:
         return 2 * self.size * self.size
+
+
+@functools.cache
+def _neighbours(grid: Grid) -> list[set[int]]:
+    places = np.indices(grid).reshape(2, -1).T
+    return [set(np.flatnonzero(np.abs(places - place).sum(1) == 1).tolist()) for place in places]
 
 
 def _hash(own: Bitboard, others: Bitboard, player: Array) -> Array:

@@ -13,6 +13,7 @@ Reference: OpenSpiel 2.0.2's `hex`.
 Differences: None in the rules.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -21,8 +22,9 @@ from jax import Array
 
 from jaxenv import spaces
 from jaxenv._fusion import compiled_apart, computed_once
+from jaxenv._given_state import require
 from jaxenv.envs._elementwise import looked_up, union
-from jaxenv.envs.games import _drawing, _planes
+from jaxenv.envs.games import _drawing, _planes, _positions
 from jaxenv.envs.games._game import TwoPlayerGame
 
 _SIDE = 11
@@ -39,6 +41,13 @@ def _neighbours() -> np.ndarray:
     framed = np.pad(cells, 1, constant_values=((_TOP, _BOTTOM), (_LEFT, _RIGHT)))
     offsets = ((0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1))
     return np.stack([framed[row : row + _SIDE, column : column + _SIDE].ravel() for row, column in offsets])
+
+
+@functools.cache
+def _touching(cell: int) -> set[int]:
+    """The neighbours of a cell or of a side."""
+    table = _neighbours()
+    return set((table[:, cell] if cell < _CELLS else np.flatnonzero((table == cell).any(0))).tolist())
 
 
 class HexState(NamedTuple):
@@ -60,6 +69,22 @@ class Hex(TwoPlayerGame):
         chains = np.zeros_like(_PLACES)
         chains[_TOP : _RIGHT + 1] = [_name(side, (side - _TOP) % 2) for side in range(_TOP, _RIGHT + 1)]
         return HexState(jnp.asarray(chains), jnp.int32(0), jnp.bool_(False))
+
+    def validate_state(self, state: HexState) -> None:
+        super().validate_state(state)
+        names = state.chains.tolist()
+        require(not any(names[_RIGHT + 1 :]), "state.chains must end in zeros")
+        for player in (0, 1):
+            stones = {cell for cell, name in enumerate(names) if name and name % 2 == player}
+            sides = {_TOP + player, _BOTTOM + player}
+            require(sides <= stones, "state.chains must have each side as a stone of its player")
+            for chain in _positions.chains_of(stones, _touching):
+                name, *others = {names[cell] for cell in chain}
+                require(
+                    not others and name // 2 - 1 in chain,
+                    "state.chains must name each chain after one of its cells",
+                )
+                _positions.require_over_if(state, sides <= chain, "a chain joins its player's sides")
 
     def _allows(self, state: HexState, action: Array) -> Array:
         return looked_up(state.chains, action) == 0

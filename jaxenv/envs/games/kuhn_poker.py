@@ -16,12 +16,16 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxenv import spaces
+from jaxenv._given_state import require, require_among, require_within
 from jaxenv.envs._draws import draw_below
-from jaxenv.envs.games import _poker
+from jaxenv.envs.games import _poker, _positions
 from jaxenv.envs.games._game import TwoPlayerGame
 
 _BET = 1
 _BETS_OF_SEAT = (0b100010, 0b001000)
+# Every course of a game, in passes and bets.
+_OPEN, _CLOSED = ("", "p", "b", "pb"), ("pp", "bp", "bb", "pbp", "pbb")
+_COURSES = {_poker.record_of(course, "pb"): course for course in _OPEN + _CLOSED}
 
 
 class KuhnPokerState(NamedTuple):
@@ -46,6 +50,14 @@ class KuhnPoker(TwoPlayerGame):
         first = deal >> 1
         second = _poker.skipping(deal & 1, first)
         return KuhnPokerState(first, second, jnp.uint32(0), jnp.int32(0), jnp.bool_(False))
+
+    def validate_state(self, state: KuhnPokerState) -> None:
+        require_within(state, card_0=(0, 2), card_1=(0, 2))
+        require(state.card_0 != state.card_1, "the two cards must differ")
+        require_among(state, moves=_COURSES)
+        course = _COURSES[int(state.moves)]
+        require(state.player == len(course) % 2, "state.player must agree with state.moves")
+        _positions.require_over_if(state, course in _CLOSED, "the betting has ended")
 
     def _allows(self, state: KuhnPokerState, action: Array) -> Array:
         return jnp.bool_(True)

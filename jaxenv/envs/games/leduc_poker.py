@@ -20,14 +20,18 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxenv import spaces
+from jaxenv._given_state import require, require_within
 from jaxenv.envs._draws import draw_below
-from jaxenv.envs.games import _poker
+from jaxenv.envs.games import _poker, _positions
 from jaxenv.envs.games._game import TwoPlayerGame
 
 _FOLD, _CALL, _RAISE = range(3)
 # Within a round's 8 bits of `moves`.
 _RAISES = 0b10101010
 _LATER_CALLS = 0b01010100  # every call but an opening check closes its round
+# Every course of a round, in calls and raises. A fold leaves no bit.
+_OPEN, _CLOSED = ("", "c", "r", "cr", "rr", "crr"), ("cc", "rc", "crc", "rrc", "crrc")
+_COURSES = {_poker.record_of(course, "cr"): course for course in _OPEN + _CLOSED}
 
 
 class LeducPokerState(NamedTuple):
@@ -55,6 +59,17 @@ class LeducPoker(TwoPlayerGame):
         lower, higher = jnp.minimum(first, second), jnp.maximum(first, second)
         public = _poker.skipping(_poker.skipping(deal & 3, lower), higher)
         return LeducPokerState(first, second, public, jnp.uint32(0), jnp.int32(0), jnp.bool_(False))
+
+    def validate_state(self, state: LeducPokerState) -> None:
+        super().validate_state(state)
+        require_within(state, card_0=(0, 5), card_1=(0, 5), public_card=(0, 5))
+        require(len(set(map(int, state[:3]))) == 3, "the three cards must differ")
+        second, first = (_COURSES.get(bits) for bits in divmod(int(state.moves), 256))
+        if first is None or second is None or (second and first in _OPEN):
+            raise ValueError("state.moves must be a record of legal moves")
+        _positions.require_over_if(state, second in _CLOSED, "the betting has ended")
+        so_far = len(first if first in _OPEN else second)
+        require(state.over or state.player == so_far % 2, "state.player must agree with state.moves")
 
     def _allows(self, state: LeducPokerState, action: Array) -> Array:
         return _legal_actions(state) & _poker.bit(action) != 0

@@ -9,6 +9,7 @@ Reference: OpenSpiel 2.0.2's `othello`.
 Differences: None in the rules.
 """
 
+import itertools
 from typing import NamedTuple
 
 import jax
@@ -18,8 +19,9 @@ from jax import Array
 
 from jaxenv import spaces
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require
 from jaxenv.envs._elementwise import union
-from jaxenv.envs.games import _drawing, _planes
+from jaxenv.envs.games import _drawing, _planes, _positions
 from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import LINES, Direction, Grid
@@ -51,6 +53,17 @@ class Othello(TwoPlayerGame):
         black, white, moves = ((28, 35), (27, 36), (19, 26, 37, 44))
         boards = (Bitboard.of(np.isin(range(64), cells)) for cells in (black, white, moves))
         return OthelloState._make((*boards, jnp.int32(0), jnp.bool_(False)))
+
+    def validate_state(self, state: OthelloState) -> None:
+        super().validate_state(state)
+        mover, waiter = _positions.pieces_of(state, _GRID)
+        require({27, 28, 35, 36} <= mover | waiter, "the four cells in the middle must have discs")
+        moves, replies = (
+            _positions.cells_of(_moves(*pair).words)
+            for pair in itertools.permutations((state.mover, state.waiter))
+        )
+        require(_positions.cells_of(state.moves.words) == moves, "state.moves must agree with the discs")
+        _positions.require_over_if(state, not moves | replies, "neither player can place a disc")
 
     def _allows(self, state: OthelloState, action: Array) -> Array:
         return jnp.where(action == _PASS, ~state.moves.any(), state.moves.has(action))

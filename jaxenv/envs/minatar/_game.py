@@ -11,6 +11,7 @@ from jax.tree_util import Partial
 
 from jaxenv import Env, Outcome, param, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require_among
 from jaxenv._trees import strengthen
 from jaxenv.envs.minatar import _drawing, _screen
 
@@ -67,6 +68,9 @@ class Game(Env):
 
     def observe(self, state: Any) -> Array:
         return _screen.observation(Partial(self._layers_of, state))
+
+    def validate_state(self, state: Any) -> None:
+        require_among(state, last_move=self._moves)
 
     def render(self, state: Any) -> Array:
         return _drawing.screen(self.observe(state), self._sprites)

@@ -4,10 +4,14 @@ A batch of words vectorises on CPU, and a batch of short arrays does not. Flags 
 or 1. Words add and subtract number by number, so long as each result stays in range.
 """
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
+
+from jaxenv._given_state import require_between
 
 ONES = np.uint32(0x11111111)
 
@@ -49,3 +53,10 @@ def decimal_digits(number: Array) -> Array:
         number //= 10
         word += number * np.uint32(6 * 16**place)  # each ten counts for sixteen
     return word
+
+
+def require_numbers(state: Any, **ranges: tuple[int, int]) -> None:
+    """Raises unless the eight numbers of each named field lie in its range."""
+    for field, (low, high) in ranges.items():
+        numbers = [int(getattr(state, field)) >> shift & 15 for shift in range(0, 32, 4)]
+        require_between(f"each four bits of state.{field}", numbers, low, high)

@@ -19,6 +19,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv._fusion import compiled_apart, computed_once
+from jaxenv._given_state import require
+from jaxenv.envs._elementwise import union
 from jaxenv.envs.minatar import _screen, _sliced
 from jaxenv.envs.minatar._sliced import EVERYONE, Numbers
 
@@ -42,6 +44,15 @@ class Shoal(NamedTuple):
 
 def empty() -> Shoal:
     return Shoal._make([*_sliced.zeros(4), *map(_sliced.zeros, (4, 4, 4, 3, 4))])
+
+
+def validate(shoal: Shoal) -> None:
+    require(shoal.fish & shoal.subs == 0, "no enemy can be both a fish and a submarine")
+    for name, numbers, allowed in (("x", shoal.x, range(10)), ("y", shoal.y, range(1, 9))):
+        inside = union(_sliced.equal(numbers, value) for value in allowed)
+        require(
+            _living(shoal) & ~inside == 0, f"state.enemies.{name} must be from {allowed[0]} to {allowed[-1]}"
+        )
 
 
 def spawn(shoal: Shoal, is_due: Array, y: Array, rightward: Array, is_sub: Array, wait: Array) -> Shoal:

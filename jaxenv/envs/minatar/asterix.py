@@ -15,6 +15,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome
+from jaxenv._given_state import require_within
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.minatar import _nibbles, _screen
 from jaxenv.envs.minatar._drawing import Sprite
@@ -59,6 +60,12 @@ class Asterix(Game):
         things = dict.fromkeys(("places", "rightward", "gold"), jnp.uint32(0))
         timers = {"spawn_timer": _spawn_interval(0), "move_timer": _move_interval(0)}
         return fresh(AsterixState, player_x=5, player_y=5, **things, **timers)
+
+    def validate_state(self, state: AsterixState) -> None:
+        super().validate_state(state)
+        require_within(state, player_x=(0, 9), player_y=(1, 8), spawn_timer=(0, 10), move_timer=(0, 5))
+        require_within(state, ramp_clock=(0, _RAMP_STEPS * _TOP_LEVEL))
+        _nibbles.require_numbers(state, places=(0, 10), rightward=(0, 1), gold=(0, 1))
 
     def _chance(self, key: Array) -> _Spawn:
         draw = jnp.uint32(draw_below(key, 6 * _SHARES))

@@ -17,6 +17,7 @@ from jax import Array
 
 from jaxenv import Outcome, random
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require_among, require_within
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import LEFT, NOTHING, RIGHT, Game, fresh, moved
@@ -54,6 +55,13 @@ class Breakout(Game):
         return fresh(
             BreakoutState, paddle_x=4, **ball, trail=_screen.cell(x, 3), bricks=_FULL_WALL, striking=False
         )
+
+    def validate_state(self, state: BreakoutState) -> None:
+        super().validate_state(state)
+        require_within(
+            state, paddle_x=(0, 9), ball_x=(0, 9), ball_y=(0, 9), trail=(0, 99), bricks=(0, _FULL_WALL)
+        )
+        require_among(state, ball_dx=(-1, 1), ball_dy=(-1, 1))
 
     def _play(self, state: BreakoutState, move: Array, chance: tuple[()]) -> tuple[BreakoutState, Outcome]:
         paddle_x = moved(state.paddle_x, move, LEFT, RIGHT)

@@ -17,6 +17,7 @@ from jax import Array
 
 from jaxenv import Outcome, random
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require_within
 from jaxenv.envs.minatar import _nibbles, _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import DOWN, NOTHING, UP, Game, counted_down, fresh, moved
@@ -59,6 +60,13 @@ class Freeway(Game):
         return fresh(
             FreewayState, chicken_y=_START_Y, stride_timer=_STRIDE_STEPS, **cars, steps_left=_EPISODE_STEPS
         )
+
+    def validate_state(self, state: FreewayState) -> None:
+        super().validate_state(state)
+        require_within(
+            state, chicken_y=(1, _START_Y), stride_timer=(0, _STRIDE_STEPS), steps_left=(0, _EPISODE_STEPS)
+        )
+        _nibbles.require_numbers(state, columns=(0, 9), rightward=(0, 1), waits=(1, 5), timers=(0, 5))
 
     def _chance(self, key: Array) -> _Traffic:
         # A digit for each car: one of two directions, and one of five speeds.

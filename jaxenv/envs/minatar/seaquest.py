@@ -15,9 +15,11 @@ Differences: A sticky action does not outlive its episode.
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxenv import Outcome
+from jaxenv._given_state import require, require_among, require_within
 from jaxenv._trees import select
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.minatar import _screen, _shoal
@@ -99,6 +101,19 @@ class Seaquest(Game):
             enemies=_shoal.empty(),
             enemy_timer=_enemy_interval(0),
         )
+
+    def validate_state(self, state: SeaquestState) -> None:
+        super().validate_state(state)
+        require_among(state, facing=(-1, 1))
+        require_within(state, x=(0, 9), y=(0, 8), oxygen=(-1, _FULL_TANK), on_board=(-np.inf, _FULL_LOAD))
+        require_within(state, reload_timer=(0, _RELOAD_STEPS), diver_timer=(0, _DIVER_STEPS))
+        require_within(state, enemy_timer=(0, 20), level=(0, _TOP_LEVEL))
+        for column, row in map(_place, filter(None, state.bullets + state.divers)):
+            require(
+                0 <= column <= 9 and 0 <= row <= 8,
+                "state.bullets and state.divers must be in the water, or 0",
+            )
+        _shoal.validate(state.enemies)
 
     def _chance(self, key: Array) -> _Arrivals:
         draw = draw_below(key, 3 * 256)

@@ -20,6 +20,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome
+from jaxenv._given_state import require, require_among, require_within
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import FIRE, LEFT, NOTHING, RIGHT, Game, counted_down, fresh, moved
@@ -76,6 +77,19 @@ class SpaceInvaders(Game):
             march_timer=_SLOWEST,
             bomb_timer=_BOMB_STEPS,
         )
+
+    def validate_state(self, state: SpaceInvadersState) -> None:
+        super().validate_state(state)
+        require_among(state, aliens_dx=(-1, 1))
+        require_within(state, **dict.fromkeys(("bullet", "older_bullet", "bomb"), (_NONE, 99)))
+        require_within(state, cannon_x=(0, 9), reload_timer=(0, _RELOAD_STEPS), bomb_timer=(0, _BOMB_STEPS))
+        require_within(state, march_interval=(_FASTEST, _SLOWEST), march_timer=(0, _SLOWEST), aliens_y=(0, 9))
+        require(
+            state.aliens and not state.aliens & ~_FULL_WAVE,
+            "state.aliens must hold some of 4 ranks of 6 files",
+        )
+        files = [file for file in range(_FILES) if _files(state) >> file & 1]
+        require_within(state, aliens_x=(-files[0], 9 - files[-1]))
 
     def _play(
         self, state: SpaceInvadersState, move: Array, chance: tuple[()]

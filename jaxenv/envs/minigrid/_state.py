@@ -5,8 +5,20 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from jaxenv._given_state import require, require_within
 from jaxenv.envs._elementwise import looked_up, union
-from jaxenv.envs.minigrid._cells import EMPTY, GREY_WALL, TERRAIN
+from jaxenv.envs.minigrid._cells import (
+    COLORS,
+    EMPTY,
+    GOAL,
+    GREY_WALL,
+    OPEN_DOOR,
+    PORTABLE,
+    TERRAIN,
+    THINGS,
+    color_of,
+    kind_of,
+)
 
 MAX_SIDE = 32  # a row is one word
 # The places of things that are not on the grid.
@@ -75,3 +87,24 @@ def cell_at(state: MiniGridState, x: Array, y: Array, width: int) -> Array:
     lying = thing_at(state, place(x, y))
     is_inside = (jnp.uint32(x) < width) & (jnp.uint32(y) < state.terrain.shape[1])
     return jnp.where(is_inside, jnp.where(lying != 0, lying, found), GREY_WALL)
+
+
+def validate_grid(state: MiniGridState, width: int, height: int) -> None:
+    """Raises unless the agent and the things of a NumPy state each have a free cell of the grid."""
+    require_within(state, x=(0, width - 1), y=(0, height - 1), direction=(0, 3), terrain=(0, 2**width - 1))
+    walls, taken = state.terrain[0].tolist(), {}
+    for index, each in enumerate(state.things.tolist()):
+        name, (x, y), kind = f"state.things[{index}]", position_of(each), kind_of(each)
+        if place_of(each) == GONE:
+            continue
+        require(
+            kind in THINGS and color_of(cell_of(each)) < len(COLORS), f"{name} has an unknown kind or colour"
+        )
+        is_carried = place_of(each) == CARRIED and kind in PORTABLE.values()
+        is_on_floor = x < width and 0 <= y < height and not walls[y] >> x & 1
+        require(is_carried or is_on_floor, f"{name} cannot be at {x, y}")
+        require((x, y) not in taken, f"{name} is in the place of another thing")
+        taken[x, y] = kind
+    x, y = int(state.x), int(state.y)
+    is_free = not walls[y] >> x & 1 and taken.get((x, y), GOAL) in (GOAL, OPEN_DOOR)
+    require(is_free, f"the agent cannot stand at {x, y}, which is not free")

@@ -10,12 +10,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, spaces, static
+from jaxenv._given_state import require_within
 from jaxenv._messages import describe
 from jaxenv.envs.minigrid import _drawing, _images, _rules
 from jaxenv.envs.minigrid._cells import GOAL, LAVA, kind_of
 from jaxenv.envs.minigrid._dice import Dice
 from jaxenv.envs.minigrid._level import Level
-from jaxenv.envs.minigrid._state import MiniGridState
+from jaxenv.envs.minigrid._state import MiniGridState, validate_grid
 
 GREEN_SQUARE = "get to the green goal square"
 BY_OBSTACLE = {"lava": f"avoid the lava and {GREEN_SQUARE}", "wall": f"find the opening and {GREEN_SQUARE}"}
@@ -96,6 +97,10 @@ class Task(MultiViewEnv):
         earned = jnp.where(succeeded, jnp.maximum(10 * limit - 9 * state.steps, 0), 0)
         reward = jnp.float32(earned) / jnp.float32(jnp.where(succeeded, 10 * limit, 1))
         return state, Outcome(reward, ended, state.steps >= limit)
+
+    def validate_state(self, state: MiniGridState) -> None:
+        require_within(state, mission=(0, len(self.missions) - 1), steps=(0, self.max_episode_steps))
+        validate_grid(state, *self._shape)
 
     def render(self, state: MiniGridState) -> Array:
         return _drawing.picture(state, self._eyes)

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Env, spaces, static
+from jaxenv._given_state import require_finite, require_within
 
 MOVES = 5
 MOST_OF_A_KIND = 128
@@ -69,6 +70,13 @@ class Scenario(Env):
     @property
     def global_state_space(self) -> spaces.Box:
         return _unbounded(sum(count * self._observation_sizes[team] for team, count in self._teams.items()))
+
+    def validate_state(self, state: Any) -> None:
+        require_finite(state)
+        if hasattr(state, "goal"):
+            require_within(state, goal=(0, len(state.landmarks) - 1))
+        if hasattr(state, "message"):
+            require_within(state, message=(0, 1))
 
     def global_state(self, obs: Any) -> Array:
         """All agents' observations end to end, in the order of `agent_names`. Leading axes are kept."""

@@ -13,6 +13,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Env, Outcome, _axes, _trees, param, random, spaces, static
+from jaxenv._given_state import require_finite
 from jaxenv._messages import describe
 from jaxenv.envs.mujoco import _drawing, _physics
 from jaxenv.envs.mujoco._model import ModelFile, load
@@ -130,6 +131,9 @@ class MujocoEnv(Env):
             lambda leaf: jnp.where(diverged, jnp.zeros_like(leaf), leaf), report
         )
         return after, Outcome(reward, ends, diverged, info | {"diverged": diverged})
+
+    def validate_state(self, state: MujocoState) -> None:
+        require_finite(state)
 
     def render(self, state: MujocoState) -> Array:
         return _drawing.picture(self._file, state.qpos)

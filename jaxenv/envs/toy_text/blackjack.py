@@ -25,6 +25,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import Outcome, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require, require_within
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.toy_text import _drawing
 from jaxenv.envs.toy_text._shared import split_off
@@ -73,6 +74,13 @@ class Blackjack(FiniteEnv):
 
     def observe(self, state: BlackjackState) -> tuple[Array, Array, Array]:
         return state.total, state.dealer_card, jnp.int32(state.usable_ace)
+
+    def validate_state(self, state: BlackjackState) -> None:
+        require_within(state, total=(12, 21) if state.usable_ace else (4, 31), dealer_card=(1, 10))
+        require(
+            not state.natural or (state.total == 21 and state.usable_ace),
+            "a natural is 21, with a usable ace",
+        )
 
     def render(self, state: BlackjackState) -> Array:
         return _drawing.card_table(state.total, state.dealer_card, state.usable_ace, state.natural)

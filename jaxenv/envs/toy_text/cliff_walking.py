@@ -18,6 +18,7 @@ from jax import Array
 
 from jaxenv import Outcome, random, spaces, static
 from jaxenv._fusion import computed_once
+from jaxenv._given_state import require
 from jaxenv.envs.toy_text import _drawing
 from jaxenv.envs.toy_text._shared import split_off
 from jaxenv.tables import FiniteEnv
@@ -53,6 +54,10 @@ class CliffWalking(FiniteEnv):
 
     def observe(self, state: CliffWalkingState) -> Array:
         return state.position
+
+    def validate_state(self, state: CliffWalkingState) -> None:
+        super().validate_state(state)
+        require(not _START < state.position < _GOAL, f"state.position {state.position} is over the cliff")
 
     def render(self, state: CliffWalkingState) -> Array:
         return _drawing.cliff(_ROWS, _COLUMNS, self.is_slippery, *jnp.divmod(state.position, _COLUMNS))
