@@ -59,6 +59,14 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     _sync_folder(folder)
 
 
+def require_replaceable(path: str | os.PathLike[str]) -> None:
+    """Raises if `write_atomically` would refuse to replace what is at `path`."""
+    try:
+        _mode_to_keep(os.fspath(path))
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
 def _mode_to_keep(path: str) -> int | None:
     """The permissions of the file at `path`, if there is one. Raises where it must not be replaced."""
     if not os.path.basename(path) or os.path.isdir(path):

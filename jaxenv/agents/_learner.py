@@ -277,7 +277,7 @@ class Learner(struct.PyTreeNode):
         }
         totals["episode_length"] = jnp.float32(steps.info["episode_length"])
         means = {name: jnp.where(steps.done, total, 0).sum() / episodes for name, total in totals.items()}
-        taken = jnp.float32(state.updates) * (self.num_envs * self.num_steps)  # an int32 could overflow
+        taken = jnp.float32(state.updates) * float(self.num_envs * self.num_steps)  # an int32 could overflow
         return {"steps": taken, "episodes": episodes} | means
 
     def _lanes(self) -> jaxenv.Env:

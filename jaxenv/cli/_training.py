@@ -15,8 +15,9 @@ import jax
 import numpy as np
 
 import jaxenv
-from jaxenv._files import write_atomically
-from jaxenv.cli import _playing
+from jaxenv import _memory
+from jaxenv._files import require_replaceable, write_atomically
+from jaxenv.cli import _folder, _playing
 from jaxenv.cli._inspect import full_id
 from jaxenv.cli._output import table
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:  # the other commands start without flax
     from jaxenv.agents._runs import Run
 
 _METRICS, _CURVE = "metrics.csv", "curve.svg"
+_REPLACEMENT = "overwrite.partial"  # the subfolder of a run that will replace its folder's files
 _FIRST_COLUMNS = ("steps", "episodes", "episode_return", "episode_length")
 
 
@@ -41,18 +43,29 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     agent = kind.tuned(env, **recipe["given"], sharding=_sharding(arguments.devices))
     name = re.sub(r"[^\w.-]", "-", recipe["id"])
     folder = arguments.out or Path("runs", f"{name}-{arguments.agent}-{arguments.seed}")
-    run = _begin(folder, agent, recipe, arguments.overwrite)
-    resumed_from = _steps(run)
-    if resumed_from:
-        print(f"Resuming {folder} from step {resumed_from:,}", file=sys.stderr)
-    run = _go_on(folder, run, recipe, arguments.checkpoint_every, arguments.quiet)
-
     files = {"checkpoint": _runs.CHECKPOINT, "metrics": _METRICS, "curve": _CURVE, "gif": _playing.GIF}
-    scores = _playing.score(run, jax.random.key(arguments.seed))
-    try:
-        _playing.draw(run, jax.random.key(arguments.seed), folder / _playing.GIF)
-    except NotImplementedError:  # the environment has no picture
-        del files["gif"]
+    names, key = list(files.values()), jax.random.key(arguments.seed)
+    what = f"Training on {agent.num_envs:,} lanes, with {agent.num_steps:,} steps in an update,"
+    advice = "Lower --num-envs, or --set a smaller num_steps or hidden_sizes."
+    with _memory.explaining_exhaustion(what, advice):
+        first = jax.eval_shape(agent.init, key)
+        _memory.require_for_call(agent.update, first, arguments.devices, what, advice)
+        with _folder.locked(folder):
+            place, run = _begin(folder, names, agent, recipe, arguments.overwrite)
+            resumed_from = _steps(run)
+            if resumed_from:
+                print(f"Resuming {place} from step {resumed_from:,}", file=sys.stderr)
+            if place != folder and not arguments.quiet:
+                print(f"The files in {folder} stay until this run, in {place}, is complete", file=sys.stderr)
+            run = _go_on(place, run, recipe, arguments.checkpoint_every, arguments.quiet)
+            scores = _playing.score(run, key)
+            try:
+                _playing.draw(run, key, place / _playing.GIF)
+            except NotImplementedError:  # the environment has no picture
+                del files["gif"]
+            if place != folder:
+                _folder.replace(place, folder, names)
+
     paths = {what: str(folder / file) for what, file in files.items()}
     facts = {name: recipe[name] for name in ("id", "agent", "seed")}
     facts |= {"steps": _steps(run), "resumed_from": resumed_from, "seconds": time.perf_counter() - began}
@@ -92,36 +105,49 @@ def _sharding(count: int) -> jax.NamedSharding | None:
     return None if count == 1 else jax.NamedSharding(mesh, jax.P("lanes"))
 
 
-def _begin(folder: Path, agent: "Learner", recipe: dict[str, Any], overwrite: bool) -> "Run":
-    """The run in `folder` if it is this one, else a new one, saved there."""
+def _begin(
+    folder: Path, names: list[str], agent: "Learner", recipe: dict[str, Any], overwrite: bool
+) -> tuple[Path, "Run"]:
+    """Where to write, and the run: the one in `folder` if it is this one, else a new one."""
     from jaxenv.agents import _runs
 
-    checkpoint, outputs = (
-        folder / _runs.CHECKPOINT,
-        [folder / name for name in (_METRICS, _CURVE, _playing.GIF)],
-    )
-    advice = "Choose another folder with --out, or start anew with --overwrite."
-    if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"--out takes a folder, but {folder} is a file")
-    if checkpoint.exists() and not overwrite:
-        if fault := _difference(_runs.read_recipe(checkpoint), recipe, _runs.settings_of(agent)):
-            raise ValueError(f"{folder} holds another run: {fault}. {advice}")
-        return _runs.load_run(checkpoint, agent.sharding)
-    if not overwrite and (taken := [path for path in outputs if path.exists()]):
-        raise FileExistsError(f"{taken[0]} exists, with no checkpoint beside it to resume from. {advice}")
+    def difference(place: Path) -> str | None:
+        return _difference(_runs.read_recipe(place / _runs.CHECKPOINT), recipe, _runs.settings_of(agent))
+
+    replacement = folder / _REPLACEMENT
+    taken = [folder / name for name in names if (folder / name).exists()]
+    if not overwrite:
+        advice = "Choose another folder with --out, or start anew with --overwrite."
+        if (replacement / _runs.CHECKPOINT).exists() and not difference(replacement):
+            return replacement, _runs.load_run(replacement, agent.sharding)
+        if (folder / _runs.CHECKPOINT).exists():
+            if fault := difference(folder):
+                raise ValueError(f"{folder} holds another run: {fault}. {advice}")
+            return folder, _runs.load_run(folder, agent.sharding)
+        if taken:
+            raise FileExistsError(f"{taken[0]} exists, with no checkpoint beside it to resume from. {advice}")
     state = agent.init(jax.random.key(recipe["seed"]))
     run = _runs.Run(agent, state, _runs.blank_metrics(agent, state, 0))
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in outputs:
-        path.unlink(missing_ok=True)
-    _runs.save_run(checkpoint, run, recipe)
-    return run
+    for path in taken:  # now, and not after hours of training
+        require_replaceable(path)
+    if overwrite:
+        _folder.discard(replacement, names)
+    if taken:
+        return replacement, run
+    _runs.save_run(folder / _runs.CHECKPOINT, run, recipe)
+    return folder, run
 
 
 def _difference(stored: dict[str, Any], recipe: dict[str, Any], settings: dict[str, Any]) -> str | None:
+    from jaxenv.agents._model_file import is_unchanged
+
     pairs = [(name, stored[name], recipe[name]) for name in ("id", "agent", "seed", "params")]
-    if "model" in stored and "model" in recipe and stored["model"]["digest"] != recipe["model"]["digest"]:
-        return f"its model is not what {recipe['model']['path']} now holds"
+    if (
+        "model" in stored
+        and "model" in recipe
+        and not is_unchanged(stored["model"], Path(recipe["model"]["path"]))
+    ):
+        return f"its model is not what {recipe['model']['path']} and the files that it uses now hold"
     if stored["given"] != recipe["given"]:  # the same command resumes even if the defaults have changed since
         pairs += [(name, stored["settings"].get(name), value) for name, value in settings.items()]
     return next((f"its {name} is {old!r}, not {new!r}" for name, old, new in pairs if old != new), None)
@@ -167,6 +193,7 @@ def _save(folder: Path, run: "Run", state: Any, rows: list[dict[str, Any]], reci
         for name, old in run.metrics.items()
     }
     run = run._replace(state=state, metrics=metrics)
+    folder.mkdir(exist_ok=True)
     _runs.save_run(folder / _runs.CHECKPOINT, run, recipe)
     if int(state.updates):
         steps = np.arange(1, int(state.updates) + 1) * _steps_per_update(run)

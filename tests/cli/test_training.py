@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import errno
 import io
 import json
 import shutil
@@ -17,7 +18,8 @@ import pytest
 from PIL import Image
 
 import jaxenv
-from jaxenv.agents import PPO, load_run
+from jaxenv import _memory
+from jaxenv.agents import PPO, _model_file, load_run
 from jaxenv.cli import main
 from tests.support import ROOT, assert_same, key
 
@@ -35,7 +37,7 @@ def run(*arguments):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +127,7 @@ def test_a_run_killed_in_mid_write_ends_bit_for_bit_as_the_unbroken_one(devices,
         monkeypatch.setenv("JAX_ENABLE_COMPILATION_CACHE", str((devices, nth) != (1, 5)))
         died = subprocess.run([sys.executable, "-c", KILLED, str(nth), *command, killed], cwd=ROOT)
         assert died.returncode == -signal.SIGKILL
-        assert contents(killed).keys() - set(FILES)
+        assert any(name.endswith(".partial") for name in contents(killed))
         assert jaxenv.load_metadata(killed / "checkpoint.npz")["updates"] == updates_kept
     assert run(*command, killed)["resumed_from"] == updates_kept * 512
     run(*command, tmp_path / "unbroken")
@@ -158,6 +160,94 @@ def test_files_with_no_checkpoint_are_replaced_only_on_request(unbroken, tmp_pat
     assert contents(tmp_path) == {"metrics.csv": b"mine"}
     run(*TRAIN, "--out", tmp_path, "--overwrite")
     assert contents(tmp_path) == contents(unbroken[0])
+
+
+def test_a_second_trainer_is_refused_while_the_first_is_in_the_folder(
+    unbroken, tmp_path, monkeypatch, capsys
+):
+    statuses = []
+
+    def start_others(bar, step, **_):
+        if step + 1 == 512:
+            statuses.extend(main([*TRAIN, "--quiet", *more]) for more in ([], ["--overwrite"]))
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jaxenv.ProgressBar, "update", start_others)
+    run(*TRAIN)
+    assert statuses == [2, 2]
+    assert capsys.readouterr().err.count("another `jaxenv train` is writing to runs") == 2
+    assert contents(tmp_path / "runs" / "CartPole-v1-ppo-0") == contents(unbroken[0])
+
+
+@pytest.mark.slow
+def test_of_processes_started_together_one_trains_and_its_run_is_kept(tmp_path):
+    command = [sys.executable, "-m", "jaxenv", *TRAIN, "--quiet", "--out", tmp_path, "--seed"]
+    jobs = [subprocess.Popen([*command, str(seed)], cwd=ROOT) for seed in range(2)]
+    statuses = [job.wait() for job in jobs]
+    assert sorted(statuses) == [0, 2]
+    assert jaxenv.load_metadata(tmp_path / "checkpoint.npz")["seed"] == statuses.index(0)
+
+
+def full_disk(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.parametrize("failing", ["jaxenv.save", "jaxenv.render.gif", "shutil.copyfileobj"])
+def test_an_overwrite_that_fails_leaves_the_old_files_whole(unbroken, copy, monkeypatch, failing):
+    monkeypatch.setattr(failing, full_disk)
+    assert main([*TRAIN, "--out", str(copy), "--seed", "1", "--overwrite"]) == 2
+    assert contents(copy) == contents(unbroken[0])
+
+
+def test_an_overwrite_that_diverges_leaves_the_folder_as_it_was(unbroken, copy):
+    assert main([*TRAIN, "--out", str(copy), "--set", "learning_rate=1e38", "--overwrite"]) == 2
+    assert contents(copy) == contents(unbroken[0])
+    assert sorted(path.name for path in copy.iterdir()) == FILES
+
+
+def test_an_interrupted_overwrite_resumes_and_only_then_replaces(unbroken, tmp_path, monkeypatch):
+    def interrupt(bar, step, **_):
+        if step + 1 == 7 * 512:
+            raise KeyboardInterrupt
+
+    run(*TRAIN, "--out", tmp_path, "--seed", 1)
+    old = contents(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(jaxenv.ProgressBar, "update", interrupt)
+        assert main([*TRAIN, "--out", str(tmp_path), "--overwrite"]) == 130
+    assert contents(tmp_path) == old
+    assert run(*TRAIN, "--out", tmp_path)["resumed_from"] == 7 * 512
+    assert contents(tmp_path) == contents(unbroken[0]) != old
+    assert sorted(path.name for path in tmp_path.iterdir()) == FILES
+
+
+def test_a_run_whose_update_cannot_fit_is_refused_in_one_line(tmp_path, capsys):
+    # Its state is 5 MiB. The observations of one update alone are 1e5 * 1e6 * 16 bytes.
+    large = ["--num-envs", "1e5", "--set", "num_steps=1000000", "--total-steps", "1e12"]
+    assert main([*TRAIN, *large, "--out", str(tmp_path / "run")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "Training on 100,000 lanes" in line
+    assert "TiB, but memory holds" in line
+    assert not (tmp_path / "run").exists()
+
+
+def test_arrays_that_never_exist_together_are_not_added_up(monkeypatch):
+    def chain(values):
+        for _ in range(20):
+            values = jax.numpy.sin(values)
+        return values
+
+    mebibyte = jax.ShapeDtypeStruct((2**18,), np.float32)
+    monkeypatch.setattr(_memory, "_capacity", lambda: 4 * 2**20)
+    _memory.require_for_call(chain, mebibyte, 1, "It", "")
+    monkeypatch.setattr(_memory, "_capacity", lambda: 1.5 * 2**20)
+    with pytest.raises(MemoryError, match=r"It needs 2\.0 MiB"):
+        _memory.require_for_call(chain, mebibyte, 1, "It", "")
+
+
+def test_an_allocation_that_fails_all_the_same_is_explained():
+    with pytest.raises(MemoryError, match="It ran out of memory"), _memory.explaining_exhaustion("It", ""):
+        jax.numpy.zeros((2**30, 2**28), np.uint8).block_until_ready()
 
 
 def test_divergence_stops_the_run(tmp_path, capsys):
@@ -208,3 +298,41 @@ def test_a_run_finds_its_model_from_elsewhere_and_notices_a_change(tmp_path, mon
         load_run("run")
     assert main(train) == 2
     assert "its model is not what" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("parts/inner.xml", ".3", "3"),
+        ("meshes/tip.obj", "v 0 0 1", "v 0 0 2"),
+        ("parts/attached.xml", ".2", ".4"),
+    ],
+)
+def test_a_change_in_any_file_of_a_model_is_noticed(file, old, new, tmp_path):
+    texts = {
+        "main.xml": """<mujoco><compiler meshdir="meshes"/><include file="parts/outer.xml"/>
+            <actuator><motor joint="x"/></actuator></mujoco>""",
+        "parts/outer.xml": """<mujoco><include file="inner.xml"/>
+            <asset><mesh file="tip.obj"/><model name="other" file="attached.xml"/></asset></mujoco>""",
+        "parts/inner.xml": """<mujoco><worldbody><body><joint name="x" type="slide"/><body><joint/>
+            <geom type="mesh" mesh="tip" pos="0 0 .3"/><attach model="other" body="ball" prefix="a"/>
+            </body><geom size="1"/></body></worldbody></mujoco>""",
+        "parts/attached.xml": """<mujoco><worldbody><body name="ball"><geom size=".2"/></body>
+            </worldbody></mujoco>""",
+        "meshes/tip.obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n",
+    }
+    for name, text in texts.items():
+        (path := tmp_path / "first" / name).parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    params = {"xml_file": str(tmp_path / "first" / "main.xml")}
+    stored = _model_file.record(jaxenv.make("InvertedPendulum-v5", **params), params)
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    (moved / file).write_bytes(texts[file].replace("\n", "\r\n").encode())
+    assert _model_file.is_unchanged(stored, moved / "main.xml")
+
+    (moved / file).write_text(texts[file].replace(old, new))
+    assert not _model_file.is_unchanged(stored, moved / "main.xml")
+    as_first_released = {name: stored[name] for name in ("given", "path", "digest")}
+    assert _model_file.is_unchanged(as_first_released, moved / "main.xml")
+    (moved / file).unlink()
+    assert not _model_file.is_unchanged(stored, moved / "main.xml")
