@@ -33,3 +33,11 @@ def get_mesh() -> Any:
     """The mesh of `jax.set_mesh`, which must be in force."""
     sharding: Any = jax.sharding
     return sharding.get_mesh() if hasattr(sharding, "get_mesh") else jax.device_put(0, jax.P()).sharding.mesh
+
+
+def device_axes() -> tuple[Hashable, ...]:
+    """The axes of the enclosing `pmap`s and `shard_map`s. Before jax 0.8, those of named `vmap`s too."""
+    if jax.__version_info__ >= (0, 8):
+        return jax.sharding.get_abstract_mesh().manual_axes
+    core: Any = jax.core
+    return tuple(core.trace_ctx.axis_env.axis_sizes)  # there, `pmap` has no mesh

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._compat import get_opaque_trace_state
+from jaxenv._compat import device_axes, get_opaque_trace_state
 from jaxenv._messages import as_count, as_int, describe
 
 _MAX_REPORTS = 100
@@ -56,8 +56,8 @@ class ProgressBar:
         show = functools.partial(self._display.show, tuple(numbers))
         step = _furthest(jnp.asarray(step).astype(jnp.int32))
         is_due = ((step % self._stride == 0) & (step < last)) | (step == last)
-        for axis in jax.sharding.get_abstract_mesh().manual_axes:  # each device would report on its own
-            is_due &= jax.lax.axis_index(axis) == 0
+        for axis in device_axes():  # each device would report on its own
+            is_due &= _furthest(-jax.lax.axis_index(axis)) == 0
         values = [jax.lax.stop_gradient(jnp.asarray(number)) for number in numbers.values()]
         jax.lax.cond(is_due, lambda: jax.debug.callback(show, step, *map(_mean, values)), lambda: None)
 

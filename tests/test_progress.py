@@ -100,7 +100,7 @@ def test_a_loop_that_ends_early_is_closed_by_the_next_run_or_by_close(bars):
 
 
 def test_vmap_shows_one_bar_with_the_mean_of_the_numbers(bars, reports):
-    jax.vmap(jax.vmap(jax.jit(count_up)))(jnp.array([[0, 2, jnp.nan], [4, 6, jnp.nan]]))
+    jax.vmap(jax.vmap(jax.jit(count_up)), axis_name="seeds")(jnp.array([[0, 2, jnp.nan], [4, 6, jnp.nan]]))
     assert bars() == ["250/250 value=253"]
     assert len(reports) <= 101
 
