@@ -1,5 +1,6 @@
 """The command line: `jaxenv list`, `info`, `run`, `train`, `eval` and `render`."""
 
+import io
 import json
 import os
 import sys
@@ -16,6 +17,9 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns the exit status."""
+    # Windows writes a redirected stdout in its code page, which may lack a π or a letter of a path.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
         facts, text = arguments.command(arguments)

@@ -85,7 +85,7 @@ class _Lanes(AsyncLanes):
             self.observation_space = _with_true_bounds(
                 as_space(pool.observation_space, "observation_space", {})
             )
-            self.action_space = as_space(pool.action_space, "action_space", {}, is_action=True)
+            self.action_space = _with_true_bounds(as_space(pool.action_space, "action_space", {}, True))
             self._first_action = getattr(pool.action_space, "start", 0)
         self._action_dtype = list(actions.values())[-1].dtype
         self._is_clipped = config.get("reward_clip", False)
@@ -207,6 +207,7 @@ def _with_true_bounds(space: spaces.Space) -> spaces.Space:
         return spaces.Dict({name: _with_true_bounds(part) for name, part in space.items()})
     if isinstance(space, spaces.Box) and space.dtype.kind == "f":
         limits = np.finfo(space.dtype)
-        if np.all((space.low >= 0) & (space.low <= limits.tiny) & (space.high >= limits.max)):
-            return spaces.Box(-np.inf, np.inf, space.shape, space.dtype)
+        is_free = (space._low >= 0) & (space._low <= limits.tiny) & (space._high >= limits.max)
+        low, high = np.where(is_free, -np.inf, space._low), np.where(is_free, np.inf, space._high)
+        return spaces.Box(low, high, space.shape, space.dtype)
     return space

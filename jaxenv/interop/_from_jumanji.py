@@ -1,5 +1,6 @@
 """An environment of jumanji, whose observations are dicts and whose `extras` are the `info`."""
 
+import copy
 from typing import Any
 
 import jax.numpy as jnp
@@ -35,7 +36,7 @@ def ids() -> set[str]:
 
 
 class FromJumanji(_foreign.Foreign):
-    """A last step is terminated if jumanji's discount is 0, and truncated if not."""
+    """A last step is terminated if jumanji's discount would be 0 without the time limit, else truncated."""
 
     _limit_name = "time_limit"
 
@@ -79,10 +80,16 @@ class FromJumanji(_foreign.Foreign):
         spec = self.source.env.action_spec
         if action.shape != spec.shape:
             action = jnp.stack(jnp.unravel_index(action, np.ravel(self._counts).tolist()))
-        theirs, timestep = self.source.env.step(theirs, action.astype(spec.dtype))
-        ended, goes_on = timestep.last(), jnp.any(timestep.discount != 0)
-        outcome = Outcome(timestep.reward, ended & ~goes_on, ended & goes_on, timestep.extras or {})
-        return theirs, self._observed(timestep), outcome
+        action = action.astype(spec.dtype)
+        after, timestep = self.source.env.step(theirs, action)
+        # Most tasks give their time limit a discount of 0 too, and the limit can enter the reward. So only
+        # the task's own end comes from a step with a later limit. The compiler merges what the two share.
+        unlimited = timestep
+        if self.max_episode_steps is not None:
+            unlimited = _with_later_limit(self.source.env).step(theirs, action)[1]
+        terminated = unlimited.last() & jnp.all(unlimited.discount == 0)
+        outcome = Outcome(timestep.reward, terminated, timestep.last() & ~terminated, timestep.extras or {})
+        return after, self._observed(timestep), outcome
 
     @property
     def _counts(self) -> Any:
@@ -110,6 +117,14 @@ def _jumanji() -> Any:
 
 def _make(id: str, options: dict[str, Any]) -> Any:
     return _jumanji().make(id, **options)
+
+
+def _with_later_limit(env: Any) -> Any:
+    twin = copy.copy(env)
+    vars(twin)["time_limit"] = env.time_limit + 1
+    if isinstance(env, require("jumanji.wrappers", "jumanji").Wrapper) and hasattr(env._env, "time_limit"):
+        twin._env = _with_later_limit(env._env)
+    return twin
 
 
 def _refuse_streams(env: Any) -> None:

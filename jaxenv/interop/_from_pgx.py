@@ -1,5 +1,6 @@
 """A game of pgx. An illegal action ends it, with pgx's penalty for the mover."""
 
+import warnings
 from typing import Any, ClassVar
 
 import jax
@@ -7,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import spaces
+from jaxenv import _compat, spaces
 from jaxenv._extras import require
 from jaxenv.env import Env
 from jaxenv.interop import _foreign
@@ -72,6 +73,15 @@ class FromPgxInTurns(FromPgx):
 
     def info(self, state: _foreign.SourceState) -> dict[str, Any]:
         return {"player_ids": state.fields["player_ids"]}
+
+    def observe_as(self, state: _foreign.SourceState, player: Any) -> Array:
+        """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""
+        theirs = self._layout.structure.unflatten([state.fields[name] for name in self._layout.names])
+        game = theirs["game"].replace(legal_action_mask=state.obs["action_mask"])
+        with _compat.enable_x64(False), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*`player_id` in `observe`")  # pgx has no other way to ask
+            view = self.source.env.observe(game, jnp.asarray(theirs["player_ids"])[player])
+        return view.astype(state.obs["observation"].dtype)
 
     def _begin(self, key: Array) -> tuple[Any, Any]:
         game, obs = super()._begin(key)

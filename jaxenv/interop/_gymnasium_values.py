@@ -88,11 +88,13 @@ def as_value(space: Space, source: Any, data: Any, name: str) -> Any:
         if getattr(source, "stack", False):
             iterate = require("gymnasium", "gymnasium").vector.utils.iterate
             data = list(iterate(source.stacked_feature_space, data))
-        fields = _padded(space._slots[0], {"values": data}, name, getattr(source, "feature_space", None))
-        return space._packed(fields)
+        sources = {"values": getattr(source, "feature_space", None)}
+        return space._packed(_padded(space._slots[0], {"values": data}, name, sources))
     if isinstance(space, spaces.Graph):
         lists = _as_lists(space, data, name)
-        graph = space._packed(_padded(space._slots[0], lists, name) | _padded(space._slots[1], lists, name))
+        sources = {"nodes": getattr(source, "node_space", None), "edges": getattr(source, "edge_space", None)}
+        nodes, edges = (_padded(slots, lists, name, sources) for slots in space._slots)
+        graph = space._packed(nodes | edges)
         require_ends(graph, name)
         return graph
     return space._encode(data, name)
@@ -120,7 +122,7 @@ def _array(space: ArraySpace, data: Any, name: str, leading: tuple[int, ...]) ->
     return cast
 
 
-def _padded(slots: Slots, lists: Mapping[str, Any], name: str, source: Any = None) -> dict[str, Any]:
+def _padded(slots: Slots, lists: Mapping[str, Any], name: str, sources: Mapping[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for field, space in slots.fields.items():
         path = name if field == "values" else f"{name}.{field}"
@@ -133,6 +135,7 @@ def _padded(slots: Slots, lists: Mapping[str, Any], name: str, source: Any = Non
             fields[field] = np.zeros((slots.capacity, *space.shape), space.dtype)
             fields[field][:count] = _array(space, entries, path, (count,))
         else:
+            source = sources.get(field)
             values = [as_value(space, source, entry, f"{path}[{at}]") for at, entry in enumerate(entries)]
             fields[field] = stacked(space._template(), (slots.capacity,), values)
     return fields
@@ -141,8 +144,9 @@ def _padded(slots: Slots, lists: Mapping[str, Any], name: str, source: Any = Non
 def _as_lists(space: spaces.Graph, graph: Any, name: str) -> Mapping[str, Any]:
     if isinstance(graph, _theirs().GraphInstance):
         senders, receivers = np.reshape([] if graph.edge_links is None else graph.edge_links, (-1, 2)).T
-        edges = [] if graph.edges is None else graph.edges
-        return {"nodes": graph.nodes, "edges": edges, "senders": senders, "receivers": receivers}
+        nodes = _unstacked(space.node_space, graph.nodes, f"{name}.nodes")
+        edges = [] if graph.edges is None else _unstacked(space.edge_space, graph.edges, f"{name}.edges")
+        return {"nodes": nodes, "edges": edges, "senders": senders, "receivers": receivers}
     if hasattr(graph, "is_multigraph"):
         return graph_lists(space, graph, name)
     wanted = [field for slots in space._slots for field in slots.fields]
@@ -152,6 +156,17 @@ def _as_lists(space: spaces.Graph, graph: Any, name: str) -> Mapping[str, Any]:
             f"{describe(graph)}"
         )
     return graph
+
+
+def _unstacked(space: Space | None, rows: Any, name: str) -> Any:
+    """One entry for each node or edge. Gymnasium stacks each part of a `Dict` or `Tuple` on its own."""
+    if not isinstance(space, (spaces.Dict, spaces.Tuple)) or isinstance(rows, (list, np.ndarray)):
+        return rows
+    space._check_structure(rows, name)
+    columns = [_unstacked(part, rows[at], f"{name}[{at!r}]") for at, part in space._parts.items()]
+    if len(counts := {len(column) for column in columns}) > 1:
+        raise ValueError(f"the parts of {name} must have equally many entries, got {sorted(counts)}")
+    return [space._pack(row) for row in zip(*columns, strict=True)]
 
 
 def as_actions(space: Space, source: Any, batch: Any, count: int) -> Iterable[Any]:

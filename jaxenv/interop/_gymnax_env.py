@@ -1,9 +1,10 @@
 """A gymnax `Environment` around one of ours."""
 
+import copy
 import dataclasses
 import functools
 import math
-from typing import Any
+from typing import Any, Self
 
 import gymnax
 import jax
@@ -14,7 +15,7 @@ from gymnax.environments import environment
 from gymnax.environments import spaces as their_spaces
 from jax import Array
 
-from jaxenv import spaces
+from jaxenv import _trees, spaces
 from jaxenv._messages import INT32_MAX, describe
 from jaxenv.env import Env
 from jaxenv.interop._foreign import box_like
@@ -24,6 +25,9 @@ from jaxenv.wrappers import AutoReset, DomainRandomization
 from jaxenv.wrappers._base import Wrapper
 from jaxenv.wrappers._bounds import parts_of
 from jaxenv.wrappers._time_limit import TimeLimit, TimeLimitState
+
+# For a task without a time limit. Trainers scan this many steps, and gymnax's usual 1,000 would cut Freeway.
+_DEFAULT_LIMIT = 10_000
 
 
 @struct.dataclass
@@ -62,8 +66,12 @@ class _TracedLimit(TimeLimit):
 class GymnaxEnv(environment.Environment):
     """It resets in the step that ends an episode, whose last observation is `info["final_observation"]`."""
 
-    def __init__(self, env: Env, six_values: bool) -> None:
-        self._env, self._six_values = _with_traced_limit(env), six_values
+    supports_transition_gradients = True
+    transition_gradients_enabled = False
+
+    def __init__(self, env: Env, six_values: bool, is_unlimited: bool) -> None:
+        self._env = _with_traced_limit(env, INT32_MAX if is_unlimited else _DEFAULT_LIMIT)
+        self._six_values = six_values
         for part in parts_of(env.action_space):
             if not isinstance(part, ArraySpace):
                 raise TypeError(
@@ -88,6 +96,12 @@ class GymnaxEnv(environment.Environment):
         is_choice = isinstance(actions, spaces.Discrete) and not actions.shape
         return actions.flat_size if is_choice else sum(math.prod(part.shape) for part in parts_of(actions))
 
+    def with_transition_gradients(self) -> Self:
+        """A copy whose steps let gradients through to the next observation and state, as in gymnax 1.x."""
+        twin = copy.copy(self)
+        twin.transition_gradients_enabled = True
+        return twin
+
     def observation_space(self, params: Any = None) -> Any:
         return _as_theirs(self._with(params).observation_space)
 
@@ -99,7 +113,7 @@ class GymnaxEnv(environment.Environment):
         return _reset(self._with(params), key)
 
     def step(self, key: Array, state: EnvState, action: Any, params: Any = None) -> tuple[Any, ...]:
-        return _step(self._env, key, state, action, self._checked(params), self._six_values)
+        return _step(self._env, key, state, action, self._checked(params), *self._options)
 
     def reset_env(self, key: Array, params: Any) -> tuple[Any, EnvState]:
         return self.reset(key, params)
@@ -109,19 +123,22 @@ class GymnaxEnv(environment.Environment):
         env = self._with(params)
         inner, timestep = env.step(key, state.inner, _shaped(env, action))
         ended = timestep.terminated if hasattr(self, "is_truncated") else timestep.done
-        return timestep.obs, EnvState(state.time + 1, inner), timestep.reward, ended, _info(timestep)
+        after = timestep.obs, EnvState(state.time + 1, inner)
+        obs, state = after if self.transition_gradients_enabled else jax.lax.stop_gradient(after)
+        return obs, state, timestep.reward, ended, _info(timestep)
 
     def get_obs(self, state: EnvState, params: Any = None, key: Array | None = None) -> Any:
         return self._with(params).observe(state.inner)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, GymnaxEnv) and (self._env, self._six_values) == (
-            other._env,
-            other._six_values,
-        )
+        return isinstance(other, GymnaxEnv) and (self._env, self._options) == (other._env, other._options)
 
     def __hash__(self) -> int:
-        return hash((jax.tree.structure(self._env), self._six_values))
+        return hash((jax.tree.structure(self._env), self._options))
+
+    @property
+    def _options(self) -> tuple[bool, bool]:
+        return self._six_values, self.transition_gradients_enabled
 
     def _with(self, params: Any) -> Env:
         return self._env.with_params(**self._checked(params))
@@ -142,17 +159,27 @@ def _reset(env: Env, key: Array) -> tuple[Any, EnvState]:
     return timestep.obs, EnvState(jnp.int32(0), state)
 
 
-@functools.partial(jax.jit, static_argnums=5)
+@functools.partial(jax.jit, static_argnums=(5, 6))
 def _step(
-    env: Env, key: Array, state: EnvState, action: Any, params: dict[str, Any], six_values: bool
+    env: Env,
+    key: Array,
+    state: EnvState,
+    action: Any,
+    params: dict[str, Any],
+    six_values: bool,
+    gradients: bool,
 ) -> tuple[Any, ...]:
     env = env.with_params(**params)
     inner, timestep = AutoReset(env).step(key, state.inner, _shaped(env, action))
+    obs, final_obs = timestep.obs, timestep.final_obs
+    if not gradients:  # gymnax stops them at what a step gives, and not at what a reset gives
+        obs, inner = _trees.select(timestep.done, (obs, inner), jax.lax.stop_gradient((obs, inner)))
+        final_obs = jax.lax.stop_gradient(final_obs)
     state = EnvState(jnp.where(timestep.done, 0, state.time + 1), inner)
     ends = {"terminated": timestep.terminated, "truncated": timestep.truncated}
     flags = ends.values() if six_values else [timestep.done]
-    info = _info(timestep) | ends | {"final_observation": timestep.final_obs}
-    return timestep.obs, state, timestep.reward, *flags, info
+    info = _info(timestep) | ends | {"final_observation": final_obs}
+    return obs, state, timestep.reward, *flags, info
 
 
 def _info(timestep: TimeStep) -> dict[str, Any]:
@@ -171,12 +198,12 @@ def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(size for size in shape if size != 1)
 
 
-def _with_traced_limit(env: Env) -> Env:
+def _with_traced_limit(env: Env, default: int) -> Env:
     if isinstance(env, TimeLimit):
         limit = env.max_episode_steps
-        return _TracedLimit(env.env, limit, limit or INT32_MAX)
+        return _TracedLimit(env.env, limit, limit or default)
     assert isinstance(env, Wrapper)  # around a time limit, which `single_env` adds
-    return env._copy(env=_with_traced_limit(env.env))
+    return env._copy(env=_with_traced_limit(env.env, default))
 
 
 def _traced_params(env: Env) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecEnv
 
 from jaxenv import spaces
@@ -20,6 +21,8 @@ from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
 from jaxenv.wrappers import EpisodeStats, EpisodeWrapper
 from jaxenv.wrappers._bounds import map_values, packed
+
+_SMALLEST_PICTURE = 36  # the side below which the convolutions of SB3's NatureCNN do not fit
 
 
 class SB3VecEnv(Adapter, VecEnv):
@@ -106,18 +109,27 @@ class _Shallow(EpisodeWrapper):
     @property
     def observation_space(self) -> Space:
         space = self.env.observation_space
-        return packed(_by_path(map_values(lambda part, _: _as_row(part), space, space.dtype)))
+        return packed(_by_path(map_values(lambda part, _: self._observed(part), space, space.dtype)))
 
     @property
     def action_space(self) -> Space:
         return _as_row(self.env.action_space)
 
     def observe(self, state: Any) -> Any:
-        space, obs = self.env.observation_space, self.env.observe(state.inner)
-        return _by_path(map_values(lambda part, x: jnp.reshape(x, _as_row(part).shape), space, obs))
+        def convert(part: Space, x: Any) -> jax.Array:
+            wanted = self._observed(part)
+            return jnp.reshape(x, wanted.shape).astype(wanted.dtype)
+
+        return _by_path(map_values(convert, self.env.observation_space, self.env.observe(state.inner)))
 
     def transition(self, key: jax.Array, state: Any, action: Any) -> Any:
         return super().transition(key, state, action.reshape(self.env.action_space.shape))
+
+    def _observed(self, part: Any) -> Space:
+        # "MultiInputPolicy" gives each picture to a CNN, however small. Floats it takes as plain numbers.
+        if not isinstance(self.env.observation_space, ArraySpace) and _is_small_picture(part):
+            return spaces.Box(0, 255, part.shape, np.float32)
+        return _as_row(part)
 
 
 def _by_path(tree: Any) -> Any:
@@ -138,6 +150,13 @@ def _as_row(space: Any) -> Space:
     if isinstance(space, spaces.MultiBinary):
         return spaces.MultiBinary(space.flat_size)
     return spaces.MultiDiscrete(np.broadcast_to(space._high + 1, space.shape).ravel())
+
+
+def _is_small_picture(space: Space) -> bool:
+    if not (isinstance(space, spaces.Box) and is_image_space(to_space(space))):
+        return False
+    are_channels_first = np.argmin(space.shape) == 0  # as SB3 guesses
+    return min(space.shape[1:] if are_channels_first else space.shape[:2]) < _SMALLEST_PICTURE
 
 
 def _is_bounded(box: spaces.Box) -> bool:

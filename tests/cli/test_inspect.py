@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import subprocess
@@ -94,3 +95,12 @@ def test_the_package_runs_as_a_module():
 def test_info_sums_up_instances_in_place_of_their_arrays(capsys):
     assert main(["info", "MaxCut-v0", "--param", "graph=[(0, 1, 5), (1, 2, None)]", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["params"]["graph"] == "<1 instance of 3 nodes>"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_what_stdout_cannot_encode_is_escaped(output, monkeypatch, encoding):
+    text = output("info", "Pendulum-v1")
+    assert "π" in text
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding, newline=""))
+    assert main(["info", "Pendulum-v1"]) == 0
+    assert written.getvalue() == text.encode(encoding, "backslashreplace")

@@ -196,3 +196,17 @@ def test_an_interrupt_does_not_part_a_restart_from_its_report(monkeypatch):
                 env._lanes._restart(np.arange(4) < 2)
         after = env.step(key(), env.reset(key())[0], np.zeros(4, np.int32))[1]
     assert after.info["elapsed_step"].tolist() == [1] * 4
+
+
+def test_actions_without_bounds_may_be_negative(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # ViZDoom writes its settings there
+    with from_envpool("Deathmatch-v1", 1, seed=7) as env:
+        assert (env.single_action_space.low == -np.inf).all()
+        actions = np.zeros((3, *env.action_space.shape), np.float32)
+        actions[..., -3:] = -10  # turns and sidesteps to the left
+        last = scan(env, env.reset(key())[0], actions)[1].obs[-1, 0]
+    turned, still = (
+        played_alone("Deathmatch-v1", 0, each[:, 0])[1][-1][0] for each in (actions, 0 * actions)
+    )
+    np.testing.assert_array_equal(last, turned)
+    assert (turned != still).any()

@@ -81,6 +81,7 @@ EVERYTHING = theirs.Dict(
     rows=theirs.Sequence(theirs.Dict(n=theirs.Discrete(4)), stack=True),
     graph=theirs.Graph(theirs.Box(0, 1, (2,)), theirs.Discrete(3)),
 )
+NEW_GRAPHS = tuple(map(int, gymnasium.__version__.split(".")[:2])) >= (1, 4)
 CAPACITIES = {"max_length": 40, "max_nodes": 10, "max_edges": 90}
 
 
@@ -263,3 +264,32 @@ ONE = Scripted(theirs.Discrete(1), [0])
 def test_a_bad_source_is_named(source, message):
     with pytest.raises((TypeError, ValueError), match=message):
         from_gymnasium(source, 2, max_length=2)
+
+
+@pytest.mark.skipif(not NEW_GRAPHS, reason="before Gymnasium 1.4, a graph's features are a Box or a Discrete")
+def test_a_graph_with_features_of_any_space_comes_in_and_goes_back_as_an_action():
+    nodes = theirs.Dict(
+        kind=theirs.Discrete(3),
+        pair=theirs.Tuple([theirs.Box(0, 1, (2,)), theirs.MultiBinary(2)]),
+        name=theirs.Text(3),
+        tags=theirs.Sequence(theirs.Dict(n=theirs.Discrete(4)), stack=True),
+    )
+    graphs = theirs.Graph(nodes, theirs.Tuple([theirs.Discrete(2), theirs.Discrete(5)]), seed=0)
+    script = [graphs.sample(num_nodes=n, num_edges=m) for n, m in ((3, 2), (1, 0), (2, 4))]
+    source = Scripted(graphs, script, graphs)
+    with from_gymnasium(lambda: source, 1, max_nodes=4, max_edges=4, max_length=40) as env:
+        steps = jaxenv.rollout(env, lambda key, obs: obs, key(), 2).trajectory
+    assert steps.obs.num_nodes[:, 0].tolist() == [3, 1]
+    np.testing.assert_array_equal(steps.obs.nodes["kind"][0, 0, :3], script[0].nodes["kind"])
+    np.testing.assert_array_equal(steps.final_obs.edges[1][1, 0], script[2].edges[1])
+    np.testing.assert_equal(source.actions, script[:2])
+
+
+def test_a_graph_whose_parts_differ_in_length_is_refused():
+    space = spaces.Graph(spaces.Dict(a=spaces.Discrete(2), b=spaces.Discrete(2)), None, 4, 4)
+    graph = theirs.GraphInstance({"a": np.zeros(3, int), "b": np.zeros(2, int)}, None, None)
+    with (
+        from_gymnasium(lambda: Scripted(None, [graph]), 1, observation_space=space) as env,
+        pytest.raises(Exception, match=r"nodes must have equally many entries, got \[2, 3\]"),
+    ):
+        jax.block_until_ready(env.reset(key()))

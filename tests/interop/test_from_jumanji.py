@@ -55,6 +55,20 @@ def test_the_discount_tells_the_ends_apart_for_several_agents(jumanji):
     assert "num_connections" in steps.info
 
 
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_the_sources_time_limit_truncates_and_only_the_tasks_own_end_terminates(jumanji, is_wrapped):
+    from jumanji.wrappers import Wrapper
+
+    source = jumanji.make("Snake-v1", num_rows=4, num_cols=4, time_limit=2)
+    env = jaxenv.make_vec(from_jumanji(Wrapper(source) if is_wrapped else source), 32)
+    steps = jaxenv.rollout(env, lambda key, obs: jnp.zeros(32, int), key(), 6).trajectory  # always up
+    crashes, at_limit = ~steps.obs["action_mask"][..., 0], steps.final_obs["step_count"] == 2
+    assert (crashes & at_limit).any()
+    assert (~crashes & at_limit).any()
+    assert (steps.terminated == crashes).all()
+    assert (steps.truncated == at_limit).all()
+
+
 def test_a_limit_longer_than_the_sources_is_refused():
     env = jaxenv.make("Jumanji:snake", time_limit=20)
     assert (env.max_episode_steps, env.with_params(max_episode_steps=5).max_episode_steps) == (20, 5)

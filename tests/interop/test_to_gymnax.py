@@ -130,7 +130,7 @@ def test_spaces_are_gymnaxs_and_follow_the_params():
     assert [(type(part), part.n) for part in env.observation_space(params).spaces] == [
         (theirs.Discrete, n) for n in (32, 11, 2)
     ]
-    assert (params.max_steps_in_episode, env.num_actions, env.name) == (2**31 - 1, 2, "Blackjack")
+    assert (params.max_steps_in_episode, env.num_actions, env.name) == (10_000, 2, "Blackjack")
 
     env, params = to_gymnax("MaxCut-v0")
     space, obs = env.observation_space(params), jax.eval_shape(env.reset, key())[0]
@@ -145,7 +145,42 @@ def test_every_task_takes_its_params_traced():
         env, params = to_gymnax(id)
         actions = jax.eval_shape(lambda params, env=env: zeros(env.action_space(params)), params)
         assert jax.tree.map(jnp.shape, actions) == jaxenv.make(id).action_space.shape
-        assert params.max_steps_in_episode == (jaxenv.make(id).max_episode_steps or 2**31 - 1)
+        assert params.max_steps_in_episode == (jaxenv.make(id).max_episode_steps or 10_000)
+
+
+def test_a_task_without_a_limit_gets_one_that_can_be_scanned_and_that_holds():
+    env, params = to_gymnax("CliffWalking-v1")
+
+    def go_up(state, _):  # for ever, against the wall
+        _, state, _, _, info = env.step(key(), state, 0, params)
+        return state, info["truncated"]
+
+    truncated = jax.lax.scan(go_up, env.reset(key())[1], length=params.max_steps_in_episode)[1]
+    assert np.flatnonzero(truncated).tolist() == [9_999]
+    assert to_gymnax("CliffWalking-v1", max_episode_steps=-1)[1].max_steps_in_episode == 2**31 - 1
+
+
+@pytest.mark.parametrize("call", ["step", "step_env"])
+def test_gradients_stop_where_gymnax_stops_them_unless_asked_for(gymnax, call):
+    def gradients(env, state):
+        def two_steps(torques):
+            _, after, first, *_ = getattr(env, call)(key(), state, torques[:1], env.default_params)
+            obs, _, second, *_, info = getattr(env, call)(key(), after, torques[1:], env.default_params)
+            return jnp.stack([first, second, obs[2], info.get("final_observation", obs)[2]])
+
+        return jax.jit(jax.jacobian(two_steps))(jnp.array([0.5, -1.0]))
+
+    ours, theirs = to_gymnax("Pendulum-v1")[0], gymnax.make("Pendulum-v1")[0]
+    (cos, sin, speed), start = ours.reset(key())
+    their_start = theirs.reset(key())[1].replace(theta=jnp.arctan2(sin, cos), theta_dot=speed)
+    np.testing.assert_allclose(gradients(ours, start), gradients(theirs, their_start), rtol=1e-5)
+
+    through = gradients(ours.with_transition_gradients(), start)
+    assert ours.with_transition_gradients() != ours
+    np.testing.assert_allclose(through[2:, 1], 3 * 0.05, rtol=1e-5)  # 3 dt / (m l²)
+    if hasattr(theirs, "with_transition_gradients"):
+        expected = gradients(theirs.with_transition_gradients(), their_start)
+        np.testing.assert_allclose(through, expected, rtol=1e-4)
 
 
 def test_the_way_back_gives_the_same_episodes(expected):

@@ -187,11 +187,17 @@ def test_what_a_poker_player_sees_depends_on_its_own_card_alone(wrap):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_game_of_pgx_passes_and_shows_a_waiting_player_nothing():
+def test_a_game_of_pgx_passes_and_shows_a_waiting_player_its_own_card():
     env = to_pettingzoo("pgx:kuhn_poker")
     theirs.api_test(env, 10)
-    env.reset()
-    assert [env.observe(name)["observation"].any() for name in env.agents] == [True, False]
+    for seed in range(6):
+        env.reset(seed=seed)
+        first, second = (
+            env.observe(name)["observation"][:3].tolist() for name in env.agents
+        )  # one-hot cards
+        env.step(int(env.observe("player_0")["action_mask"].argmax()))
+        assert first != second == env.observe("player_1")["observation"][:3].tolist()  # now on its turn
+        assert first == env.observe("player_0")["observation"][:3].tolist()
 
 
 def changed(base, **attributes):

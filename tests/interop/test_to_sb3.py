@@ -7,10 +7,11 @@ import gymnasium
 import numpy as np
 import pytest
 
+import jaxenv
 from jaxenv import spaces, wrappers
 from jaxenv.interop import to_gymnasium, to_sb3
 from tests.interop.outbound import Echo, TalkingClock, assert_the_sources_own
-from tests.support import Clock, Duet
+from tests.support import TASKS, Clock, Duet
 
 pytestmark = pytest.mark.slow
 
@@ -142,6 +143,37 @@ def test_nested_and_padded_observations_become_a_flat_dict_that_ppo_takes(sb3):
     }
     model = sb3.PPO("MultiInputPolicy", env, n_steps=4, batch_size=8, n_epochs=1).learn(8)
     assert [episode["l"] for episode in model.ep_info_buffer] == [3, 3]
+
+
+def test_the_documented_policy_takes_every_task_for_one_agent(sb3):
+    tasks = [id for id in TASKS if jaxenv.make(id).reward_space.shape == ()]
+    assert any(id.startswith("MiniGrid") for id in tasks)
+    for id in tasks:
+        env = to_sb3(id, 2)
+        policy = (
+            "MultiInputPolicy" if isinstance(env.observation_space, gymnasium.spaces.Dict) else "MlpPolicy"
+        )
+        model = sb3.PPO(policy, env, n_steps=2, batch_size=4)
+        assert model.predict(env.observation_space.sample())[0] in env.action_space
+
+
+def test_ppo_sees_minigrids_own_numbers(sb3):
+    env = to_sb3("MiniGrid-Empty-5x5-v0", 2)
+    expected = to_gymnasium("MiniGrid-Empty-5x5-v0").reset(seed=0)[0]["image"]
+    np.testing.assert_array_equal(env.reset()["image"][0], expected)
+    model = sb3.PPO("MultiInputPolicy", env, n_steps=4, batch_size=8, n_epochs=1).learn(8)
+    np.testing.assert_array_equal(model.rollout_buffer.observations["image"][0], expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "has_cnn"),
+    [((36, 36, 3), True), ((3, 36, 40), True), ((35, 80, 3), False), ((3, 80, 35), False)],
+)
+def test_a_picture_goes_to_the_cnn_if_that_fits(sb3, shape, has_cnn):
+    space = spaces.Dict(picture=spaces.Box(0, 255, shape, np.uint8))
+    env = to_sb3(wrappers.TransformObservation(Clock(), lambda _: space.zeros(), space), 2)
+    extractor = sb3.PPO("MultiInputPolicy", env).policy.features_extractor.extractors["picture"]
+    assert isinstance(extractor, sb3.common.torch_layers.NatureCNN) == has_cnn
 
 
 def test_a_scalar_float_action_and_a_combined_reward(sb3):
