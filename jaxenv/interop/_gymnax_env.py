@@ -17,6 +17,7 @@ from jax import Array
 
 from jaxenv import _trees, spaces
 from jaxenv._messages import INT32_MAX, describe
+from jaxenv._promotion import standard_promotion_in_methods
 from jaxenv.env import Env
 from jaxenv.interop._foreign import box_like
 from jaxenv.spaces._base import ArraySpace
@@ -63,6 +64,7 @@ class _TracedLimit(TimeLimit):
         )
 
 
+@standard_promotion_in_methods
 class GymnaxEnv(environment.Environment):
     """It resets in the step that ends an episode, whose last observation is `info["final_observation"]`."""
 

@@ -15,6 +15,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import _axes
 from jaxenv._messages import describe
+from jaxenv._promotion import standard_promotion_in_methods
 from jaxenv._trees import is_concrete, numpy_for
 
 
@@ -27,11 +28,16 @@ class Usage(NamedTuple):
     capacity: int
 
 
+@standard_promotion_in_methods
 class Space(abc.ABC):
     """A set of values with one structure, shape and dtype.
 
     `encode` and `decode` run on the host. Every other method works under `jit` and `vmap`.
     """
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        standard_promotion_in_methods(cls)
 
     @property
     @abc.abstractmethod
