@@ -16,6 +16,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.experimental.custom_partitioning import custom_partitioning
 
 from jaxenv._captured import Opaque
+from jaxenv._compat import device_axes
 
 _TICKET = jax.ShapeDtypeStruct((), np.uint32)
 _ONE_COPY = "a host-side environment exists once, with all its lanes"
@@ -115,7 +116,9 @@ def _in_place(function: Callable[[Any], Any], result: Any, argument: Any) -> Any
 
 def _alone(tree: Any) -> Any:
     """`tree`, unless the code around it would run more than once for one call."""
-    if jax.sharding.get_abstract_mesh().size > 1:
+    if jax.sharding.get_abstract_mesh().size > 1 or any(
+        jax.lax.axis_size(axis) > 1 for axis in device_axes()
+    ):
         _refuse_devices()
     return _on_one_device(_unbatched(tree))
 
