@@ -103,3 +103,10 @@ def test_the_users_own_code_stays_strict():
         jax.eval_shape(jaxenv.make("CartPole-v1").reset, key())
         with pytest.raises(ValueError, match="no available implicit dtype promotion"):
             Sloppy().initial(key())
+
+
+def test_a_batch_of_padded_values_has_masks():
+    words = spaces.Text(3).encode(["a", "bc"])
+    with strictly():
+        assert words.mask.sum(-1, dtype=jnp.int32).tolist() == [1, 2]
+        assert not words.overflow.any()

@@ -56,6 +56,11 @@ class _TracedLimit(TimeLimit):
 
     max_steps_in_episode: Any  # an int, or a float such as 1e3
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if _trees.is_concrete(wanted := self.max_steps_in_episode):
+            self._refuse_void("max_steps_in_episode", int(np.max(wanted)))
+
     def transition(self, key: Array, state: TimeLimitState, action: Any) -> tuple[TimeLimitState, Outcome]:
         inner, outcome = self.env.transition(key, state.inner, action)
         after = TimeLimitState(inner, state.steps + 1)

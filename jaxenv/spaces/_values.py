@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxenv._promotion import standard_promotion
+
 
 class SequenceValue(NamedTuple):
     """A value of a `Sequence`."""
@@ -78,6 +80,7 @@ def capacity_of(entries: Any, count: Any) -> int:
     return jax.tree.leaves(entries)[0].shape[jnp.ndim(count)]
 
 
+@standard_promotion
 def in_use(entries: Any, count: Any) -> Array:
     return jnp.arange(capacity_of(entries, count), dtype=jnp.int32) < jnp.asarray(count)[..., None]
 

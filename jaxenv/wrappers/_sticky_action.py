@@ -13,6 +13,7 @@ from jaxenv._trees import is_concrete
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._keys import own_key
+from jaxenv.wrappers._masks import has_mask, is_allowed
 from jaxenv.wrappers._turns import refuse_turns
 
 
@@ -27,7 +28,8 @@ class StickyAction(EpisodeWrapper):
     """With `repeat_action_probability`, takes the last action again in place of the given one.
 
     It then sticks for `repeat_action_duration` steps: an int, or a pair `(shortest, longest)` to draw
-    from, ends included. An episode's first action is always the given one.
+    from, ends included. An episode's first action is always the given one, and an action stops sticking
+    once the `action_mask` forbids it.
     """
 
     repeat_action_probability: float = param(at_least=0)
@@ -54,6 +56,9 @@ class StickyAction(EpisodeWrapper):
     ) -> tuple[StickyActionState, Outcome]:
         drawn = jnp.where(state.has_acted, self._draw_repeats(own_key(self, key)), 0)
         repeats = jnp.where(state.repeats_left > 0, state.repeats_left, drawn)
+        if has_mask(self.env.observation_space):
+            obs = self.env.observe(state.inner)
+            repeats = jnp.where(is_allowed(self.action_space, obs, state.last_action), repeats, 0)
         action = _trees.select(repeats > 0, state.last_action, self.action_space._conform(action, "action"))
         inner, outcome = self.env.transition(key, state.inner, action)
         return StickyActionState(inner, action, jnp.bool_(True), jnp.maximum(repeats - 1, 0)), outcome

@@ -34,12 +34,15 @@ class TimeLimit(EpisodeWrapper):
             object.__setattr__(self, "max_episode_steps", None)
         if self._own_limit is not None:
             as_count("max_episode_steps (or -1 for no limit)", self._own_limit)
-        most = self._inner_limit
-        if wanted is not None and most is not None and (wanted == NO_LIMIT or wanted > most):
+        if wanted is not None:
+            self._refuse_void("max_episode_steps", wanted)
+
+    def _refuse_void(self, name: str, limit: int) -> None:
+        if (most := self._inner_limit) is not None and (limit == NO_LIMIT or limit > most):
             inner = _binding_layer(self.env)
             raise ValueError(
-                f"max_episode_steps={wanted} would have no effect, since the {type(inner).__name__} inside "
-                f"ends the episode after {most:,} steps. Make that with a longer {inner._limit_name}=."
+                f"{name}={limit} would have no effect, since the {type(inner).__name__} inside ends the "
+                f"episode after {most:,} steps. Make that with a longer {inner._limit_name}=."
             )
 
     @property

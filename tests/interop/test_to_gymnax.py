@@ -217,3 +217,9 @@ def test_rejax_learns_cartpole():
     )
     _, (_, returns) = jax.jit(agent.train)(jax.random.PRNGKey(0))
     assert returns[-1].mean() > 60  # random play gets 22
+
+
+def test_a_limit_beyond_the_tasks_own_is_refused():
+    env, params = to_gymnax("MiniGrid-Empty-5x5-v0", view="image")
+    with pytest.raises(ValueError, match=r"max_steps_in_episode=101 would have no effect.* max_steps="):
+        env.reset(jax.random.key(0), params.replace(max_steps_in_episode=101))

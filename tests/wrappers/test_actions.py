@@ -209,3 +209,35 @@ def test_entries_without_two_bounds_are_only_shifted():
 
     env = RescaleAction(Open(), [-np.inf, 0, -np.inf], [np.inf, np.inf, 0])
     assert taken(env, [7.0, 7.0, -7.0]) == [7, 8, -5]
+
+
+@pytest.mark.parametrize(
+    ("space", "as_action", "as_mask"),
+    [
+        (spaces.Discrete(3), lambda a: a, lambda m: m),
+        (spaces.MultiDiscrete([3, 3]), lambda a: jnp.stack([a, 0]), lambda m: jnp.stack([m, m | True])),
+        (spaces.MultiDiscrete([3, 2]), lambda a: jnp.stack([a, 0]), lambda m: (m, jnp.ones(2, bool))),
+    ],
+    ids=["discrete", "padded", "tuple"],
+)
+def test_an_action_stops_sticking_once_the_mask_forbids_it(space, as_action, as_mask):
+    class Phases(Clock):
+        """Allows action 0 on the first two steps, and the others always."""
+
+        action_space = space
+        observation_space = spaces.Dict(action_mask=spaces.Box(0, 1, (), bool))
+
+        def transition(self, key, state, action):
+            return super().transition(key, state, action.sum())
+
+        def observe(self, state):
+            return {"action_mask": as_mask(jnp.array([state.time < 2, True, True]))}
+
+    env = StickyAction(Phases(), 1 - 1e-7)
+
+    def step(state, choice):
+        state, _ = env.step(key(), state, as_action(choice))
+        return state, state.last_action.sum()
+
+    taken = jax.jit(lambda: jax.lax.scan(step, env.reset(key())[0], np.int32([0, 1, 2, 1]))[1])()
+    assert taken.tolist() == [0, 0, 2, 2]

@@ -152,7 +152,7 @@ class TSP(MultiViewEnv):
         require(
             steps == list(range(1, state.num_visited + 1)), "state.visits must count to state.num_visited"
         )
-        ends = (tour[0], tour[-1]) if tour else (-1, -1)
+        ends: Any = (tour[0], tour[-1]) if tour else (-1, -1)
         require(
             (state.first, state.current) == ends, "state.first and state.current must agree with state.visits"
         )
