@@ -3,7 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxenv import _gymnasium_ids, fastmath, interop, random, render, spaces, wrappers
+from jaxenv import _gymnasium_ids, fastmath, faults, interop, random, render, spaces, wrappers
+from jaxenv._fingerprint import fingerprint
 from jaxenv._params import param, static
 from jaxenv.checkpoint import load, load_metadata, save
 from jaxenv.checks import check_env
@@ -35,6 +36,8 @@ __all__ = [
     "check_env",
     "evaluate",
     "fastmath",
+    "faults",
+    "fingerprint",
     "innermost_state",
     "interop",
     "list_envs",

@@ -41,3 +41,12 @@ def device_axes() -> tuple[Hashable, ...]:
         return jax.sharding.get_abstract_mesh().manual_axes
     core: Any = jax.core
     return tuple(core.trace_ctx.axis_env.axis_sizes)  # there, `pmap` has no mesh
+
+
+def bind(equation: Any, values: list[Any]) -> list[Any]:
+    """The results of one equation of a jaxpr."""
+    bound = equation.primitive.get_bind_params(equation.params)
+    functions, params = bound if isinstance(bound, tuple) else ((), bound)
+    with equation.ctx.manager:
+        results = equation.primitive.bind(*functions, *values, **params)
+    return list(results) if equation.primitive.multiple_results else [results]

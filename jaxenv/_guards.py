@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxenv import _trees
+from jaxenv import _auditing, _trees
 from jaxenv._fusion import computed_once
 from jaxenv._messages import describe, with_article
 from jaxenv._promotion import standard_promotion
@@ -85,6 +86,7 @@ def _guard_transition(transition: Callable[..., Any]) -> Callable[..., Any]:
                 "get a state of its own, and return one like it."
             )
         outcome = _with_exact_types(self, result[1])
+        outcome = _with_fault(outcome, result[1].fault, self._fault_in(state, action, result[0], outcome))
         if self.unwrapped is not self:
             return result[0], outcome
         # `obs`, `final_obs` and each field's reset read these. Copies of their arithmetic would be slow, and
@@ -143,3 +145,14 @@ def _with_exact_types(env: "Env", outcome: Outcome) -> Outcome:
         _trees.strengthen(dict(outcome.info), "info"),
         as_reward(env._task_reward(outcome)),
     )
+
+
+def _with_fault(outcome: Outcome, reported: Any, found: Any) -> Outcome:
+    is_none = isinstance(reported, (int, np.integer)) and reported == 0
+    if not is_none and (np.shape(reported) != () or jnp.asarray(reported).dtype.kind not in "iu"):
+        raise TypeError(f"Outcome.fault must be one jaxenv.faults.Fault, got {describe(reported)}")
+    fault = _auditing.worst(_auditing.NONE if is_none else jnp.asarray(reported, jnp.int8), found)
+    if fault is _auditing.NONE:
+        return outcome._replace(fault=fault)
+    # So that it reaches `episode_return` through a wrapper that sums several steps and reports the last.
+    return outcome._replace(task_reward=_auditing.nan_where(fault, outcome.task_reward), fault=fault)

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv import _archive
+from jaxenv import _archive, _gained
 from jaxenv._messages import describe, with_article
 
 Node = dict[str, Any]
@@ -122,6 +122,8 @@ def difference(node: Node, like: Any, where: str) -> str | None:
     stored = children(node)
     for key in (*container.children, *stored):
         inner = step_into(where, container.kind, key)
+        if key not in stored and _gained.may_lack(like, key):
+            continue
         if key not in stored:
             return f"{inner} is in like, but not in the file, which has {_describe_node(node)} there"
         if key not in container.children:

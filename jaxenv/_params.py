@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import operator
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -194,10 +195,23 @@ def _check_limits(name: str, rule: Rule, value: Any) -> None:
     array = np.asarray(value)
     if array.dtype.kind == "f" and (np.isnan(array).any() or (rule.finite and np.isinf(array).any())):
         raise ValueError(f"{name} must be a finite number, got {value!s}")
-    for words, limit, holds in (
-        ("above", rule.above, np.greater),
-        ("at least", rule.at_least, np.greater_equal),
-        ("at most", rule.at_most, np.less_equal),
-    ):
-        if limit is not None and not holds(array, limit).all():
+    for words, limit, holds in _limits(rule):
+        if not holds(array, limit).all():
             raise ValueError(f"{name} must be {words} {limit}, got {value!s}")
+
+
+def breaks(rule: Rule, value: Any) -> list[Any]:
+    """Flags for the entries of a traced value that `admit` would refuse if it could read them."""
+    arrays = [leaf for leaf in jax.tree.leaves(value) if is_real(leaf.dtype)]
+    floats = [array for array in arrays if jnp.issubdtype(array.dtype, jnp.floating)]
+    outside = [~holds(array, limit) for array in arrays for _, limit, holds in _limits(rule)]
+    return outside + [~jnp.isfinite(array) if rule.finite else jnp.isnan(array) for array in floats]
+
+
+def _limits(rule: Rule) -> list[tuple[str, float, Callable[..., Any]]]:
+    limits = (
+        ("above", rule.above, operator.gt),
+        ("at least", rule.at_least, operator.ge),
+        ("at most", rule.at_most, operator.le),
+    )
+    return [(words, limit, holds) for words, limit, holds in limits if limit is not None]

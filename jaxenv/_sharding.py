@@ -8,7 +8,7 @@ import jax
 from jax import Array
 from jax.sharding import NamedSharding, PartitionSpec
 
-from jaxenv import _compat
+from jaxenv import _compat, _tracing
 from jaxenv._messages import describe
 from jaxenv._trees import is_concrete
 
@@ -68,11 +68,11 @@ def on_each_device(
         )
     is_traced = not is_concrete(shared, by_lane)
     # Outside `jit`, `shard_map` would compile each operation apart.
-    return (_spread if is_traced else _compiled_spread)(function, sharding, batch_axes, shared, by_lane)
+    return (_spread if is_traced else _compiled_spread)(shared, by_lane, function, sharding, batch_axes)
 
 
 def _spread(
-    function: Callable[..., Any], sharding: NamedSharding, batch_axes: int, shared: Any, by_lane: Any
+    shared: Any, by_lane: Any, function: Callable[..., Any], sharding: NamedSharding, batch_axes: int
 ) -> Any:
     spec = PartitionSpec(*sharding.spec[:batch_axes])
     leaves, structure = jax.tree.flatten(shared)
@@ -90,7 +90,7 @@ def _spread(
     return mapped(traced, place(by_lane, sharding, batch_axes))
 
 
-_compiled_spread = jax.jit(_spread, static_argnums=(0, 1, 2))
+_compiled_spread = _tracing.jit(_spread, static_argnums=(2, 3, 4))
 
 
 def _names(entry: Any) -> tuple[Hashable, ...]:

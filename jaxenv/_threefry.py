@@ -72,22 +72,32 @@ def _pair(k0: Array, k1: Array) -> Array:
     return jnp.concatenate([k0[..., None], k1[..., None]], axis=-1)
 
 
-def _offset(key: Array, index: ArrayLike) -> Array:
-    if not is_threefry(key):
-        return jax.random.fold_in(key, index)
+def _offset(key: Array, index: ArrayLike, salt: ArrayLike = 0) -> Array:
     # The high word moves, because seeds differ in the low one.
     k0, k1 = jax.random.key_data(key)
-    return from_words(_pair(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1))
+    return from_words(_pair(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1 ^ salt if salt else k1))
+
+
+def batch_key(key: Array) -> Array:
+    """What `lane_key` counts from. Unhashed, the offsets of a batch within a batch would add up and collide.
+
+    It is Threefry's whatever `key` is, since under `vmap` other kinds draw for all lanes from the first key.
+    """
+    if not is_threefry(key):
+        return from_words(jax.random.bits(key, (2,), jnp.uint32))
+    return derive(key, _RESET_INDEX)  # a counter that no draw from `key` itself reaches
 
 
 def lane_key(key: Array, lane: Array) -> Array:
-    """The key of one lane. Threefry is made for related keys, so an offset needs no hash."""
+    """One lane's key, from a `batch_key`. Threefry is made for related keys, so an offset needs no hash."""
     return _offset(key, lane + np.uint32(1))
 
 
-def reset_key(key: Array) -> Array:
+def reset_key(key: Array, salt: np.uint32) -> Array:
     """The key for an automatic reset, distinct from the key of the step before it."""
-    return _offset(key, _RESET_INDEX)
+    if not is_threefry(key):
+        return jax.random.fold_in(key, _RESET_INDEX | salt)
+    return _offset(key, _RESET_INDEX, salt)
 
 
 def as_key(key: Any, usage: str) -> Array:

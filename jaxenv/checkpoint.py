@@ -12,7 +12,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenv import _archive, _manifest, _memory, _placing
+from jaxenv import _archive, _gained, _manifest, _memory, _placing
 from jaxenv._archive import Archive
 from jaxenv._manifest import Node
 from jaxenv._messages import describe
@@ -146,7 +146,10 @@ def _restore(archive: Archive, node: Node, like: Any) -> Any:
     stored = _manifest.children(node)
     if container := _manifest.as_container(like):
         return container.rebuild(
-            [_restore(archive, stored[k], part) for k, part in container.children.items()]
+            [
+                _restore(archive, stored[key], part) if key in stored else _gained.zeros_for(part)
+                for key, part in container.children.items()
+            ]
         )
     children = {key: _restore(archive, child, None) for key, child in stored.items()}
     if node["kind"] == "namedtuple":

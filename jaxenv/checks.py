@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.experimental import checkify
 
-from jaxenv import _compat, _faults, _guards, _trees, random, spaces
+from jaxenv import _compat, _findings, _guards, _trees, random, spaces
 from jaxenv._acting import random_action
 from jaxenv._messages import as_count, describe, with_article
 from jaxenv._promotion import standard_promotion
@@ -117,7 +117,7 @@ def _check_types(env: Env, key: Array) -> None:
         for name, actual, expected in zip(("state", "timestep"), result, first, strict=True):
             fault = _trees.difference(actual, expected, name)
             _require(not fault, f"after {call}, {fault} as after reset")
-        for path, leaf in _faults.named(*result):
+        for path, leaf in _findings.named(*result):
             _require(not leaf.weak_type, f"after {call}, {path} is weakly typed")
 
     with jax.checking_leaks():
@@ -207,19 +207,19 @@ def _check_vmap(env: Env, key: Array) -> None:
 
 
 def _check_values(env: Env, key: Array, num_steps: int) -> None:
-    def step(result: _Result, key: Array) -> tuple[_Result, _faults.Faults]:
+    def step(result: _Result, key: Array) -> tuple[_Result, _findings.Findings]:
         result = _advance(env, key, result)
-        return result, _faults.after_step(env, *result)
+        return result, _findings.after_step(env, *result)
 
-    def play(key: Array) -> tuple[_faults.Faults, _faults.Faults]:
+    def play(key: Array) -> tuple[_findings.Findings, _findings.Findings]:
         first = env.reset(random.fold_in(key, 0))
         by_step = jax.lax.scan(step, first, random.split(random.fold_in(key, 1), num_steps))[1]
-        return _faults.at_rest(env, *first, unset=_facts_of_a_step(env, key)), by_step
+        return _findings.at_rest(env, *first, unset=_facts_of_a_step(env, key)), by_step
 
     at_reset, by_step = _compiled(jax.vmap(play))(random.split(key, _LANES))
-    if fault := _faults.first({words: found[:, None] for words, found in at_reset.items()}):
+    if fault := _findings.first({words: found[:, None] for words, found in at_reset.items()}):
         raise AssertionError(f"{fault[0]} at reset")
-    if fault := _faults.first(by_step):
+    if fault := _findings.first(by_step):
         limit, is_bare = env.max_episode_steps, env is env.unwrapped
         is_late = is_bare and limit is not None and fault[1] >= limit
         hint = f". The time limit was not applied: for that, check TimeLimit(env, {limit})" if is_late else ""
@@ -244,9 +244,9 @@ def _require_same(
     exactly: bool = False,
     hint: str = " Is all randomness drawn from the key?",
 ) -> None:
-    for (path, a), (_, b) in zip(_faults.named(*actual), _faults.named(*expected), strict=True):
+    for (path, a), (_, b) in zip(_findings.named(*actual), _findings.named(*expected), strict=True):
         if jnp.issubdtype(a.dtype, jax.dtypes.prng_key):
             a, b = jax.random.key_data(a), jax.random.key_data(b)
-        tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _faults.TOLERANCE
+        tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _findings.TOLERANCE
         if not np.allclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True):
             raise AssertionError(f"{path} differs in {what}: {a} against {b}.{hint}")

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, _given_state, _guards, _sparse, _trees
+from jaxenv import _auditing, _axes, _given_state, _guards, _sparse, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
 from jaxenv._messages import describe
 from jaxenv._threefry import as_key
+from jaxenv.faults import Fault
 from jaxenv.spaces import Box, Dict, NamedDiscrete, Space
 from jaxenv.timestep import Outcome, TimeStep
 
@@ -124,10 +125,8 @@ class Env(Frozen):
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
         """Takes one action."""
-        key = as_key(key, _STEP)
-        self._check_state(state, _STEP)
-        after, outcome = self.transition(key, state, self._as_action(action))
-        return _axes.vary(self._report(after, outcome), self, key, state, action)
+        # Without a running return, nothing would show what the audit found.
+        return self._step(key, state, action, audit=_auditing.keeps_return(state))[:2]
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
         """Restarts the lanes where `mask` is true. The others keep their state and report its observation."""
@@ -203,6 +202,15 @@ class Env(Frozen):
     def _admit_action(self, action: Any) -> Any:
         return self.action_space._clip(action) if self.clips_actions else action
 
+    def _fault_in(self, before: Any, action: Any, after: Any, outcome: Outcome) -> Any:
+        """What this layer can tell is wrong with one of its transitions."""
+        in_data = _auditing.of_capacities(self, before, after, outcome)
+        return _auditing.worst(self._fault_in_action(before, action, outcome), in_data)
+
+    def _is_over(self, state: Any) -> Any:
+        """Whether the rules ignore the action, as those of a finished game do."""
+        return False
+
     def _task_reward(self, outcome: Outcome) -> Any:
         return outcome.reward
 
@@ -211,6 +219,33 @@ class Env(Frozen):
             raise _wrong_state(self, state, usage)
 
     # Shared steps.
+
+    def _step(self, key: Array, state: Any, action: Any, audit: bool = True) -> tuple[Any, TimeStep, Array]:
+        """`step`, and its fault."""
+        key = as_key(key, _STEP)
+        self._check_state(state, _STEP)
+        transition = self._audited_transition if audit else self.transition
+        after, outcome = transition(key, state, self._as_action(action))
+        return _axes.vary(
+            (*self._report(after, outcome), jnp.asarray(outcome.fault)), self, key, state, action
+        )
+
+    def _audited_transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
+        """`transition` of the outermost layer, whose observation and reward are what a policy gets."""
+        after, outcome = self.transition(key, state, action)
+        alive = _auditing.living(self, state, outcome)
+        seen = _auditing.of_observation(lambda: self.observation_space, self.observe(state), alive)
+        paid = _auditing.has_nan(outcome.reward, alive) | _auditing.has_nan(outcome.task_reward, alive)
+        fault = _auditing.worst(
+            outcome.fault,
+            _auditing.unless(self._is_over(state), seen),
+            _auditing.where(paid, Fault.NAN_REWARD),
+        )
+        return _auditing.spoiled(after, fault), outcome._replace(fault=fault)
+
+    def _fault_in_action(self, state: Any, action: Any, outcome: Outcome) -> Any:
+        fault = _auditing.of_action(self.action_space, action, _auditing.living(self, state, outcome))
+        return _auditing.unless(self._is_over(state), fault)
 
     def _as_action(self, action: Any) -> Any:
         try:

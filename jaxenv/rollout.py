@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxenv import _acting, _memory, _trees
+from jaxenv import _acting, _auditing, _memory, _trees, faults
 from jaxenv._messages import as_count, suggestion
 from jaxenv._threefry import as_key
 from jaxenv.env import Env, _require_env
@@ -15,6 +17,7 @@ from jaxenv.timestep import TimeStep, _discount
 from jaxenv.wrappers import AutoReset
 
 _USAGE = "rollout(env, policy, key, num_steps)"
+_NO_FAULT = np.uint32(2**32 - 1)
 
 
 class Trajectory(NamedTuple):
@@ -94,6 +97,7 @@ def rollout(
         progress: Shows a progress bar.
 
     Raises:
+        jaxenv.faults.FaultError: Outside `jit`, if an episode broke, as by an action that is NaN.
         MemoryError: Before any step, if the result cannot fit in memory.
     """
     env = _resetting(_require_env(env, _USAGE))
@@ -110,34 +114,32 @@ def rollout(
     key = as_key(key, _USAGE)
     if state is not None:
         env._check_state(state, "rollout(..., state=state)")
-    options = {
+    options: dict[str, Any] = {
         "num_steps": as_count("num_steps", num_steps),
         "has_aux": bool(has_aux),
         "keep": _as_fields(keep),
         "keep_states": bool(keep_states),
         "progress": bool(progress),
     }
-    return _acting.run(_rollout, env, policy, key, state, carry, initial_carry, **options)
+    result, fault = _acting.run(_rollout, env, policy, initial_carry, key, state, carry, **options)
+    fault.check()
+    return result
 
 
 def _rollout(
-    env: Env,
-    policy: _acting.Policy | None,
-    key: Array,
+    actor: _acting.Actor,
     state: Any,
     carry: Any,
-    initial_carry: Any,
     *,
     num_steps: int,
-    has_aux: bool,
     keep: frozenset[str],
     keep_states: bool,
     progress: bool,
-) -> Rollout:
-    actor = _acting.Actor(env, policy, key, initial_carry, has_aux)
+) -> tuple[Rollout, faults.First]:
     bar = ProgressBar(num_steps, "rollout") if progress else None
 
-    def step(before: _acting.Loop, _: None) -> tuple[_acting.Loop, Trajectory]:
+    def step(both: tuple[_acting.Loop, Array], _: None) -> tuple[tuple[_acting.Loop, Array], Trajectory]:
+        before, earliest = both
         after, action, extras = actor.step(before)
         fields = after.timestep._asdict() | {"obs": before.timestep.obs, "action": action, "extras": extras}
         record = Trajectory(**{name: value if name in keep else None for name, value in fields.items()})
@@ -145,15 +147,23 @@ def _rollout(
             record = record._replace(info=_with_states(record.info or {}, before.state))
         _memory.require(
             num_steps * _trees.size_in_bytes(record) + _trees.size_in_bytes(after),
-            f"A rollout of {num_steps:,} steps with batch shape {env.batch_shape}",
+            f"A rollout of {num_steps:,} steps with batch shape {actor.env.batch_shape}",
             "Record fewer fields with keep=, or run shorter rollouts and go on with state=.",
         )
         if bar is not None:
             bar.update(before.steps)
-        return after, record
+        return (after, jnp.minimum(earliest, _dated(after.fault, before.steps))), record
 
-    last, trajectory = jax.lax.scan(step, actor.start(state, carry), length=num_steps)
-    return Rollout(trajectory, last.state, last.timestep, last.carry)
+    start = actor.start(state, carry)
+    (last, earliest), trajectory = jax.lax.scan(step, (start, _dated(start.fault, 0)), length=num_steps)
+    first = faults.first(jnp.where(earliest == _NO_FAULT, 0, earliest % 16), earliest // 16)
+    return Rollout(trajectory, last.state, last.timestep, last.carry), first
+
+
+def _dated(fault: Array, step: Any) -> Array:
+    """A fault and its step in one number, least for the earliest, so that the scan carries little."""
+    date = jnp.minimum(jnp.uint32(step), _NO_FAULT // 16) * 16
+    return jnp.where(_auditing.raises(fault), date + fault.astype(jnp.uint32), _NO_FAULT)
 
 
 def _with_states(info: dict[str, Any], state: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import _memory, _trees
+from jaxenv import _memory, _tracing, _trees
 from jaxenv._given_state import require_between
 from jaxenv._messages import as_count, describe
 from jaxenv._promotion import standard_promotion_in_methods
@@ -145,7 +145,7 @@ class FiniteEnv(Env):
                 )
 
 
-@jax.jit
+@_tracing.jit
 def _tabulate(env: FiniteEnv) -> Tables:
     def outcomes(index: Array, action: Array) -> tuple[Array, ...]:
         state = env._state_at(index)

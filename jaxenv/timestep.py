@@ -66,6 +66,8 @@ class Outcome(NamedTuple):
     # Filled in with the innermost environment's reward, so that `_replace(reward=...)` in a wrapper leaves
     # `episode_return` alone. A wrapper that takes several inner steps sums it.
     task_reward: Any = None
+    # What broke the episode in this step: a `jaxenv.faults.Fault`. Filled in with what the library finds.
+    fault: Any = 0
 
 
 def _discount(reward: Any, terminated: Array) -> Any:

@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
 from jaxenv import rollout, spaces
-from jaxenv._captured import fingerprint
 from jaxenv.wrappers import Batch
 from tests.support import Clock, ClockState, assert_same, compilations, key
 

@@ -1,30 +1,31 @@
 """Running a learner's pure functions as compiled programs, on one device or many."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
 from jax.experimental import checkify
 from jax.sharding import AxisType, NamedSharding
 
+import jaxenv
 from jaxenv import _compat, wrappers
 
 
 def run(method: Callable[..., Any], learner: Any, argument: Any) -> Any:
     """`method(learner, argument)`, compiled once for all values of the arrays in both."""
-    env = learner.env
+    env, known = learner.env, jaxenv.fingerprint(learner.env)
     while isinstance(env, wrappers.EpisodeWrapper) and not isinstance(env, wrappers.Checked):
         env = env.env
     if not isinstance(env, wrappers.Checked):
-        return _compiled(method, learner, argument)
-    error, result = checkify.checkify(functools.partial(_compiled, method))(learner, argument)
+        return _compiled(method, known, learner, argument)
+    error, result = checkify.checkify(functools.partial(_compiled, method, known))(learner, argument)
     checkify.check_error(error)
     return result
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _compiled(method: Callable[..., Any], learner: Any, argument: Any) -> Any:
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _compiled(method: Callable[..., Any], _: Hashable, learner: Any, argument: Any) -> Any:
     if not isinstance(learner.sharding, NamedSharding) or not learner.sharding.mesh.explicit_axes:
         return method(learner, argument)
     # With explicit axes, every gather and carry in the learner would have to say how it is sharded.

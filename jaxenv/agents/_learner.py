@@ -14,9 +14,9 @@ from jax.sharding import NamedSharding
 from jax.tree_util import Partial
 
 import jaxenv
-from jaxenv import random, spaces, wrappers
+from jaxenv import faults, random, spaces, wrappers
 
-from . import _compiling, _settings
+from . import _compiling, _metrics, _settings
 from ._networks import forget, is_picture, parts, unroll
 from ._teams import NetworkByTeam, Team, Teams, by_team, each, flattened, teams_of, unzip
 from ._weights import initial_params
@@ -113,7 +113,9 @@ class Learner(struct.PyTreeNode):
         """The whole run as one compiled function: the last state, and the metrics of every update."""
         _settings.check_key(key, "train(key)")
         _settings.check_for_training(self)
-        return _compiling.run(_train_with_a_bar if progress else Learner._train, self, key)
+        state, metrics, fault = _compiling.run(_train_with_a_bar if progress else Learner._train, self, key)
+        fault.check()
+        return state, metrics
 
     def init(self, key: Array) -> TrainState:
         _settings.check_key(key, "init(key)")
@@ -123,7 +125,9 @@ class Learner(struct.PyTreeNode):
     def update(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """One rollout of `num_steps` steps in every lane, and the gradient steps on it."""
         _settings.check_state(self, state, lambda state: state._replace(key=None))
-        return _compiling.run(Learner._update, self, state)
+        after, metrics, fault = _compiling.run(Learner._update, self, state)
+        fault.check()
+        return after, metrics
 
     def policy(self, state: TrainState, greedy: bool = True) -> Partial:
         """A policy for `rollout` and `evaluate`, on `env`'s own observations."""
@@ -186,16 +190,17 @@ class Learner(struct.PyTreeNode):
 
     # The compiled functions, and their parts.
 
-    def _train(self, key: Array, progress: bool = False) -> tuple[TrainState, Metrics]:
+    def _train(self, key: Array, progress: bool = False) -> tuple[TrainState, Metrics, faults.First]:
         bar = jaxenv.ProgressBar(self.num_updates, type(self).__name__) if progress else None
 
-        def step(state: TrainState, index: Array) -> tuple[TrainState, Metrics]:
-            state, metrics = self._update(state)
+        def step(state: TrainState, index: Array) -> tuple[TrainState, Any]:
+            state, metrics, fault = self._update(state)
             if bar:
                 bar.update(index, episode_return=metrics["episode_return"])
-            return state, metrics
+            return state, (metrics, fault)
 
-        return jax.lax.scan(step, self._init(key), jnp.arange(self.num_updates))
+        state, (metrics, each) = jax.lax.scan(step, self._init(key), jnp.arange(self.num_updates))
+        return state, metrics, jax.tree.map(lambda field: field[(each.fault != 0).argmax()], each)
 
     def _init(self, key: Array) -> TrainState:
         key, env_key, network_key = random.split(key, 3)
@@ -206,7 +211,7 @@ class Learner(struct.PyTreeNode):
         state = TrainState(params, optimizer, env_state, timestep.obs, memory, key, jnp.int32(0))
         return self._placed(_compiling.varying(state, self, key))
 
-    def _update(self, state: TrainState) -> tuple[TrainState, Metrics]:
+    def _update(self, state: TrainState) -> tuple[TrainState, Metrics, faults.First]:
         keys = random.split(state.key, (self.num_steps + 1, 2))
         (key, order_key), network = keys[0], self._network()
         done_share = jnp.minimum(jnp.float32(state.updates) / self.num_updates, 1)
@@ -216,8 +221,9 @@ class Learner(struct.PyTreeNode):
         targets = self._all_targets(steps, outputs, network.apply(state.params, steps.final_obs, after)[0])
         rate = self.learning_rate * (1 - done_share if self.anneal_learning_rate else 1)
         (params, optimizer), losses = self._descend(state, steps, targets, rate, order_key)
+        metrics, fault = _metrics.of_update(steps, params, state.updates)
         state = state._replace(params=params, optimizer=optimizer, key=key, updates=state.updates + 1)
-        return self._placed(state), self._episode_metrics(state, steps) | jax.tree.map(jnp.mean, losses)
+        return self._placed(state), metrics | jax.tree.map(jnp.mean, losses), fault
 
     def _collect(
         self, state: TrainState, keys: Array, done_share: Array
@@ -264,21 +270,6 @@ class Learner(struct.PyTreeNode):
         # On one flat vector, Adam is a few loops to compile and run, and not a few for each array.
         clip = optax.clip_by_global_norm(jnp.float32(self.max_grad_norm))
         return optax.flatten(optax.chain(clip, optax.scale_by_adam(eps=1e-5)))
-
-    def _episode_metrics(self, state: TrainState, steps: jaxenv.Trajectory) -> Metrics:
-        episodes = steps.done.sum(dtype=jnp.int32)
-        returns = steps.info["episode_return"]
-        groups = {"episode_return": jax.tree.leaves(returns)}
-        if isinstance(returns, dict):
-            groups |= {f"episode_return/{team}": [part] for team, part in returns.items()}
-        totals = {
-            name: jnp.concatenate([part.reshape(*steps.done.shape, -1) for part in group], -1).mean(-1)
-            for name, group in groups.items()
-        }
-        totals["episode_length"] = jnp.float32(steps.info["episode_length"])
-        means = {name: jnp.where(steps.done, total, 0).sum() / episodes for name, total in totals.items()}
-        taken = jnp.float32(state.updates) * float(self.num_envs * self.num_steps)  # an int32 could overflow
-        return {"steps": taken, "episodes": episodes} | means
 
     def _lanes(self) -> jaxenv.Env:
         env = jaxenv.make_vec(self._task, self.num_envs, sharding=_compiling.automatic(self.sharding))

@@ -17,7 +17,7 @@ from ._pqn import PQN
 
 CHECKPOINT = "checkpoint.npz"
 LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "pqn": PQN}
-_KIND, _VERSION = "jaxenv training run", 1
+_KIND, _VERSION = "jaxenv training run", 2
 # What a run means by storing no value for a setting: the releases that wrote it had no other.
 _LEFT_OUT = {"flatten_observations": False}
 
@@ -37,7 +37,7 @@ def load_run(path: str | os.PathLike[str], sharding: NamedSharding | None = None
     key = jax.random.key(0)
     state = jax.eval_shape(agent.init, key) if sharding is None else agent.init(key)
     like = {"state": state, "metrics": blank_metrics(agent, state, recipe["updates"])}
-    return Run(agent, **jaxenv.load(path, like))
+    return Run(agent, **jaxenv.load(path, like))  # which fills in what version 1 lacks
 
 
 def save_run(path: Path, run: Run, recipe: dict[str, Any]) -> None:
@@ -51,10 +51,10 @@ def read_recipe(path: Path) -> dict[str, Any]:
     recipe = jaxenv.load_metadata(path)
     if recipe.get("kind") != _KIND:
         raise ValueError(f"{path} is no checkpoint of `jaxenv train`. jaxenv.load reads other saved files.")
-    if recipe.get("version") != _VERSION:
+    if recipe.get("version") not in range(1, _VERSION + 1):
         raise ValueError(
-            f"{path} is a training run of version {recipe.get('version')}, and this jaxenv reads version "
-            f"{_VERSION}. Upgrade jaxenv."
+            f"{path} is a training run of version {recipe.get('version')}, and this jaxenv reads up to "
+            f"version {_VERSION}. Upgrade jaxenv."
         )
     return recipe | {"settings": _LEFT_OUT | recipe["settings"]}
 

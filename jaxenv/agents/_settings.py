@@ -2,10 +2,11 @@
 
 import dataclasses
 import difflib
+import functools
 import math
 import numbers
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import jax
@@ -165,11 +166,11 @@ def _shapes(tree: Any) -> dict[str, tuple[int, ...]]:
 def _shapes_of_a_state(learner: Any) -> Any:
     check_for_training(learner)
     # Without its sharding, so that the shapes are the same in any mesh's context.
-    return _start.eval_shape(learner.replace(sharding=None))
+    return _start.eval_shape(jaxenv.fingerprint(learner.env), learner.replace(sharding=None))
 
 
-@jax.jit
-def _start(learner: Any) -> Any:
+@functools.partial(jax.jit, static_argnums=0)
+def _start(_: Hashable, learner: Any) -> Any:
     return checkify.checkify(learner._init)(jax.random.key(0))[1]
 
 

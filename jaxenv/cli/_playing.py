@@ -43,18 +43,20 @@ def score(
 ) -> dict[str, Any]:
     max_steps = max_steps or run.agent.env.max_episode_steps or _MAX_STEPS_WITHOUT_A_LIMIT
     result = jax.device_get(run.agent.evaluate(run.state, key, episodes, greedy=greedy, max_steps=max_steps))
-    unfinished = int(np.sum(~result.finished))
+    diverged = int(np.sum(result.diverged))
+    unfinished = int(np.sum(~result.finished)) - diverged
     returns = np.column_stack(jax.tree.leaves(result.returns)).astype(float).mean(1)  # over any agents
     means = {"mean_return": returns.mean(), "std_return": returns.std(), "mean_length": result.lengths.mean()}
     if isinstance(result.returns, dict):
         means["team_returns"] = {team: float(part.mean()) for team, part in result.returns.items()}
-    return {"episodes": episodes, "unfinished_episodes": unfinished} | (
-        dict.fromkeys(means) if unfinished else means
-    )
+    counts = {"episodes": episodes, "unfinished_episodes": unfinished, "diverged_episodes": diverged}
+    return counts | (dict.fromkeys(means) if unfinished or diverged else means)
 
 
 def summary(scores: dict[str, Any]) -> str:
-    if scores["unfinished_episodes"]:
+    if scores["diverged_episodes"]:
+        text = "unknown: the physics diverged in {diverged_episodes:,} of {episodes:,} episodes"
+    elif scores["unfinished_episodes"]:
         text = "unknown: {unfinished_episodes:,} of {episodes:,} had not ended; see eval's --max-steps"
     else:
         text = "{mean_return:.4g} (standard deviation {std_return:.3g}) over {episodes:,} whole episodes"
@@ -99,4 +101,6 @@ class _Linger(jaxenv.wrappers.EpisodeWrapper):
         after = _LingerState(
             _trees.select(state.ended, state.inner, inner), outcome.terminated | outcome.truncated
         )
+        # The step that lingers is dropped, and with it whatever stepping a finished episode brings about.
+        outcome = _trees.select(state.ended, jax.tree.map(jnp.zeros_like, outcome), outcome)
         return after, outcome._replace(terminated=state.ended, truncated=False)

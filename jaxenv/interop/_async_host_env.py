@@ -14,7 +14,7 @@ from jaxenv._params import static
 from jaxenv._threefry import as_key
 from jaxenv.env import _RESET
 from jaxenv.interop._host import Refusal
-from jaxenv.interop._host_env import HostEnv, Lanes, Step, at_rest, no_totals, report
+from jaxenv.interop._host_env import HostEnv, Lanes, Step, at_rest, fault_in, no_totals, report
 from jaxenv.spaces import Discrete
 from jaxenv.timestep import TimeStep
 
@@ -61,6 +61,7 @@ class AsyncState(NamedTuple):
     is_starting: Array  # bool (num_envs,): the lane's report waits for an episode's first observation
     place: Array  # int32 (num_envs,): in the queue of finished reports, or _BUSY
     env_id: Array  # int32 (batch_size,): the lanes that wait for an action, or -1 once they have one
+    fault: Array  # int8 (num_envs,): in each lane's last action
 
 
 class AsyncHostEnv(HostEnv):
@@ -110,7 +111,8 @@ def _reset(env: AsyncHostEnv, key: Array) -> tuple[AsyncState, TimeStep]:
     blank = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), lanes.view_template)
     starting, busy = jnp.ones(env.num_envs, bool), jnp.full(env.num_envs, _BUSY, jnp.int32)
     nobody = jnp.full(env.batch_shape, -1, jnp.int32)
-    state = AsyncState(ticket, handle, at_rest(blank, *no_totals(env.num_envs)), starting, busy, nobody)
+    reports, faultless = at_rest(blank, *no_totals(env.num_envs)), jnp.zeros(env.num_envs, jnp.int8)
+    state = AsyncState(ticket, handle, reports, starting, busy, nobody, faultless)
     return _next_batch(env, state)
 
 
@@ -122,11 +124,13 @@ def _send(env: AsyncHostEnv, state: AsyncState, action: Any, env_id: Array) -> A
         if not np.array_equal(np.sort(waiting), np.sort(given)):
             raise Refusal(f"env_id must name the lanes that were last reported, {waiting}, got {given}")
 
+    obs = jax.tree.map(lambda leaf: leaf[env_id], state.reports.obs)
+    fault = state.fault.at[env_id].set(fault_in(env, obs, action))
     action, size = env.action_space._clip(action), chunk_size(env.num_envs, *env.batch_shape)
     ticket, handle = env._lanes.admit(state.ticket, check, (state.handle, action), state.env_id, env_id)
     chunks = jax.tree.map(lambda leaf: leaf.reshape(-1, size, *leaf.shape[1:]), (action, env_id))
     handle, _ = jax.lax.scan(lambda handle, chunk: (env._lanes.send(handle, *chunk), None), handle, chunks)
-    return state._replace(ticket=ticket, handle=handle, env_id=jnp.full_like(env_id, -1))
+    return state._replace(ticket=ticket, handle=handle, env_id=jnp.full_like(env_id, -1), fault=fault)
 
 
 @jax.jit
@@ -157,7 +161,7 @@ def _hear(lanes: AsyncLanes, state: AsyncState) -> AsyncState:
     nothing = no_totals(len(env_id))
     totals = _trees.select(last.done, nothing, (last.info["episode_return"], last.info["episode_length"]))
     started = _trees.select(last.done, last._replace(obs=step.view.obs), at_rest(step.view, *nothing))
-    newest = _trees.select(was_starting, started, report(step, *totals))
+    newest = _trees.select(was_starting, started, report(step, *totals, state.fault[env_id]))
     has_ended = newest.done & ~was_starting
 
     def start_again() -> tuple[Array, Array]:
@@ -170,4 +174,4 @@ def _hear(lanes: AsyncLanes, state: AsyncState) -> AsyncState:
         (state.reports, state.is_starting, state.place),
         (newest, has_ended, jnp.where(has_ended, _BUSY, place)),
     )
-    return AsyncState(ticket, handle, reports, is_starting, place, state.env_id)
+    return AsyncState(ticket, handle, reports, is_starting, place, state.env_id, state.fault)

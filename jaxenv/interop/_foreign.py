@@ -12,8 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _compat, _threefry, _trees
-from jaxenv._captured import Opaque, fingerprint
+from jaxenv import _compat, _threefry, _tracing, _trees
 from jaxenv._frozen import refuse_unknown
 from jaxenv._messages import describe
 from jaxenv._params import static
@@ -21,6 +20,8 @@ from jaxenv.env import Env
 from jaxenv.spaces import Box
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._bounds import widest
+
+_LIBRARIES = ("brax", "gymnax", "jaxenv", "jumanji", "pgx")
 
 
 class SourceState(NamedTuple):
@@ -36,8 +37,8 @@ class Layout(NamedTuple):
     state: SourceState
 
 
-class Source(Opaque):
-    """Another library's environment. Equal recipes give the same one, and so share compiled programs."""
+class Source:
+    """Another library's environment. Equal ids and options give the same one, and so share programs."""
 
     def __init__(self, build: Callable[..., Any], *recipe: Any) -> None:
         # The source outlives any trace that it is made in.
@@ -45,6 +46,8 @@ class Source(Opaque):
             self.env = build(*recipe)
         self.layouts: dict[Hashable, Layout] = {}
         self._made_from = build, *recipe
+        kinds = type(self.env), type(getattr(self.env, "unwrapped", getattr(self.env, "_env", self.env)))
+        self.runs_users_code = any(kind.__module__.partition(".")[0] not in _LIBRARIES for kind in kinds)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return source_of, self._made_from
@@ -60,9 +63,11 @@ _sources: weakref.WeakValueDictionary[Hashable, Source] = weakref.WeakValueDicti
 
 
 def source_of(build: Callable[..., Any], *recipe: Any) -> Source:
-    """The source of `build(*recipe)`, which is called only if there is none."""
-    if (key := fingerprint(recipe)) is None:
+    """The source of `build(*recipe)`, which is called once for a recipe of plain data."""
+    leaves, structure = jax.tree.flatten(recipe)
+    if not all(isinstance(leaf, (int, float, str)) for leaf in leaves):  # an object may have changed since
         return Source(build, *recipe)
+    key = structure, *map(repr, leaves)
     return _sources.get((build, key)) or _sources.setdefault((build, key), Source(build, *recipe))
 
 
@@ -143,13 +148,13 @@ class Foreign(Env):
 
 # Under `jit`, a source is traced once for all the calls that ask for its shapes. Sources mix 32-bit and
 # default dtypes in ways that fail with x64 on, so they run with it off.
-@jax.jit
+@_tracing.jit
 def _initial(env: Foreign, key: Array) -> SourceState:
     with _compat.enable_x64(False):
         return env._packed(*env._begin(key))
 
 
-@jax.jit
+@_tracing.jit
 def _transition(env: Foreign, key: Array, state: SourceState, action: Any) -> tuple[SourceState, Outcome]:
     with _compat.enable_x64(False):
         theirs = env._layout.structure.unflatten([state.fields[name] for name in env._layout.names])

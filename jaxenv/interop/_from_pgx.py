@@ -45,6 +45,9 @@ class FromPgx(_foreign.Foreign):
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self._layout.state.obs["action_mask"].size)
 
+    def _is_over(self, state: _foreign.SourceState) -> Array:
+        return next(flag for name, flag in state.fields.items() if name in ("terminated", "game.terminated"))
+
     def _begin(self, key: Array) -> tuple[Any, Any]:
         return _apart(self.source.env.init(_foreign.raw_key(key)))
 

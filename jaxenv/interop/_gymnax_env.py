@@ -15,7 +15,8 @@ from gymnax.environments import environment
 from gymnax.environments import spaces as their_spaces
 from jax import Array
 
-from jaxenv import _trees, spaces
+from jaxenv import _auditing, _tracing, _trees, spaces
+from jaxenv._auditing import STEP_FAULT
 from jaxenv._messages import INT32_MAX, describe
 from jaxenv._promotion import standard_promotion_in_methods
 from jaxenv.env import Env
@@ -160,13 +161,13 @@ class GymnaxEnv(environment.Environment):
         return vars(params)
 
 
-@jax.jit
+@_tracing.jit
 def _reset(env: Env, key: Array) -> tuple[Any, EnvState]:
     state, timestep = env.reset(key)
     return timestep.obs, EnvState(jnp.int32(0), state)
 
 
-@functools.partial(jax.jit, static_argnums=(5, 6))
+@functools.partial(_tracing.jit, static_argnums=(5, 6))
 def _step(
     env: Env,
     key: Array,
@@ -186,11 +187,14 @@ def _step(
     ends = {"terminated": timestep.terminated, "truncated": timestep.truncated}
     flags = ends.values() if six_values else [timestep.done]
     info = _info(timestep) | ends | {"final_observation": final_obs}
-    return obs, state, timestep.reward, *flags, info
+    # Trainers for gymnax sum the rewards themselves, so that is where a broken episode must show.
+    reward = _auditing.nan_where(_auditing.raises(timestep.info[STEP_FAULT]), timestep.reward)
+    return obs, state, reward, *flags, info
 
 
 def _info(timestep: TimeStep) -> dict[str, Any]:
-    return timestep.info | {"discount": timestep.discount}
+    info = {name: value for name, value in timestep.info.items() if name != STEP_FAULT}
+    return info | {"discount": timestep.discount}
 
 
 def _shaped(env: Env, action: Any) -> Any:

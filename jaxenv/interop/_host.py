@@ -15,7 +15,6 @@ from jax.experimental import io_callback
 from jax.experimental.buffer_callback import buffer_callback
 from jax.experimental.custom_partitioning import custom_partitioning
 
-from jaxenv._captured import Opaque
 from jaxenv._compat import device_axes
 
 _TICKET = jax.ShapeDtypeStruct((), np.uint32)
@@ -26,7 +25,7 @@ class Refusal(RuntimeError):
     """Raised on the host before anything has changed."""
 
 
-class Host(Opaque):
+class Host:
     """Simulators that change in place. Every call takes the newest ticket and gives the next."""
 
     def __init__(self, name: str) -> None:

@@ -8,10 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _trees
+from jaxenv import _auditing, _trees
+from jaxenv._auditing import STEP_FAULT
 from jaxenv._params import static
 from jaxenv._threefry import as_key
 from jaxenv.env import _RESET, _RESET_WHERE, _STEP, Env, _wrong_state
+from jaxenv.faults import Fault
 from jaxenv.interop._host import Host
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import TimeStep
@@ -199,9 +201,17 @@ def _reset_where(env: HostEnv, key: Array, state: HostState, mask: Array) -> tup
 @jax.jit
 def _step(env: HostEnv, state: HostState, action: Any) -> tuple[HostState, TimeStep]:
     ticket, step, after = env._lanes.step(state.ticket, env.action_space._clip(action))
-    timestep = report(step, state.episode_return, state.episode_length)._replace(obs=after.obs)
+    fault = fault_in(env, state.view.obs, action)
+    timestep = report(step, state.episode_return, state.episode_length, fault)._replace(obs=after.obs)
     totals = timestep.info["episode_return"], timestep.info["episode_length"]
     return HostState(ticket, after, *_trees.select(timestep.done, no_totals(env.num_envs), totals)), timestep
+
+
+def fault_in(env: HostEnv, obs: Any, action: Any) -> Array:
+    """Each lane's, in taking `action` on `obs`."""
+    seen = _auditing.of_observation(lambda: env.observation_space, obs, batch_axes=1)
+    fault = _auditing.worst(seen, _auditing.of_action(env.action_space, action, batch_axes=1))
+    return jnp.broadcast_to(fault, env.batch_shape)
 
 
 def no_totals(count: int) -> tuple[Array, Array]:
@@ -212,10 +222,14 @@ def at_rest(view: View, episode_return: Array, episode_length: Array) -> TimeSte
     """The report of a view that no step led to."""
     no = jnp.zeros(episode_length.shape, bool)
     info = view.info | {"episode_return": episode_return, "episode_length": episode_length}
+    info[STEP_FAULT] = no.astype(jnp.int8)
     return TimeStep(view.obs, jnp.zeros_like(episode_return), no, no, view.obs, info)
 
 
-def report(step: Step, episode_return: Array, episode_length: Array) -> TimeStep:
+def report(step: Step, episode_return: Array, episode_length: Array, fault: Array) -> TimeStep:
     """The report of a step, given the totals before it."""
-    timestep = at_rest(step.view, episode_return + step.task_reward, episode_length + 1)
+    fault = _auditing.worst(fault, _auditing.where(jnp.isnan(step.reward), Fault.NAN_REWARD))
+    episode_return = _auditing.nan_where(fault, episode_return + step.task_reward)
+    timestep = at_rest(step.view, episode_return, episode_length + 1)
+    timestep.info[STEP_FAULT] = fault
     return timestep._replace(reward=step.reward, terminated=step.terminated, truncated=step.truncated)

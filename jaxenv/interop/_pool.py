@@ -7,21 +7,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv import _trees
+from jaxenv import _tracing, _trees
 from jaxenv._messages import as_int, describe
 from jaxenv.env import Env
+from jaxenv.faults import FaultError
 from jaxenv.interop import _pool_handle as pure
 from jaxenv.interop import _turns
 from jaxenv.interop._plain_values import from_plain
 from jaxenv.interop._pool_handle import Handle
 from jaxenv.interop._program import Program
+from jaxenv.interop._raising import Steps
 from jaxenv.interop._turns import RESTART, WAIT, Report
 from jaxenv.spaces import Space
 from jaxenv.wrappers import EpisodeStats
 
-_send = jax.jit(pure.send)
-_recv = jax.jit(pure.recv, static_argnums=2)
-_step = jax.jit(pure.step, static_argnums=4)
+_send = _tracing.jit(pure.send)
+_recv = _tracing.jit(pure.recv, static_argnums=(2,))
+_step = _tracing.jit(pure.step, static_argnums=(4,))
 
 
 class Config(NamedTuple):
@@ -45,10 +47,10 @@ class Pool:
         words = _turns.seed_words(as_int("seed", config.seed))
         self._lanes = Program(_turns.start, self._env, static_argnums=2)(words, (size,))
         # Donated, the lanes are updated in place, so a call's work does not grow with `num_envs`.
-        self._serve = Program(pure.serve, self._env, config.batch_size, donate_argnums=1)
+        self._serve = Program(pure.serve_unless_faulty, self._env, config.batch_size, donate_argnums=1)
         self._render = Program(_turns.render, self._env, static_argnums=2)
         self._batch_actions = self._action_space.expand(config.batch_size)
-        self._orders = np.full(size, WAIT)
+        self._orders, self._steps = np.full(size, WAIT), Steps()
         self._action = _trees.zeros_on_host(self._action_space.expand(size)._template())
         self._queue, self._is_free = np.zeros(0, np.int32), np.zeros(size, bool)
 
@@ -165,13 +167,18 @@ class Pool:
                 "Call async_reset, or send to the lanes that were reported."
             )
         if len(ids) == len(self) and (ids[1:] > ids[:-1]).all():
-            self._lanes, report = self._serve(self._lanes, None, self._orders, self._action)
+            self._lanes, report, fault = self._serve(self._lanes, None, self._orders, self._action)
         else:
             # Always `batch_size` rows, so that one program serves any number of lanes.
             rows, orders = np.full(batch_size, len(self), np.int32), np.full(batch_size, RESTART)
             rows[: len(ids)], orders[: len(ids)] = ids, self._orders[ids]
             action = jax.tree.map(lambda leaf: leaf.take(rows, 0, mode="clip"), self._action)
-            self._lanes, report = self._serve(self._lanes, rows, orders, action)
+            self._lanes, report, fault = self._serve(self._lanes, rows, orders, action)
+        try:
+            self._steps.count(fault, ids)
+        except FaultError:  # the lanes are as they were, and take new actions
+            self._queue, self._is_free[ids] = self._queue[len(ids) :], True
+            raise
         report = jax.tree.map(lambda leaf: np.asarray(leaf)[: len(ids)].copy(), report)
         self._queue, self._orders[ids], self._is_free[ids] = (
             self._queue[len(ids) :],

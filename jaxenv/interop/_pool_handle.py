@@ -1,6 +1,6 @@
 """An EnvPool-style pool as pure functions. `send` only queues; `recv` computes the lanes that it reports."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +13,7 @@ from jaxenv import _trees, spaces
 from jaxenv._messages import describe
 from jaxenv.env import Env
 from jaxenv.interop._plain_values import from_plain, to_plain
-from jaxenv.interop._turns import RESTART, STEP, Lanes, Report, turn
+from jaxenv.interop._turns import RESTART, STEP, Lanes, Report, turn, turn_unless_faulty
 from jaxenv.spaces import Space
 
 
@@ -26,16 +26,24 @@ class Handle(NamedTuple):
     pending: Any  # int32 (): how many lanes wait in `queue`
 
 
-def serve(env: Env, lanes: Lanes, env_id: Any, orders: Array, action: Any) -> tuple[Lanes, Report]:
+def serve(
+    env: Env, lanes: Lanes, env_id: Any, orders: Array, action: Any, take: Callable[..., Any] = turn
+) -> tuple[Lanes, Report, Array]:
     """A turn of the lanes `env_id`, or with None of all. A row whose id is past the last changes no lane."""
     if env_id is None:
-        lanes, report = turn(env, lanes, orders, action)
+        lanes, report, fault = take(env, lanes, orders, action)
     else:
-        served, report = turn(env, _rows(lanes, env_id), orders, action)
+        served, report, fault = take(env, _rows(lanes, env_id), orders, action)
         lanes = _with_rows(lanes, env_id, served)
     info = to_plain(report.info)
     info["elapsed_step"] = info.pop("episode_length")
-    return lanes, report._replace(obs=to_plain(report.obs), info=info)
+    return lanes, report._replace(obs=to_plain(report.obs), info=info), fault
+
+
+def serve_unless_faulty(
+    env: Env, lanes: Lanes, env_id: Any, orders: Array, action: Any
+) -> tuple[Lanes, Report, Array]:
+    return serve(env, lanes, env_id, orders, action, turn_unless_faulty)
 
 
 def next_orders(report: Report) -> Any:
@@ -91,7 +99,7 @@ def recv(env: Env, handle: Handle, batch_size: int) -> tuple[Handle, Report]:
     checkify.debug_check(count == batch_size, "recv found fewer than batch_size lanes pending")
     ids = jnp.where(is_filled, _rows(handle.queue, (handle.head + rows) % size), size)
     orders = jnp.where(is_filled, _rows(handle.orders, ids), RESTART)
-    lanes, report = serve(env, handle.lanes, ids, orders, _rows(handle.action, ids))
+    lanes, report, _ = serve(env, handle.lanes, ids, orders, _rows(handle.action, ids))
     handle = handle._replace(
         lanes=lanes,
         orders=_with_rows(handle.orders, ids, next_orders(report)),
@@ -107,7 +115,7 @@ def step(env: Env, handle: Handle, action: Any, env_id: Any, batch_size: int) ->
         return recv(env, send(env, handle, action, env_id), batch_size)
     # All lanes in order need no queue, and no rows picked out.
     action = from_plain(env.action_space.expand(batch_size), action, "action")
-    lanes, report = serve(env, handle.lanes, None, jnp.maximum(handle.orders, STEP), action)
+    lanes, report, _ = serve(env, handle.lanes, None, jnp.maximum(handle.orders, STEP), action)
     handle = handle._replace(lanes=lanes, orders=next_orders(report), pending=jnp.zeros_like(handle.pending))
     return handle, with_ids(report, jnp.arange(batch_size, dtype=jnp.int32))
 

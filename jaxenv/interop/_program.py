@@ -11,8 +11,7 @@ import numpy as np
 from jax import Array
 from jax.experimental import checkify
 
-from jaxenv import _trees
-from jaxenv._captured import fingerprint
+from jaxenv import _signatures, _tracing, _trees
 from jaxenv.env import Env
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._checked import is_checked
@@ -37,16 +36,34 @@ class Program:
         refuse_fork()
         self._arguments = function, env, lanes, options
         self._params, self._layout = _taken_apart(env)
-        is_small = lanes > 0 and lanes * _trees.size_in_bytes(self.lane_types()) < _WORTH_THREADS
-        self._compiled = _compiled(function, self._layout, is_small, is_checked(env), *options.items())
+        self._is_small = lanes > 0 and lanes * _trees.size_in_bytes(self.lane_types()) < _WORTH_THREADS
+        self._compiled: Any = None
 
     def lane_types(self) -> tuple[Any, TimeStep]:
         """The shapes and dtypes of one lane's state and timestep."""
-        return _reset.eval_shape(self._layout, self._params)
+        return jax.eval_shape(lambda: _reset(self._arguments[1]))
 
     def __call__(self, *arguments: Any) -> Any:
         refuse_fork()
+        if self._compiled is None:
+            function, env, _, options = self._arguments
+            layout = _tracing.Keyed(self._identity(arguments), self._layout)
+            self._compiled = _compiled(function, layout, self._is_small, is_checked(env), *options.items())
         return self._compiled(self._params, *arguments)
+
+    def _identity(self, arguments: tuple[Any, ...]) -> Hashable:
+        """The layout, or where a user's code is in it, what this call computes now."""
+        function, env, _, options = self._arguments
+        if _tracing.is_sealed(env):
+            return self._layout
+        given = dict(enumerate(arguments, 1))
+        dynamic = {at: value for at, value in given.items() if at != options.get("static_argnums")}
+        traced, results = _tracing.trace(
+            lambda params, dynamic: function(self._layout.env(params), *(given | dynamic).values()),
+            self._params,
+            dynamic,
+        )
+        return _signatures.of_value(traced), jax.tree.structure((dynamic, results))
 
     def __reduce__(self) -> tuple[Any, ...]:
         *arguments, options = self._arguments
@@ -63,11 +80,10 @@ def refuse_fork() -> None:
 
 
 class _Layout(NamedTuple):
-    """How to put an environment together again. Equal layouts share their programs."""
+    """How to put an environment together again."""
 
     structure: Any
     is_number: tuple[bool, ...]  # for each leaf
-    captured: Hashable
 
     def env(self, params: tuple[Array, list[Any]]) -> Env:
         numbers, others = iter(params[0]), iter(params[1])
@@ -80,23 +96,23 @@ def _taken_apart(env: Env) -> tuple[Any, _Layout]:
     is_number = tuple(np.shape(leaf) == () and getattr(leaf, "dtype", None) == np.float32 for leaf in leaves)
     numbers = np.array(list(itertools.compress(leaves, is_number)), np.float32)
     others = [leaf for leaf, is_packed in zip(leaves, is_number, strict=True) if not is_packed]
-    layout = _Layout(structure, is_number, fingerprint(structure) or object())
+    layout = _Layout(structure, is_number)
     return (jax.device_put(numbers), others), layout
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _reset(layout: _Layout, params: Any) -> tuple[Any, TimeStep]:
-    return layout.env(params).reset(jax.random.key(0, impl="threefry2x32"))
+@_tracing.jit
+def _reset(env: Env) -> tuple[Any, TimeStep]:
+    return env.reset(jax.random.key(0, impl="threefry2x32"))
 
 
 @functools.lru_cache(128)
 def _compiled(
-    function: Callable[..., Any], layout: _Layout, is_small: bool, raises: bool, *pairs: Any
+    function: Callable[..., Any], layout: _tracing.Keyed, is_small: bool, raises: bool, *pairs: Any
 ) -> Any:
     options: dict[str, Any] = dict(pairs, compiler_options=_one_thread_options() if is_small else None)
 
     def call(params: Any, *arguments: Any) -> Any:
-        bound = functools.partial(function, layout.env(params), *arguments)
+        bound = functools.partial(function, layout.value.env(params), *arguments)
         return checkify.checkify(bound)() if raises else bound()
 
     call.__name__ = function.__name__

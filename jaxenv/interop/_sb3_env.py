@@ -68,8 +68,9 @@ class SB3VecEnv(Adapter, VecEnv):
             lengths, seconds = np.asarray(final_info["episode_length"]), round(time.time() - self._began, 6)
             first_infos = self._infos(report.info)
             for at, obs in zip(ended.tolist(), self._lanes_at(final_obs, ended), strict=True):
-                episode = {"r": float(returns[at]), "l": int(lengths[at]), "t": seconds}
-                infos[at] |= {"terminal_observation": obs, "episode": episode}
+                infos[at]["terminal_observation"] = obs
+                if not np.isnan(returns[at]):  # an episode that diverged has no score
+                    infos[at]["episode"] = {"r": float(returns[at]), "l": int(lengths[at]), "t": seconds}
                 self.reset_infos[at] = first_infos[at]
         return data.as_batch(self._observations, report.obs), np.array(report.reward), done, infos
 

@@ -20,6 +20,7 @@ from jaxenv._messages import as_count, describe
 from jaxenv.env import Env
 from jaxenv.interop._agents import ADVICE
 from jaxenv.interop._program import Program, refuse_fork
+from jaxenv.interop._raising import Steps, undone_if_faulty
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers import EpisodeWrapper
 from jaxenv.wrappers._checked import is_checked
@@ -50,6 +51,7 @@ class SeededLanes:
     def __init__(self, env: Env, num_envs: int, autoreset: Autoreset, caller: str) -> None:
         self.env, self.num_envs = env, as_count("num_envs", num_envs)
         self._lanes: Lane | None = None
+        self._steps = Steps()
         self._reset, self._render = Program(_reset, env), Program(_render, env)
         self._step = Program(_STEPS[autoreset], env, self.num_envs, donate_argnums=1)
         types = self._step.lane_types()
@@ -87,8 +89,9 @@ class SeededLanes:
         return obs, info
 
     def step(self, actions: Any) -> Report:
-        self._lanes, report = self._step(self._lanes, actions)
-        _stay_awake_for(report.reward)
+        self._lanes, report, fault = self._step(self._lanes, actions)
+        _stay_awake_for(fault)
+        self._steps.count(fault)
         return report
 
     def render(self) -> np.ndarray[Any, Any]:
@@ -119,6 +122,18 @@ def _in_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
         return jax.vmap(functools.partial(function, env))(*arguments)
 
     return for_each
+
+
+def _as_step(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Likewise for a step, which also gives its fault."""
+
+    @functools.wraps(function)
+    def step(env: Env, lanes: Lane, actions: Any) -> tuple[Lane, Report, Array]:
+        after, report, fault = _in_lanes(function)(env, lanes, actions)
+        after, fault = undone_if_faulty(fault, lanes, after)
+        return after, report, fault
+
+    return step
 
 
 @_in_lanes
@@ -156,38 +171,37 @@ def _report(timestep: TimeStep) -> Report:
     return Report(*timestep[:4], timestep.info, None)
 
 
-def _step_of_one(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
-    state, timestep = env.step(_key(lane.high, lane.low), lane.state, action)
-    return _after(lane, state, timestep.done), _report(timestep)
+def _step_of_one(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report, Array]:
+    state, timestep, fault = env._step(_key(lane.high, lane.low), lane.state, action)
+    return _after(lane, state, timestep.done), _report(timestep), fault
 
 
-@_in_lanes
-def _step(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
+@_as_step
+def _step(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report, Array]:
     return _step_of_one(env, lane, action)
 
 
-@_in_lanes
-def _step_or_reset(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
+@_as_step
+def _step_or_reset(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report, Array]:
     key = _key(lane.high, lane.low)
     restarted = env._restart_where(key, lane.state, lane.ended)
     # Where a lane restarts, its step is dropped, but Checked would still object to one after the end.
-    stepped, outcome = env.transition(
+    stepped, outcome = env._audited_transition(
         key, restarted if is_checked(env) else lane.state, env._as_action(action)
     )
     state = _trees.select(lane.ended, restarted, _trees.strengthen(stepped, "state"))
-    state, timestep = env._report(
-        state, _trees.select(lane.ended, jax.tree.map(jnp.zeros_like, outcome), outcome)
-    )
-    return _after(lane, state, timestep.done), _report(timestep)
+    outcome = _trees.select(lane.ended, jax.tree.map(jnp.zeros_like, outcome), outcome)
+    state, timestep = env._report(state, outcome)
+    return _after(lane, state, timestep.done), _report(timestep), outcome.fault
 
 
-@_in_lanes
-def _step_and_reset(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report]:
-    lane, last = _step_of_one(env, lane, action)
+@_as_step
+def _step_and_reset(env: Env, lane: Lane, action: Any) -> tuple[Lane, Report, Array]:
+    lane, last, fault = _step_of_one(env, lane, action)
     state, first = env.reset_where(_key(lane.high, lane.low), lane.state, lane.ended)
     info = _trees.select(lane.ended, first.info, last.info)
     report = last._replace(obs=first.obs, info=info, final=(last.obs, last.info))
-    return _after(lane, state, jnp.bool_(False), lane.ended), report
+    return _after(lane, state, jnp.bool_(False), lane.ended), report, fault
 
 
 _STEPS = {"NextStep": _step_or_reset, "SameStep": _step_and_reset, "Disabled": _step}

@@ -12,11 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _trees, random
+from jaxenv import _auditing, _trees, random
 from jaxenv._messages import as_count
 from jaxenv._threefry import from_words
 from jaxenv.env import Env
 from jaxenv.interop._program import Program
+from jaxenv.interop._raising import Steps, undone_if_faulty
 from jaxenv.wrappers import Batch
 from jaxenv.wrappers._checked import CheckedState
 
@@ -50,9 +51,15 @@ def start(env: Env, words: Array, shape: tuple[int, ...]) -> Lanes:
     return Lanes(state, jax.random.key_data(random.split(later_key, shape)))
 
 
-def turn(env: Env, lanes: Lanes, orders: Array, action: Any) -> tuple[Lanes, Report]:
-    """A lane that does not step ignores its action, and reports as after a reset."""
+def turn(env: Env, lanes: Lanes, orders: Array, action: Any) -> tuple[Lanes, Report, Array]:
+    """A lane that does not step ignores its action, and reports as after a reset. Last are the faults."""
     return _trees.over_axes(functools.partial(_turn_of_one, env), orders.ndim)(lanes, orders, action)
+
+
+def turn_unless_faulty(env: Env, lanes: Lanes, orders: Array, action: Any) -> tuple[Lanes, Report, Array]:
+    after, report, fault = turn(env, lanes, orders, action)
+    after, fault = undone_if_faulty(fault, lanes, after)
+    return after, report, fault
 
 
 def render(env: Env, state: Any, batch_axes: int) -> Array:
@@ -65,7 +72,8 @@ class Player:
     def __init__(self, env: Env, shape: tuple[int, ...], seed: int | None) -> None:
         self.shape = shape
         self._start, self._render = (Program(each, env, static_argnums=2) for each in (start, render))
-        self._turn = Program(turn, env, lanes=math.prod(shape))
+        self._turn = Program(turn_unless_faulty, env, lanes=math.prod(shape))
+        self._steps = Steps()
         self._no_action = _trees.zeros_on_host(env.action_space.expand(shape)._template())
         self.lanes: Lanes | None = None
         self.seed(seed)
@@ -100,11 +108,14 @@ class Player:
         if self._is_seeded_anew:
             lanes = lanes._replace(key=self._first_lanes().key)
         orders = np.full(self.shape, np.where(mask, order, WAIT))
-        (self.lanes, report), self._is_seeded_anew = self._turn(lanes, orders, action), False
+        lanes, report, fault = self._turn(lanes, orders, action)
+        if order == STEP:
+            self._steps.count(fault)
+        self.lanes, self._is_seeded_anew = lanes, False
         return jax.tree.map(np.array, report)
 
 
-def _turn_of_one(env: Env, lane: Lanes, order: Array, action: Any) -> tuple[Lanes, Report]:
+def _turn_of_one(env: Env, lane: Lanes, order: Array, action: Any) -> tuple[Lanes, Report, Array]:
     key = from_words(lane.key)
     state = jax.lax.cond(
         order == RESTART, lambda state: env._restart_where(key, state, jnp.bool_(True)), _itself, lane.state
@@ -113,11 +124,12 @@ def _turn_of_one(env: Env, lane: Lanes, order: Array, action: Any) -> tuple[Lane
     # Every lane computes a step, so one that is dropped must give `Checked` nothing to object to. It starts
     # from the old state, or XLA would repeat the restart's draws in each of the step's loops.
     action = _trees.select(steps, env._as_action(action), space._clip(space.zeros()))
-    after, outcome = env.transition(key, _ended_only_if(steps, lane.state), action)
+    after, outcome = env._audited_transition(key, _ended_only_if(steps, lane.state), action)
     idle = state, jax.tree.map(jnp.zeros_like, outcome)
     state, timestep = env._report(*_trees.select(steps, (_trees.strengthen(after, "state"), outcome), idle))
+    fault = jnp.where(steps, outcome.fault, _auditing.NONE)
     report = Report(timestep.obs, timestep.reward, timestep.terminated, timestep.truncated, timestep.info)
-    return Lanes(state, jnp.where(order == WAIT, lane.key, _following(lane.key))), report
+    return Lanes(state, jnp.where(order == WAIT, lane.key, _following(lane.key))), report, fault
 
 
 def _following(words: Array) -> Array:

@@ -31,7 +31,7 @@ class _Axis(NamedTuple):
 
 def chart(series: list[Series], title: str, xlabel: str, ylabel: str) -> str:
     x = _axis(np.concatenate([each.extent for each in series]), padding=0)
-    y = _axis(np.concatenate([each.quartiles.ravel() for each in series]), padding=0.05)
+    y = _axis(np.concatenate([each.quartiles[~np.isnan(each.quartiles)] for each in series]), padding=0.05)
     heading, top = _heading(series, title)
     left = _MARGIN + 22 * bool(ylabel) + max(_width(label) for label in y.ticks.values()) + 8
     right, bottom = _WIDTH - _MARGIN - 12, top + _PLOT_HEIGHT
@@ -52,9 +52,9 @@ def chart(series: list[Series], title: str, xlabel: str, ylabel: str) -> str:
     parts.append(f'<g transform="rotate(-90)">{turned}</g>')
 
     drawn = [
-        (x.place(each.steps, left, right), y.place(each.quartiles, bottom, top), each.seeds, color)
+        (x.place(each.steps[at], left, right), y.place(each.quartiles[:, at], bottom, top), each.seeds, color)
         for each, color in zip(series, _COLORS, strict=False)
-        if len(each.steps)
+        for at in _unbroken(each)
     ]
     parts += [_band(xs, ys[0], ys[2], color) for xs, ys, seeds, color in drawn if seeds > 1]
     parts += [_line(xs, ys[1], color) for xs, ys, _, color in drawn]
@@ -90,6 +90,12 @@ def _heading(series: list[Series], title: str) -> tuple[list[str], int]:
             parts.append(_text(label, across + 22, level - 10))
             across += 22 + _width(label) + 12
     return parts, level + 8
+
+
+def _unbroken(series: Series) -> list[np.ndarray]:
+    """The indices of each stretch of points that no fault parts."""
+    known = np.flatnonzero(~np.isnan(series.quartiles[1]))
+    return np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if known.size else []
 
 
 def _line(xs: np.ndarray, ys: np.ndarray, color: str) -> str:

@@ -45,7 +45,8 @@ def curve(
             or a dict with the same keys.
         values: Of shape (points,), or (seeds, points) for the median and a band between the quartiles. A
             dict of up to 8 such arrays gives labelled lines. NaN or an infinity marks a missing point,
-            which is bridged over. More than 500 points are averaged in 500 equal spans of steps.
+            which is bridged over, unless a learner's NaN marks a fault.
+            More than 500 points are averaged in 500 equal spans of steps.
         path: Where to save it too.
     """
     path = None if path is None else as_destination(path, ".svg")

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxenv import _tracing
 from jaxenv._messages import describe
 from jaxenv._trees import is_concrete, leaves_with_names
 from jaxenv.env import Env, innermost_state
@@ -34,7 +35,7 @@ def replay(env: Env, states: Any, max_lanes: int) -> Replay:
     if batch is not None and batch.axis_name is not None:
         raise ValueError("this batch is one device's part. Pass one made for all lanes, without axis_name.")
     single = env if batch is None else batch.env
-    template = _start.eval_shape(single)
+    template = jax.eval_shape(lambda: _start(single))
     lane_states, steps = _checked(states, template, env.batch_shape if batch else ())
     lanes = min(max_lanes, math.prod(env.batch_shape))
     if _draws_lanes_apart(env):
@@ -48,17 +49,17 @@ def replay(env: Env, states: Any, max_lanes: int) -> Replay:
     return Replay(steps, lanes, height, width, pictures)
 
 
-@jax.jit
+@_tracing.jit
 def _start(env: Env) -> Any:
     return env.reset(jax.random.key(0))[0]
 
 
-@jax.jit
+@_tracing.jit
 def _draw(env: Env, state: Any) -> Any:
     return env.render(state)
 
 
-@jax.jit
+@_tracing.jit
 def _draw_chunk(env: Env, states: Any) -> Array:
     return pack(jax.vmap(_draw, (None, 0))(env, states))
 
@@ -97,7 +98,7 @@ def _by_whole_batches(env: Env, states: Any, steps: int, lanes: int) -> Iterator
 
 
 def _picture_size(env: Env, state: Any) -> tuple[int, int]:
-    picture = _draw.eval_shape(env, state)
+    picture = jax.eval_shape(lambda state: _draw(env, state), state)
     shape = getattr(picture, "shape", ())[len(env.batch_shape) :]
     if len(shape) != 3 or shape[2] != 3 or 0 in shape or picture.dtype != np.uint8:
         raise TypeError(

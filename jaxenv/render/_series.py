@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxenv import faults
 from jaxenv._messages import describe
 
 _MAX_POINTS = 500
@@ -14,24 +15,37 @@ class Series(NamedTuple):
     label: str | None
     seeds: int
     extent: np.ndarray  # the first and last step, with a value or not; empty if there are no steps
-    steps: np.ndarray  # (points,): where some seed has a value
-    quartiles: np.ndarray  # (3, points): lower, median, upper
+    steps: np.ndarray  # (points,): where some seed has a value or a fault
+    quartiles: np.ndarray  # (3, points): lower, median, upper; NaN where faults leave no seed
 
 
 def summarize(steps: Any, values: Any, label: str | None) -> Series:
     steps, values = _checked(steps, values, "values" if label is None else f"values[{label!r}]")
     extent = np.array([steps.min(), steps.max()] if steps.size else [])
     known = np.abs(values) < _LARGEST
-    runs = [(x[keep], y[keep]) for x, y, keep in zip(steps, values, known, strict=True) if keep.any()]
-    if not runs:
+    with np.errstate(over="ignore"):
+        broken = np.asarray(faults.of(values.astype(np.float32))) != 0
+    seeds = [seed for seed in zip(steps, values, known, broken, strict=True) if seed[2].any()]
+    if not seeds:
         return Series(label, len(values), extent, np.empty(0), np.empty((3, 0)))
-    runs = [_thinned(*run) for run in runs]
-    shared = np.unique(np.concatenate([x for x, _ in runs]))
+    runs = [(*_thinned(x[keep], y[keep]), x[is_fault]) for x, y, keep, is_fault in seeds]
+    shared = np.unique(np.concatenate([x for x, _, _ in runs]))
     if len(shared) > _MAX_POINTS:
         shared = shared[np.linspace(0, len(shared) - 1, _MAX_POINTS).round().astype(int)]
-    # A seed counts from its first value to its last, so each shared step has at least one.
-    bridged = [np.interp(shared, x, y, left=np.nan, right=np.nan) for x, y in runs]
-    return Series(label, len(values), extent, shared, np.nanpercentile(bridged, [25, 50, 75], axis=0))
+    # One fault between two points is enough to part them.
+    breaks = np.concatenate([at for _, _, at in runs])
+    shared = np.union1d(shared, breaks[np.unique(np.searchsorted(shared, breaks), return_index=True)[1]])
+    lines = np.array([_bridged(shared, *run) for run in runs])
+    quartiles, has_value = np.full((3, len(shared)), np.nan), ~np.isnan(lines).all(0)
+    quartiles[:, has_value] = np.nanpercentile(lines[:, has_value], [25, 50, 75], axis=0)
+    return Series(label, len(values), extent, shared, quartiles)
+
+
+def _bridged(shared: np.ndarray, steps: np.ndarray, values: np.ndarray, breaks: np.ndarray) -> np.ndarray:
+    """A seed counts from its first value to its last, but not between two that a fault parts."""
+    line = np.interp(shared, steps, values, left=np.nan, right=np.nan)
+    is_parted = np.isin(np.searchsorted(steps, shared), np.searchsorted(steps, breaks))
+    return np.where(is_parted & ~np.isin(shared, steps), np.nan, line)
 
 
 def _thinned(steps: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

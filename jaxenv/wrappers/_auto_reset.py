@@ -7,27 +7,39 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import _axes, _trees
+from jaxenv._auditing import STEP_FAULT
 from jaxenv._threefry import as_key, reset_key
 from jaxenv.env import _STEP
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import ORDER, StreamWrapper
+from jaxenv.wrappers._keys import salt
 
 
 class AutoReset(StreamWrapper):
     """On a step that ends an episode, `obs` and the state are the next episode's; all else is the old one's.
 
-    It has no state of its own: states are those of the wrapped environment.
+    It has no state of its own: states are those of the wrapped environment. It adds the step's
+    `jaxenv.faults.Fault` to `info`, as `step_fault`.
     """
 
     def __post_init__(self) -> None:
         if self.env._is_stream:
             raise TypeError(f"AutoReset cannot go around {type(self.env).__name__}. {ORDER}")
 
+    def reset(self, key: Array) -> tuple[Any, TimeStep]:
+        return _faultless(*self.env.reset(key))
+
+    def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
+        return _faultless(*self.env.reset_where(key, state, mask))
+
+    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+        return _faultless(*self.env.reset_to(key, state))
+
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
         key = as_key(key, _STEP)
-        state, timestep = self.env.step(key, state, action)
+        state, timestep, fault = self.env._step(key, state, action)
         # Selecting the state and observing once is cheaper than selecting between two observations.
-        state = self.env._restart_where(reset_key(key), state, timestep.done)
+        state = self.env._restart_where(reset_key(key, salt(self)), state, timestep.done)
         obs = _axes.vary(_trees.strengthen(self.env.observe(state), "obs"), state)
 
         def successor(before_reset: Array, after: Array) -> Array:
@@ -35,8 +47,22 @@ class AutoReset(StreamWrapper):
             is_float = jnp.issubdtype(after.dtype, jnp.floating)
             return jnp.where(timestep.done, before_reset, after) if is_float else before_reset
 
-        return state, timestep._replace(obs=obs, final_obs=jax.tree.map(successor, timestep.final_obs, obs))
+        final_obs = jax.tree.map(successor, timestep.final_obs, obs)
+        return state, timestep._replace(
+            obs=obs, final_obs=final_obs, info=timestep.info | {STEP_FAULT: fault}
+        )
 
     @property
     def _resets_itself(self) -> bool:
         return True
+
+    def _wrapped_state(self, state: Any) -> Any:
+        return state
+
+    def _check_state(self, state: Any, usage: str) -> None:
+        self.env._check_state(state, usage)
+
+
+def _faultless(state: Any, timestep: TimeStep) -> tuple[Any, TimeStep]:
+    none = _axes.vary(jnp.int8(0), timestep.terminated)
+    return state, timestep._replace(info=timestep.info | {STEP_FAULT: none})

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 import jax
 from jax import Array
 
+from jaxenv import _auditing
 from jaxenv._guards import info_space_of, refuse_overrides
 from jaxenv._trees import same_structure
 from jaxenv.env import Env, _is_host_side, _require_env, _wrong_state
@@ -172,6 +173,20 @@ class EpisodeWrapper(Wrapper):
         # Only a wrapper with actions of its own clips; the rest, Checked among them, see what was sent.
         clips = self._has_own_actions and self.clips_actions and self.unwrapped.clips_actions
         return self.action_space._clip(action) if clips else action
+
+    def _fault_in(self, before: Any, action: Any, after: Any, outcome: Outcome) -> Any:
+        kind, found = type(self), []
+        if self._has_own_actions:
+            found.append(self._fault_in_action(before, action, outcome))
+        if (
+            kind.observation_space is not Wrapper.observation_space
+            or kind.info_space is not Wrapper.info_space
+        ):
+            found.append(_auditing.of_capacities(self, before, after, outcome))
+        return _auditing.worst(*found)
+
+    def _is_over(self, state: Any) -> Any:
+        return self.env._is_over(state.inner)
 
     def _task_reward(self, outcome: Outcome) -> Any:
         if outcome.task_reward is None:

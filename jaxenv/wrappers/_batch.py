@@ -14,7 +14,7 @@ from jax.sharding import NamedSharding
 from jaxenv import _axes, _memory, _sharding, _trees
 from jaxenv._messages import as_count, as_shape
 from jaxenv._params import static
-from jaxenv._threefry import as_key, lane_key
+from jaxenv._threefry import as_key, batch_key, lane_key
 from jaxenv.env import _RESET, _RESET_TO, _RESET_WHERE, _STEP, Env, _is_host_side
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import TimeStep
@@ -101,7 +101,7 @@ class Batch(StreamWrapper):
 
     def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
         key = as_key(key, _RESET_TO)
-        return self._in_lanes("reset_to", key, self._as_innermost(key, state))
+        return self._in_lanes("reset_to", key, self._as_innermost(batch_key(key), state))
 
     def render(self, state: Any) -> Array:
         return _trees.over_axes(self.env.render, len(self.batch_shape))(state)
@@ -146,7 +146,7 @@ def batch_of(env: Env) -> Batch | None:
 @functools.cache  # one function for each method, so that `jit` knows it again
 def _runner(method: str) -> Callable[..., Any]:
     def run(shared: tuple[Env, Array], by_lane: tuple[Any, ...]) -> Any:
-        env, key = shared
+        env, key = shared[0], batch_key(shared[1])
 
         def in_lane(lane: Array, *arguments: Any) -> Any:
             return getattr(env, method)(lane_key(key, lane), *arguments)

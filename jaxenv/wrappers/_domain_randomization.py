@@ -6,10 +6,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import jax
 from jax import Array
 
-from jaxenv import _trees
+from jaxenv import _auditing, _params, _tracing, _trees
 from jaxenv._frozen import refuse_unknown
 from jaxenv._messages import describe
 from jaxenv.env import Env
+from jaxenv.faults import Fault
 from jaxenv.spaces import Box, Dict, Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
@@ -84,6 +85,12 @@ class DomainRandomization(EpisodeWrapper):
     def _start_from(self, key: Array, innermost: Any) -> DomainRandomizationState:
         return self._start(key, lambda env: env._start_from(key, innermost))
 
+    def _fault_in(self, before: Any, action: Any, after: Any, outcome: Outcome) -> Any:
+        owners = _owners(self.env)
+        rules = {name: _params.rule_of(owners[name].__dataclass_fields__[name]) for name in before.params}
+        broken = [_params.breaks(rules[name], value) for name, value in before.params.items()]
+        return _auditing.where(_auditing.anywhere(broken, None, 0), Fault.PARAMETER)
+
     def _validate_start(self, innermost: Any, template: Any) -> None:
         # The state may come from any draw. Traced, a drawn parameter rules none out.
         def validate(params: dict[str, Any]) -> None:
@@ -115,7 +122,7 @@ class DomainRandomization(EpisodeWrapper):
         return _trees.strengthen({param: owners[param]._own_params()[param] for param in drawn}, "params")
 
     def _drawn_shapes(self) -> dict[str, Any]:
-        return jax.eval_shape(_some_draw, self)
+        return jax.eval_shape(lambda wrapper: wrapper._draw(jax.random.key(0)), self)
 
     def _for_any_draw(self, name: str) -> Any:
         is_drawn = iter(_depends_on_params(self._drawn_shapes(), self.env, name))
@@ -155,10 +162,6 @@ def _owners(env: Env) -> dict[str, Env]:
     return {name: layer for layer in reversed(list(env._layers())) for name in layer._own_params()}
 
 
-def _some_draw(wrapper: DomainRandomization) -> dict[str, Any]:
-    return wrapper._draw(jax.random.key(0))
-
-
 def _bounds(params: dict[str, Any], env: Env, name: str) -> list[Any]:
     bounds: list[Any] = []
 
@@ -173,7 +176,7 @@ def _bounds(params: dict[str, Any], env: Env, name: str) -> list[Any]:
 def _depends_on_params(params: dict[str, Any], env: Env, name: str) -> list[bool]:
     """For the `low` and `high` of each Box in a space, whether it is computed from `params`."""
     # Being traced is no sign of that: under `jit`, the parameters that are not drawn are traced too.
-    program = jax.make_jaxpr(_bounds, static_argnums=2)(params, env, name).jaxpr
+    program = _tracing.trace(lambda params, env: _bounds(params, env, name), params, env)[0].jaxpr
     reached = set(map(id, program.invars[: len(jax.tree.leaves(params))]))
     for equation in program.eqns:
         if reached.intersection(map(id, equation.invars)):

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 
@@ -12,6 +12,8 @@ from jaxenv._messages import describe
 @dataclasses.dataclass(frozen=True)
 class _Function:
     function: Callable[..., Any]
+
+    runs_users_code: ClassVar[bool] = True
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments)

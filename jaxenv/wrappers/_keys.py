@@ -1,5 +1,7 @@
 """Keys for wrappers that draw random numbers."""
 
+import zlib
+
 import numpy as np
 from jax import Array
 
@@ -12,4 +14,14 @@ def own_key(wrapper: Env, key: Array) -> Array:
 
     Splits and draws count up from 0, so this counts down from the top: one number for each depth.
     """
-    return random.fold_in(key, np.uint32(2**32 - len(list(wrapper._layers()))))
+    own = random.fold_in(key, np.uint32(2**32 - len(list(wrapper._layers()))))
+    return random.fold_in(own, number) if (number := salt(wrapper)) else own
+
+
+def salt(wrapper: Env) -> np.uint32:
+    """Sets a wrapper's keys apart from its twin's, where a user's environment holds a wrapped one.
+
+    The holder may hand its own key on. No built-in environment holds another, so theirs is 0.
+    """
+    kind = type(wrapper.unwrapped)
+    return np.uint32(0 if kind.__module__.startswith("jaxenv.") else zlib.crc32(kind.__name__.encode()))

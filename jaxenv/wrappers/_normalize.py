@@ -25,12 +25,14 @@ from jaxenv.wrappers._running_statistics import Statistics
 class NormalizeObservationState(NamedTuple):
     inner: Any
     statistics: Statistics  # of the observations; one for the whole batch
+    rounding: Statistics  # what float32 has lost of each, to be added later
 
 
 class NormalizeRewardState(NamedTuple):
     inner: Any
     statistics: Statistics  # of the discounted returns; one for the whole batch
     discounted_return: Any  # float32, shaped like the reward: of each lane's episode so far
+    rounding: Statistics  # what float32 has lost of each statistic, to be added later
 
 
 class _Normalizer(StreamWrapper):
@@ -57,11 +59,13 @@ class _Normalizer(StreamWrapper):
     def _fixed(self, env: Env, statistics: Statistics) -> Env:
         raise NotImplementedError
 
-    def _updated(self, statistics: Statistics, values: Any) -> Statistics:
+    def _updated(
+        self, statistics: Statistics, rounding: Statistics, values: Any
+    ) -> tuple[Statistics, Statistics]:
         if not vars(self)["update_running_mean"]:
-            return statistics
+            return statistics, rounding
         axis_name = getattr(batch_of(self.env), "axis_name", None)
-        return _running_statistics.updated(statistics, values, self.batch_shape, axis_name)
+        return _running_statistics.updated(statistics, rounding, values, self.batch_shape, axis_name)
 
     def _with_known_params(self, params: dict[str, Any]) -> Self:
         changed = super()._with_known_params(params)
@@ -122,27 +126,31 @@ class NormalizeObservation(_Normalizer):
     def step(self, key: Array, state: Any, action: Any) -> tuple[NormalizeObservationState, TimeStep]:
         self._check_state(state, _STEP)
         inner, timestep = self.env.step(key, state.inner, action)
-        return self._normalized(inner, timestep, self._updated(state.statistics, timestep.obs))
+        return self._normalized(
+            inner, timestep, *self._updated(state.statistics, state.rounding, timestep.obs)
+        )
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[NormalizeObservationState, TimeStep]:
         self._check_state(state, _RESET_WHERE)
-        return self._normalized(*self.env.reset_where(key, state.inner, mask), state.statistics)
+        return self._normalized(
+            *self.env.reset_where(key, state.inner, mask), state.statistics, state.rounding
+        )
 
     def _template(self) -> Any:
         space = self.env.single_observation_space
         return _map_numbers(space, lambda box: jax.ShapeDtypeStruct(box.shape, box.dtype), lambda _: None)
 
     def _begin(self, inner: Any, timestep: TimeStep) -> tuple[NormalizeObservationState, TimeStep]:
-        statistics = self._updated(_running_statistics.start(self._template()), timestep.obs)
-        return self._normalized(inner, timestep, statistics)
+        start = _running_statistics.start(self._template())
+        return self._normalized(inner, timestep, *self._updated(*start, timestep.obs))
 
     def _normalized(
-        self, inner: Any, timestep: TimeStep, statistics: Statistics
+        self, inner: Any, timestep: TimeStep, statistics: Statistics, rounding: Statistics
     ) -> tuple[NormalizeObservationState, TimeStep]:
         obs, successor = (statistics.normalize(x, self.epsilon) for x in (timestep.obs, timestep.final_obs))
         # Two computations of the same floats may round differently, so they share one where they can.
         timestep = timestep._replace(obs=obs, final_obs=_trees.select(timestep.done, successor, obs))
-        return NormalizeObservationState(inner, statistics), timestep
+        return NormalizeObservationState(inner, statistics, rounding), timestep
 
     def _fixed(self, env: Env, statistics: Statistics) -> Env:
         return FrozenNormalizeObservation(env, statistics, self.epsilon)
@@ -177,23 +185,23 @@ class NormalizeReward(_Normalizer):
         returns = jax.tree.map(
             lambda sum, new: self.gamma * sum + new, state.discounted_return, timestep.reward
         )
-        statistics = self._updated(state.statistics, returns)
-        state = NormalizeRewardState(inner, statistics, _zero_where(timestep.done, returns))
+        statistics, rounding = self._updated(state.statistics, state.rounding, returns)
+        state = NormalizeRewardState(inner, statistics, _zero_where(timestep.done, returns), rounding)
         return state, timestep._replace(reward=_scaled(timestep.reward, statistics, self.epsilon))
 
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[NormalizeRewardState, TimeStep]:
         self._check_state(state, _RESET_WHERE)
         inner, timestep = self.env.reset_where(key, state.inner, mask)
         returns = _zero_where(_sharding.like(self._as_mask(mask), timestep.done), state.discounted_return)
-        return NormalizeRewardState(inner, state.statistics, returns), timestep
+        return NormalizeRewardState(inner, state.statistics, returns, state.rounding), timestep
 
     def _begin(self, inner: Any, timestep: TimeStep) -> tuple[NormalizeRewardState, TimeStep]:
         axes = len(self.batch_shape)
         one_lane = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[axes:], x.dtype), timestep.reward)
-        statistics = _running_statistics.start(one_lane)
+        start = _running_statistics.start(one_lane)
         # The update is dropped; it shows over which mesh axes the statistics will come to vary.
-        statistics = _axes.vary(statistics, self._updated(statistics, timestep.reward))
-        return NormalizeRewardState(inner, statistics, timestep.reward), timestep
+        statistics, rounding = _axes.vary(start, self._updated(*start, timestep.reward))
+        return NormalizeRewardState(inner, statistics, timestep.reward, rounding), timestep
 
     def _fixed(self, env: Env, statistics: Statistics) -> Env:
         return FrozenNormalizeReward(env, statistics, self.epsilon)

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, _trees, random
+from jaxenv import _auditing, _axes, _choices, _trees, random
 from jaxenv._messages import call_policy
 from jaxenv._params import static
 from jaxenv._sparse import in_any_lane
+from jaxenv.faults import Fault
 from jaxenv.spaces import Box, Dict, Discrete, Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
@@ -26,6 +27,7 @@ class AgainstOpponentState(NamedTuple):
     owed: Array  # float32 (2,): its reward and the task's own from the opponent's opening, for the first step
     terminated: Array  # bool (): the game has ended, which the opening alone can bring about
     truncated: Array  # bool (): likewise
+    fault: Array  # int8 (): the opening's, for the first step
 
 
 class _Play(NamedTuple):
@@ -85,9 +87,10 @@ class AgainstOpponent(EpisodeWrapper):
         inner, outcome = self._replied(key, inner, outcome, state.seat, spare=state.inner)
         reward, task_reward = state.owed + _earned(outcome, state.seat)
         after = AgainstOpponentState(
-            inner, state.seat, jnp.zeros_like(state.owed), outcome.terminated, outcome.truncated
+            inner, state.seat, jnp.zeros_like(state.owed), outcome.terminated, outcome.truncated, jnp.int8(0)
         )
-        return after, outcome._replace(reward=reward, task_reward=task_reward)
+        fault = _auditing.worst(state.fault, outcome.fault)
+        return after, outcome._replace(reward=reward, task_reward=task_reward, fault=fault)
 
     def observe(self, state: AgainstOpponentState) -> Any:
         # A game can end on the opponent's turn, whose view may hold hidden cards.
@@ -100,7 +103,7 @@ class AgainstOpponent(EpisodeWrapper):
         inner, seat = _trees.strengthen(inner, "state"), jnp.int32(seat if self.seat is None else self.seat)
         inner, outcome = self._replied(key, inner, self._nothing(key, inner), seat, spare=inner)
         return AgainstOpponentState(
-            inner, seat, _earned(outcome, seat), outcome.terminated, outcome.truncated
+            inner, seat, _earned(outcome, seat), outcome.terminated, outcome.truncated, outcome.fault
         )
 
     def _replied(
@@ -115,10 +118,13 @@ class AgainstOpponent(EpisodeWrapper):
         def move(play: _Play) -> _Play:
             policy_key, move_key = random.split(random.fold_in(own_key(self, key), play.moves + 1))
             before = _trees.select(play.is_opponents_turn, play.inner, spare)
-            after, outcome = self.env.transition(move_key, before, self._choice(policy_key, before))
+            action, is_bad = self._choice(policy_key, before)
+            after, outcome = self.env.transition(move_key, before, action)
+            fault = _trees.select(jnp.asarray(is_bad), jnp.int8(Fault.OPPONENT), outcome.fault)
             outcome = outcome._replace(
                 reward=play.outcome.reward + outcome.reward,
                 task_reward=play.outcome.task_reward + outcome.task_reward,
+                fault=_auditing.worst(play.outcome.fault, fault),
             )
             return _trees.select(play.is_opponents_turn, noted(after, outcome, play.moves + 1), play)
 
@@ -126,16 +132,26 @@ class AgainstOpponent(EpisodeWrapper):
         end = jax.lax.while_loop(lambda play: in_any_lane(play.is_opponents_turn), move, start)
         return end.inner, end.outcome
 
-    def _choice(self, key: Array, inner: Any) -> Any:
+    def _choice(self, key: Array, inner: Any) -> tuple[Array, Any]:
+        """The opponent's move, and whether it is illegal or was chosen from NaN."""
         obs, space = self.env.observe(inner), self.env.action_space
         if self.policy is None:
-            return space.sample(key, obs["action_mask"])  # type: ignore[call-arg]
-        try:
+            return space.sample(key, obs["action_mask"]), False  # type: ignore[call-arg]
+
+        def choose(key: Array, obs: Any) -> tuple[Array, None]:
             action = call_policy(given_function(self.policy), "the opponent's", key=key, obs=obs)
-            return space._conform(action, "the opponent's action")
+            return space._conform(action, "the opponent's action"), None
+
+        try:
+            action, _, doubt = _choices.with_doubts(choose, key, obs)
         except (IndexError, TypeError, ValueError) as error:
             error.add_note("The opponent's policy gets one observation, not a batch.")
             raise
+        is_legal = ((jnp.arange(space.flat_size) == action) & (obs["action_mask"] != 0)).any()
+        return action, ~is_legal if doubt is None else ~is_legal | doubt
+
+    def _is_over(self, state: AgainstOpponentState) -> Array:
+        return state.terminated | state.truncated
 
     def _nothing(self, key: Array, inner: Any) -> Outcome:
         return _trees.zeros_in_place_of(

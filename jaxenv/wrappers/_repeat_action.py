@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, _trees, random
+from jaxenv import _auditing, _axes, _trees, random
 from jaxenv._params import static
 from jaxenv._trees import is_concrete, numpy_for
 from jaxenv.spaces import Box, Space
@@ -18,7 +18,6 @@ from jaxenv.wrappers._turns import refuse_turns
 
 
 class _Step(NamedTuple):
-    number: Array  # uint32 (): which repeat this is
     before: Any
     after: Any
     outcome: Outcome  # with the rewards summed over the repeats so far
@@ -58,21 +57,23 @@ class RepeatAction(EpisodeWrapper):
 
     def transition(self, key: Array, state: WrapperState, action: Any) -> tuple[WrapperState, Outcome]:
         def repeat(last: _Step, number: Array) -> tuple[_Step, None]:
-            # A lane that has ended takes its last step again, so no rule ever runs on a finished episode.
+            # A lane that has ended steps from its last live state, so no rule runs on a finished episode.
             ended = last.outcome.terminated | last.outcome.truncated
-            number, before = _trees.select(ended, (last.number, last.before), (number, last.after))
+            before = _trees.select(ended, last.before, last.after)
             after, outcome = self.env.transition(random.fold_in(key, number), before, action)
             reward, task_reward = jax.tree.map(
-                lambda total, more: jnp.where(ended, total, total + more),
+                jnp.add,
                 (last.outcome.reward, last.outcome.task_reward),
                 (outcome.reward, outcome.task_reward),
             )
-            outcome = outcome._replace(reward=reward, task_reward=task_reward)
-            return _axes.vary(_Step(number, before, _trees.strengthen(after, "state"), outcome)), None
+            fault = _auditing.worst(last.outcome.fault, outcome.fault)
+            outcome = outcome._replace(reward=reward, task_reward=task_reward, fault=fault)
+            taken = _Step(before, _trees.strengthen(after, "state"), outcome)
+            return _axes.vary(_trees.select(ended, last, taken)), None
 
         inner = _trees.strengthen(state.inner, "state")
         nothing = _trees.zeros_in_place_of(lambda: self.env.transition(key, inner, action)[1])
-        last = _axes.vary(_Step(jnp.uint32(0), inner, inner, nothing), self, key, action)
+        last = _axes.vary(_Step(inner, inner, nothing), self, key, action)
         numbers = jax.lax.iota(jnp.uint32, self.num_repeats)
         if is_concrete(numbers):
             # Outside `jit`, a scan would compile on every step, and `Checked` could not raise from it.

@@ -30,14 +30,21 @@ class Statistics(NamedTuple):
         return jax.tree.map(part, self.mean, self.var, value, is_leaf=_is_left_alone)
 
 
-def start(template: Any) -> Statistics:
-    """Statistics of values shaped like `template`, before any has been seen."""
+def start(template: Any) -> tuple[Statistics, Statistics]:
+    """Statistics of values shaped like `template`, before any has been seen, and their rounding."""
     mean = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, jnp.float32), template)
-    return Statistics(mean, jax.tree.map(jnp.ones_like, mean), jnp.float32(_PRIOR_COUNT))
+    statistics = Statistics(mean, jax.tree.map(jnp.ones_like, mean), jnp.float32(_PRIOR_COUNT))
+    return statistics, jax.tree.map(jnp.zeros_like, statistics)
 
 
-def updated(old: Statistics, batch: Any, batch_shape: tuple[int, ...], axis_name: Hashable) -> Statistics:
-    """`old` with one more value from each lane of each device (Chan, Golub and LeVeque's merge)."""
+def updated(
+    old: Statistics, rounding: Statistics, batch: Any, batch_shape: tuple[int, ...], axis_name: Hashable
+) -> tuple[Statistics, Statistics]:
+    """`old` with one more value from each lane of each device (Chan, Golub and LeVeque's merge).
+
+    Late in a run an update is smaller than float32 can add, so `rounding` keeps what each sum has lost. A
+    value that is not finite is left out, or one broken lane would spoil them all.
+    """
 
     def average(values: Array) -> Array:
         local = values.mean(tuple(range(len(batch_shape))))
@@ -48,18 +55,32 @@ def updated(old: Statistics, batch: Any, batch_shape: tuple[int, ...], axis_name
     # Not 1 - share, which would lose the starting guess to rounding.
     rest = old.count / (old.count + added)
 
-    def merge(mean: Array, var: Array, values: Array) -> tuple[Array, Array]:
-        values = jnp.float32(values)
+    def merge(mean: Array, var: Array, lost_mean: Array, lost_var: Array, values: Array) -> Any:
+        is_finite = jnp.isfinite(values := jnp.float32(values))
+        # The stand-in for a value that is left out moves neither the mean nor the variance.
+        values = jnp.where(is_finite, values, mean)
         batch_mean = average(values)
-        batch_var, shift = average((values - batch_mean) ** 2), batch_mean - mean
-        return mean + share * shift, rest * var + share * (batch_var + rest * shift**2)
+        batch_var = average(jnp.where(is_finite, (values - batch_mean) ** 2, var))
+        shift = batch_mean - mean
+        new_var = batch_var + rest * shift**2
+        # While the old variance has little weight, taking most of it away again would cancel badly.
+        is_early = share > 0.5
+        var, gain = jnp.where(is_early, rest * var, var), share * (new_var - jnp.where(is_early, 0, var))
+        return *_add(mean, share * shift + lost_mean), *_add(var, gain + jnp.where(is_early, 0, lost_var))
 
     measured = jax.tree.map(
         lambda mean, values: None if mean is None else values, old.mean, batch, is_leaf=_is_left_alone
     )
-    merged = jax.tree.map(merge, old.mean, old.var, measured)
-    mean, var = jax.tree.transpose(jax.tree.structure(old.mean), None, merged)
-    return _axes.vary(Statistics(mean, var, old.count + added))
+    merged = jax.tree.map(merge, old.mean, old.var, rounding.mean, rounding.var, measured)
+    mean, lost_mean, var, lost_var = jax.tree.transpose(jax.tree.structure(old.mean), None, merged)
+    count, lost_count = _add(old.count, added + rounding.count)
+    return _axes.vary((Statistics(mean, var, count), Statistics(lost_mean, lost_var, lost_count)))
+
+
+def _add(total: Array, more: Array) -> tuple[Array, Array]:
+    """The rounded sum, and what it lacks (Kahan's summation)."""
+    rounded = total + more
+    return rounded, more - (rounded - total)
 
 
 def _is_left_alone(mean: Any) -> bool:

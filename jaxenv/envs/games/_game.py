@@ -2,13 +2,12 @@
 
 from typing import Any, ClassVar
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Env, Outcome, _trees, spaces
+from jaxenv import Env, Outcome, _tracing, _trees, spaces
 from jaxenv._fusion import computed_once
 from jaxenv._given_state import require_within
 from jaxenv._messages import describe
@@ -35,7 +34,10 @@ class Game(Env):
 
     # What is shared.
 
-    @jax.jit  # so that it is traced once, and quick when called eagerly
+    def _is_over(self, state: Any) -> Array:
+        return state.over
+
+    @_tracing.jit  # so that it is traced once, and quick when called eagerly
     def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:
         in_range = self.action_space._clip(action)
         is_legal = computed_once(~state.over & (action == in_range) & self._allows(state, in_range))
@@ -79,7 +81,7 @@ class TwoPlayerGame(Game):
     def reward_space(self) -> spaces.Box:
         return spaces.Box(-self._highest_payoff, self._highest_payoff, (2,))
 
-    @jax.jit
+    @_tracing.jit
     def observe(self, state: Any) -> dict[str, Array]:
         return {
             "observation": self.observe_as(state, state.player),
@@ -114,7 +116,7 @@ class TwoPlayerGame(Game):
         return jnp.int32(to_player_0) * np.array([1, -1], np.int32)  # in integers, which have no -0
 
 
-@jax.jit  # so that eager calls compile once
+@_tracing.jit  # so that eager calls compile once
 def _view_of(game: TwoPlayerGame, state: Any, player: Array) -> Array:
     return game._view(state, player)
 

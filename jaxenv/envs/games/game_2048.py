@@ -18,12 +18,11 @@ Differences: OpenSpiel leaves a move out of its legal ones if all it does is mer
 import itertools
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _trees, random, spaces, static
+from jaxenv import _tracing, _trees, random, spaces, static
 from jaxenv._fusion import computed_once
 from jaxenv._given_state import require, require_between, require_within
 from jaxenv.envs._draws import draw_below
@@ -90,7 +89,7 @@ class Game2048(Game):
         over = wins | (_legal_actions(rows) == 0) | (move_count >= 2 * self.max_tile - 1)
         return Game2048State(rows, move_count, over), score
 
-    @jax.jit
+    @_tracing.jit
     def observe(self, state: Game2048State) -> dict[str, Array]:
         legal = computed_once(jnp.where(state.over, 0b1111, _legal_actions(state.rows)))
         return {

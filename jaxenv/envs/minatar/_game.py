@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxenv import Env, Outcome, param, random, spaces, static
+from jaxenv import Env, Outcome, _tracing, param, random, spaces, static
 from jaxenv._fusion import computed_once
 from jaxenv._given_state import require_among
 from jaxenv._trees import strengthen
@@ -59,7 +58,7 @@ class Game(Env):
     def action_names(self) -> tuple[str, ...]:
         return tuple(_MOVE_NAMES[move] for move in self._moves)
 
-    @jax.jit  # so that it is traced once, and quick when called eagerly
+    @_tracing.jit  # so that it is traced once, and quick when called eagerly
     def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:
         sticks, chance = self._decisions(key)
         moves = sum(move << 4 * index for index, move in enumerate(self._moves))  # a table in one word

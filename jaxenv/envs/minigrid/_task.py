@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import MultiViewEnv, Outcome, View, spaces, static
+from jaxenv import MultiViewEnv, Outcome, View, _tracing, spaces, static
 from jaxenv._given_state import require_within
 from jaxenv._messages import describe
 from jaxenv.envs.minigrid import _drawing, _images, _rules
@@ -152,7 +152,7 @@ class OpenTask(Task):
             level.put_agent(*self.agent_start_pos, self.agent_start_dir)
 
 
-@jax.jit
+@_tracing.jit
 def _drawn(task: Task, key: Array) -> MiniGridState:
     level = Level(*task._shape, Dice(key, task._draws))
     task._lay_out(level)

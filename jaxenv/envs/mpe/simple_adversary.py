@@ -14,11 +14,10 @@ Differences: None of its own.
 from dataclasses import KW_ONLY
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Outcome, static
+from jaxenv import Outcome, _tracing, static
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, length, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
@@ -61,7 +60,7 @@ class SimpleAdversary(LimitedSight):
         reward = {"adversary": -distance[:1], "agent": jnp.full(self.N, distance[0] - least(distance[1:]))}
         return state._replace(position=position, velocity=velocity), Outcome(reward, False)
 
-    @jax.jit
+    @_tracing.jit
     def observe(self, state: SimpleAdversaryState) -> dict[str, Array]:
         landmarks = self._landmarks_seen(state.position, state.landmarks)
         others = self._agents_seen(state.position)

@@ -14,12 +14,11 @@ Differences: None of its own.
 from dataclasses import KW_ONLY
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import Outcome, param
+from jaxenv import Outcome, _tracing, param
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, length, offsets, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
@@ -70,7 +69,7 @@ class SimpleReference(Scenario):
         state = state._replace(position=position, velocity=velocity, message=self._message(speech, _WORDS))
         return state, Outcome(reward, False)
 
-    @jax.jit
+    @_tracing.jit
     def observe(self, state: SimpleReferenceState) -> Array:
         landmarks = offsets(state.position, state.landmarks)
         return in_a_row(state.velocity, landmarks, row(_COLORS, state.goal), state.message[::-1])

@@ -13,12 +13,11 @@ Differences: The speaker has no place in the plane. In the original it has one t
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import Outcome
+from jaxenv import Outcome, _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, offsets, scatter_with_goals, square_length
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
@@ -65,7 +64,7 @@ class SimpleSpeakerListener(Scenario):
         state = state._replace(position=position, velocity=velocity, message=message)
         return state, Outcome(dict.fromkeys(self._teams, reward), False)
 
-    @jax.jit
+    @_tracing.jit
     def observe(self, state: SimpleSpeakerListenerState) -> dict[str, Array]:
         return {
             "speaker": row(_COLORS, state.goal)[None],

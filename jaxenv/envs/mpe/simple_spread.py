@@ -15,11 +15,10 @@ Differences: Success on the last cycle sets both flags, where the original sets 
 from dataclasses import KW_ONLY
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Outcome, param, static
+from jaxenv import Outcome, _tracing, param, static
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, contact_force, length, offsets, scatter, to_the_others
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
@@ -58,7 +57,7 @@ class SimpleSpread(LimitedSight):
         position, landmarks = scatter(key, self.N, self.N)
         return SimpleSpreadState(position, jnp.zeros_like(position), landmarks)
 
-    @jax.jit  # so that it is traced once, and quick when called eagerly
+    @_tracing.jit  # so that it is traced once, and quick when called eagerly
     def transition(
         self, key: Array, state: SimpleSpreadState, action: Array
     ) -> tuple[SimpleSpreadState, Outcome]:
@@ -72,7 +71,7 @@ class SimpleSpread(LimitedSight):
         succeeded = self.terminate_on_success and (gaps < _COVERED_WITHIN).all()
         return SimpleSpreadState(position, velocity, state.landmarks), Outcome(reward, succeeded)
 
-    @jax.jit
+    @_tracing.jit
     def observe(self, state: SimpleSpreadState) -> Array:
         landmarks = self._landmarks_seen(state.position, state.landmarks)
         others = self._agents_seen(state.position)

@@ -16,13 +16,12 @@ Differences: Success on the last cycle sets both flags, where the original sets 
 from dataclasses import KW_ONLY
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Outcome, param, static
+from jaxenv import Outcome, _tracing, param, static
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import (
     advance,
@@ -77,7 +76,7 @@ class SimpleTag(LimitedSight):
         position, obstacles = scatter(key, self.num_adversaries + self.num_good, self.num_obstacles)
         return SimpleTagState(position, jnp.zeros_like(position), 0.9 * obstacles)
 
-    @jax.jit  # so that it is traced once, and quick when called eagerly
+    @_tracing.jit  # so that it is traced once, and quick when called eagerly
     def transition(
         self, key: Array, state: SimpleTagState, action: dict[str, Array]
     ) -> tuple[SimpleTagState, Outcome]:
@@ -99,7 +98,7 @@ class SimpleTag(LimitedSight):
         succeeded = self.terminate_on_success and (touches > 0).all()
         return SimpleTagState(position, velocity, state.landmarks), Outcome(reward, succeeded)
 
-    @jax.jit
+    @_tracing.jit
     def observe(self, state: SimpleTagState) -> dict[str, Array]:
         obstacles = self._landmarks_seen(state.position, state.landmarks)
         places = state.velocity, state.position, obstacles, self._agents_seen(state.position)

@@ -12,13 +12,14 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Env, Outcome, _axes, _trees, param, random, spaces, static
+from jaxenv import Env, Outcome, _auditing, _axes, _trees, param, random, spaces, static
 from jaxenv._given_state import require_finite
 from jaxenv._messages import describe
 from jaxenv.envs.mujoco import _drawing, _physics
 from jaxenv.envs.mujoco._model import ModelFile, load
 from jaxenv.envs.mujoco._physics import MujocoState
 from jaxenv.envs.mujoco._scaling import Scales
+from jaxenv.faults import Fault
 
 
 class MujocoEnv(Env):
@@ -130,7 +131,11 @@ class MujocoEnv(Env):
         reward, ends, info = jax.tree.map(
             lambda leaf: jnp.where(diverged, jnp.zeros_like(leaf), leaf), report
         )
-        return after, Outcome(reward, ends, diverged, info | {"diverged": diverged})
+        # A NaN action voids the step too, but it is the policy's fault, and must not pay.
+        is_nan = jnp.isnan(action).any()
+        reward, diverged = _auditing.nan_where(is_nan, jnp.float32(reward)), diverged & ~is_nan
+        fault = _auditing.where(diverged, Fault.DIVERGED)
+        return after, Outcome(reward, ends, diverged, info | {"diverged": diverged}, fault=fault)
 
     def validate_state(self, state: MujocoState) -> None:
         require_finite(state)

@@ -15,7 +15,7 @@ from jaxenv.timestep import TimeStep
 TOLERANCE = 1e-4
 
 # By the words for each fault, a number that is nonzero where it happens. Two pieces of words go around it.
-Faults = dict[tuple[str, ...], Array]
+Findings = dict[tuple[str, ...], Array]
 
 
 def named(state: Any, timestep: TimeStep) -> Iterator[tuple[str, Any]]:
@@ -23,9 +23,9 @@ def named(state: Any, timestep: TimeStep) -> Iterator[tuple[str, Any]]:
     yield from _trees.leaves_with_names(timestep, "timestep")
 
 
-def at_rest(env: Env, state: Any, timestep: TimeStep, unset: Collection[str] = ()) -> Faults:
+def at_rest(env: Env, state: Any, timestep: TimeStep, unset: Collection[str] = ()) -> Findings:
     """The faults of any result. The entries of `info` in `unset` need not lie in their spaces."""
-    found: Faults = {
+    found: Findings = {
         (f"{path} is NaN",): jnp.isnan(leaf).any()
         for path, leaf in named(state, timestep)
         if jnp.issubdtype(leaf.dtype, jnp.inexact)
@@ -44,13 +44,13 @@ def at_rest(env: Env, state: Any, timestep: TimeStep, unset: Collection[str] = (
     return found
 
 
-def after_step(env: Env, state: Any, timestep: TimeStep) -> Faults:
+def after_step(env: Env, state: Any, timestep: TimeStep) -> Findings:
     return at_rest(env, state, timestep) | dict(
         _outside(env.reward_space, timestep.reward, "timestep.reward")
     )
 
 
-def first(faults: Faults) -> tuple[str, int] | None:
+def first(faults: Findings) -> tuple[str, int] | None:
     """The words and the step of the first fault, from arrays of (lanes, steps)."""
     faults = jax.device_get(faults)
     steps = {words: int(found.any(0).argmax()) for words, found in faults.items() if found.any()}
