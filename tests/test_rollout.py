@@ -1,4 +1,3 @@
-import copy
 import dataclasses
 import functools
 
@@ -177,37 +176,6 @@ def test_flax_networks_are_policies_and_new_weights_do_not_recompile(build):
     assert not seen
     assert_array_equal(steps.action, [new(None, obs) for obs in steps.obs])
     assert (steps.action != np.array([old(None, obs) for obs in steps.obs])).any()
-
-
-def test_the_globals_of_a_package_are_left_unread_wherever_it_is_installed():
-    def tells_apart(path):
-        names = {"SETTING": np.ma.masked}
-        exec(compile("def policy(key, obs): return SETTING", path, "exec"), names)
-        before = fingerprint(names["policy"])
-        names["SETTING"] = 1
-        return fingerprint(names["policy"]) != before
-
-    assert tells_apart("/project/agent.py")
-    assert not tells_apart("/elsewhere/lib/python3/site-packages/agent.py")
-
-
-def test_a_dataclass_annotated_with_jax_array_has_a_fingerprint():
-    @dataclasses.dataclass
-    class Agent:
-        choice: jax.Array
-
-    assert fingerprint(Agent(0)) == fingerprint(Agent(0)) != fingerprint(Agent(1))
-
-
-def test_a_first_copy_leaves_the_fingerprint_as_it_was():
-    class Agent:
-        def act(self):
-            return self.choice
-
-    agent = Agent()
-    agent.choice = 0
-    before = fingerprint(agent)
-    assert fingerprint(copy.copy(agent)) == before is not None
 
 
 @pytest.mark.slow

@@ -65,7 +65,8 @@ def run(arguments: argparse.Namespace) -> tuple[Any, str]:
     # The episodes that end within a rollout are more often the short ones, so play a whole one in each lane.
     episodes = jaxenv.evaluate(env, None, evaluation_key, lanes, max_steps=env.max_episode_steps or steps)
     mean_return = jax.tree.map(lambda returns: np.mean(np.asarray(returns, float), 0), episodes.returns)
-    unfinished = int(np.sum(~episodes.finished))
+    diverged, is_known = int(np.sum(episodes.diverged)), bool(episodes.finished.all())
+    unfinished = int(np.sum(~episodes.finished)) - diverged
     facts = {
         "id": id,
         "num_envs": lanes,
@@ -77,15 +78,18 @@ def run(arguments: argparse.Namespace) -> tuple[Any, str]:
         "steps_per_second": lanes * steps / run_seconds,
         "episodes": lanes,
         "unfinished_episodes": unfinished,
-        "mean_return": None if unfinished else mean_return,
-        "mean_length": None if unfinished else np.mean(np.asarray(episodes.lengths)),
+        "diverged_episodes": diverged,
+        "mean_return": mean_return if is_known else None,
+        "mean_length": np.mean(np.asarray(episodes.lengths)) if is_known else None,
     }
     return facts, _run_summary(facts)
 
 
 def _run_summary(facts: dict[str, Any]) -> str:
     episodes, unfinished = facts["episodes"], facts["unfinished_episodes"]
-    if unfinished:
+    if diverged := facts["diverged_episodes"]:
+        returns = f"unknown: the physics diverged in {diverged:,} of {episodes:,} episodes"
+    elif unfinished:
         returns = f"unknown: {unfinished:,} of {episodes:,} episodes had not ended; raise --num-steps"
     else:
         mean = jax.tree.map(lambda value: np.round(value, 3).tolist(), facts["mean_return"])

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import csv
 import io
-import math
 import re
 import sys
 import time
@@ -164,10 +163,6 @@ def _go_on(
         for update in range(int(state.updates), agent.num_updates):
             after, metrics = agent.update(state)
             metrics, step = jax.device_get(metrics), (update + 1) * _steps_per_update(run)
-            if not math.isfinite(metrics["value_loss"]):
-                raise ValueError(
-                    f"training diverged at step {step:,}. Try --overwrite with a lower learning_rate."
-                )
             rows.append(metrics)
             state = after
             if not quiet:
@@ -178,6 +173,8 @@ def _go_on(
         with contextlib.suppress(KeyboardInterrupt):
             _save(folder, run, state, rows, recipe)
         raise
+    except jaxenv.faults.FaultError as error:
+        raise ValueError(f"training stopped: {error} To start anew, add --overwrite.") from None
     finally:
         bar.close()
     return _save(folder, run, state, rows, recipe)
