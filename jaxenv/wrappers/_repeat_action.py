@@ -14,6 +14,7 @@ from jaxenv.spaces import Box, Space
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper, WrapperState
 from jaxenv.wrappers._bounds import map_parts
+from jaxenv.wrappers._masks import has_mask, is_allowed
 from jaxenv.wrappers._turns import refuse_turns
 
 
@@ -24,9 +25,9 @@ class _Step(NamedTuple):
 
 
 class RepeatAction(EpisodeWrapper):
-    """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards.
+    """Takes each action `num_repeats` times, or until the episode ends or its mask forbids the action.
 
-    The observation, the flags and `info` are those of the last step taken.
+    The rewards are summed. The observation, the flags and `info` are those of the last step taken.
     """
 
     num_repeats: int = static(at_least=1)
@@ -51,14 +52,20 @@ class RepeatAction(EpisodeWrapper):
 
     @property
     def max_episode_steps(self) -> int | None:
-        """The wrapped limit, counted in this wrapper's steps."""
+        """The wrapped limit, counted in this wrapper's steps. A mask may cut each of them to one."""
         limit = self.env.max_episode_steps
-        return None if limit is None else -(-limit // self.num_repeats)
+        if limit is None or has_mask(self.env.observation_space):
+            return limit
+        return -(-limit // self.num_repeats)
 
     def transition(self, key: Array, state: WrapperState, action: Any) -> tuple[WrapperState, Outcome]:
+        is_masked = has_mask(self.env.observation_space)
+
         def repeat(last: _Step, number: Array) -> tuple[_Step, None]:
             # A lane that has ended steps from its last live state, so no rule runs on a finished episode.
             ended = last.outcome.terminated | last.outcome.truncated
+            if is_masked:
+                ended |= (number > 0) & ~is_allowed(self.action_space, self.env.observe(last.after), action)
             before = _trees.select(ended, last.before, last.after)
             after, outcome = self.env.transition(random.fold_in(key, number), before, action)
             reward, task_reward = jax.tree.map(

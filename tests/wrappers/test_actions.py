@@ -241,3 +241,16 @@ def test_an_action_stops_sticking_once_the_mask_forbids_it(space, as_action, as_
 
     taken = jax.jit(lambda: jax.lax.scan(step, env.reset(key())[0], np.int32([0, 1, 2, 1]))[1])()
     assert taken.tolist() == [0, 0, 2, 2]
+
+
+def test_an_action_stops_repeating_once_the_mask_forbids_it():
+    tour = jaxenv.make("TSP-v0")  # a city can be visited once
+    repeated = RepeatAction(tour, 3)
+    expected, actual = (jaxenv.evaluate(env, first_allowed, key(), 4) for env in (tour, repeated))
+    assert actual.finished.all() and repeated.max_episode_steps == tour.max_episode_steps
+    assert_allclose(actual.returns, expected.returns, rtol=1e-6)
+    assert_array_equal(actual.lengths, expected.lengths)
+
+
+def first_allowed(key, obs):
+    return obs["action_mask"].argmax(-1)
