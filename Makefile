@@ -1,13 +1,19 @@
 # Each target builds the virtual environment that it needs. For another Python:
 #   make test PYTHON=python3.13 VENV=.venv-3.13
+# With UV set to the path of uv, that installs in place of pip, and many times sooner.
 PYTHON ?= python3
 VENV ?= .venv
 BENCH ?= classic_control
 BIN := $(VENV)/bin
+ifdef UV
+PIP := $(UV) pip install --quiet --python $(BIN)/python
+else
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
+endif
+SPREAD := -n auto --maxprocesses 8 --dist worksteal
+PYTEST := $(BIN)/python -m pytest $(SPREAD)
 
-.PHONY: demo test test-all test-old-gymnax test-rllib lint bench
+.PHONY: demo test test-all test-colab test-extras test-old-gymnax test-rllib lint bench
 
 demo: $(VENV)/.has-core
 	$(BIN)/jaxenv run CartPole-v1
@@ -18,6 +24,15 @@ test: $(VENV)/.has-test
 
 test-all: $(VENV)/.has-test-all
 	$(PYTEST) $(ARGS)
+
+# Colab has Python 3.13.
+test-colab:
+	$(MAKE) $(VENV)-colab/.has-test VENV=$(VENV)-colab PINS="--constraint constraints/colab.txt"
+	$(VENV)-colab/bin/python -m pytest $(SPREAD) -m core $(ARGS)
+	$(VENV)-colab/bin/python -m pytest tests/installs/test_colab.py
+
+test-extras: $(VENV)/.has-test
+	$(PYTEST) tests/installs/test_extras.py $(ARGS)
 
 # rejax is left out: its training run is long, and reaches none of the code that differs.
 test-old-gymnax: $(VENV)/.has-test-all
@@ -37,11 +52,11 @@ lint: $(VENV)/.has-lint
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.$(BENCH) $(ARGS)
 
-$(VENV)/.has-core: pyproject.toml
+$(VENV)/.has-core: pyproject.toml constraints/colab.txt
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) --editable .
+	$(PIP) $(PINS) --editable .
 	@touch $@
 
 $(VENV)/.has-%: $(VENV)/.has-core
-	$(PIP) --editable ".[$*]"
+	$(PIP) $(PINS) --editable ".[$*]"
 	@touch $@

@@ -30,6 +30,20 @@ MOST_MEMORY_MAPS = 15_000  # Linux allows a process 65,530
 GENERATOR_FLAGS = "--xla_flags_reset=true --xla_cpu_use_fusion_emitters="
 HAS_TWO_GENERATORS = jaxlib.__version__.startswith("0.10.")
 
+CORE = (
+    "tests/test_",
+    "tests/agents/test_runs.py",
+    "tests/envs/test_conformance.py",
+    "tests/interop/test_host_side.py",  # these two lean on JAX's runtime
+    "tests/interop/test_to_gymnasium.py",
+)
+
+
+def pytest_itemcollected(item):
+    is_quick_core = item.nodeid.startswith(CORE) and not item.get_closest_marker("slow")
+    if is_quick_core or item.get_closest_marker("newest_jax"):
+        item.add_marker("core")
+
 
 def pytest_configure(config):
     """Gives the run one cache of compiled programs, empty at first, for all its workers and subprocesses."""
@@ -53,7 +67,11 @@ def use_generator(default):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    use_generator(default=item.get_closest_marker("earlier_generator") is None)
+    is_unoptimised = item.get_closest_marker("unoptimised") is not None
+    use_generator(default=not (is_unoptimised or item.get_closest_marker("earlier_generator")))
+    if jax.config.read("jax_disable_most_optimizations") != is_unoptimised:
+        jax.config.update("jax_disable_most_optimizations", is_unoptimised)
+        jax.clear_caches()
 
 
 def pytest_runtest_logreport(report):

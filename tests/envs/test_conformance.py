@@ -37,6 +37,7 @@ def played(id):
     return play(jaxenv.make_vec(id, 37), 0, 200)
 
 
+@pytest.mark.unoptimised
 @each_of([id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + ONLY_TRACED])
 def test_it_passes_check_env(id):
     jaxenv.check_env(jaxenv.make(id))
@@ -62,6 +63,7 @@ def test_it_is_a_checked_game_with_one_other_default(id):
 
 
 @pytest.mark.slow
+@pytest.mark.unoptimised
 @pytest.mark.parametrize("id", ["CartPole-v1", "TSP-v0", "MiniGrid-DoorKey-5x5-v0", "TicTacToe-v0"])
 def test_it_passes_check_env_in_a_batch(id):
     jaxenv.check_env(jaxenv.make_vec(id, (2, 3)))

@@ -266,6 +266,7 @@ def test_a_bad_source_is_named(source, message):
         from_gymnasium(source, 2, max_length=2)
 
 
+@pytest.mark.newest_jax
 @pytest.mark.skipif(not NEW_GRAPHS, reason="before Gymnasium 1.4, a graph's features are a Box or a Discrete")
 def test_a_graph_with_features_of_any_space_comes_in_and_goes_back_as_an_action():
     nodes = theirs.Dict(

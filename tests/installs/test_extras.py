@@ -1,0 +1,55 @@
+"""Each extra, alone in a new environment, under pip and under uv, which choose versions differently."""
+
+import tomllib
+
+import pytest
+
+from tests.support import ROOT
+
+START = "import jax, jaxenv, numpy as np; from jaxenv import interop; key = jax.random.key(0)\n"
+ROLLS_OUT = "assert np.isfinite(jaxenv.rollout({}, None, key, 2).trajectory.reward).all()"
+USES = {
+    "brax": ROLLS_OUT.format("jaxenv.make_vec('brax:inverted_pendulum', 2, backend='spring')"),
+    "dm-env": "env = interop.to_dm_env('CartPole-v1'); env.reset(); assert env.step(0).reward == 1",
+    "envpool": ROLLS_OUT.format("interop.from_envpool('CartPole-v1', 2)"),
+    "graphs": """
+env = jaxenv.make('MaxCut-v0')
+space, graph = env.observation_space['observation'], jax.jit(env.reset)(key)[1].obs['observation']
+assert len(interop.to_networkx(space, graph)) == interop.to_jraph(graph).n_node[0] > 0""",
+    "gymnasium": "env = interop.to_gymnasium('CartPole-v1'); env.reset(); assert env.step(0)[1] == 1\n"
+    + ROLLS_OUT.format("interop.from_gymnasium('CartPole-v1', 2)"),
+    "gymnax": "env, _ = interop.to_gymnax('CartPole-v1'); assert env.step(key, env.reset(key)[1], 0)[2] == 1\n"
+    + ROLLS_OUT.format("jaxenv.make_vec('gymnax:CartPole-v1', 2)"),
+    "jumanji": ROLLS_OUT.format("jaxenv.make_vec('jumanji:TSP-v1', 2)"),
+    "mujoco": ROLLS_OUT.format("jaxenv.make_vec('InvertedPendulum-v5', 2)"),
+    "pettingzoo": """
+env = interop.to_pettingzoo('TicTacToe-v0'); env.reset(); env.step(4)
+assert env.last()[0]['action_mask'].sum() == 8""",
+    "pgx": ROLLS_OUT.format("jaxenv.make_vec('pgx:tic_tac_toe', 2)"),
+    "sb3": """
+from stable_baselines3 import PPO
+assert PPO('MlpPolicy', interop.to_sb3('CartPole-v1', 2), n_steps=4, batch_size=8).learn(8).num_timesteps == 8""",
+    "torchrl": "assert interop.to_torchrl('CartPole-v1', 2).rollout(3)['next', 'reward'].sum() == 6",
+}
+# These are gigabytes that need their hardware, so they are only resolved.
+PLUGINS = {"cuda": "jax-cuda", "tpu": "libtpu"}
+FOR_DEVELOPMENT = {"bench", "lint", "notebooks", "test", "test-all", "test-rllib"}
+
+
+def test_no_extra_is_left_out():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert project["optional-dependencies"].keys() - FOR_DEVELOPMENT == USES.keys() | PLUGINS.keys()
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+@pytest.mark.parametrize("extra", USES)
+def test_it_gives_a_working_adapter(new, wheel, extra, installer):
+    (new.folder / "constraints.txt").write_text("torch==2.13.0")  # as in test-all, whose download this shares
+    getattr(new, installer)("install", "--no-compile", "--constraint", "constraints.txt", f"{wheel}[{extra}]")
+    new.run(new.python, "-c", START + USES[extra])
+
+
+@pytest.mark.parametrize("extra", PLUGINS)
+def test_it_brings_its_plugin_under_uv(new, wheel, extra):
+    plan = new.uv("install", "--dry-run", "--python-platform", "x86_64-manylinux_2_31", f"{wheel}[{extra}]")
+    assert f"+ {PLUGINS[extra]}" in plan
