@@ -5,6 +5,8 @@ import json
 import subprocess
 import sys
 
+import jax
+import numpy as np
 import pytest
 
 from tests.support import ROOT
@@ -33,19 +35,20 @@ def test_it_starts_with_the_install_cell_stores_no_output_and_is_in_the_readme(p
     assert f"notebooks/{path.name}" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def test_the_install_cell_takes_the_uploaded_wheel_and_never_a_name_on_pypi(tmp_path, monkeypatch):
+def test_the_install_cell_takes_the_uploaded_wheel_and_keeps_jax_and_numpy(tmp_path, monkeypatch):
     *lines, last = cells(NOTEBOOKS[0])[0]["source"]
     source, commands = "".join(lines) + f"    run(f{last.strip()!r})", []  # as IPython fills in a magic
     monkeypatch.chdir(tmp_path)
     exec(source, {"run": commands.append})
     assert commands == []
 
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name in ("jax", "numpy") or None)
     with pytest.raises(FileNotFoundError, match="pip wheel --no-deps"):
         exec(source, {"run": commands.append})
     (tmp_path / "jaxenv-0.1.0-py3-none-any.whl").touch()
     exec(source, {"run": commands.append})
-    assert commands == ['%pip install --quiet "./jaxenv-0.1.0-py3-none-any.whl"']
+    pins = f"jax=={jax.__version__} numpy=={np.__version__}"
+    assert commands == [f'%pip install --quiet "./jaxenv-0.1.0-py3-none-any.whl" {pins}']
 
 
 @pytest.mark.slow
