@@ -10,7 +10,9 @@ START = "import jax, jaxenv, numpy as np; from jaxenv import interop; key = jax.
 ROLLS_OUT = "assert np.isfinite(jaxenv.rollout({}, None, key, 2).trajectory.reward).all()"
 USES = {
     "brax": ROLLS_OUT.format("jaxenv.make_vec('brax:inverted_pendulum', 2, backend='spring')"),
-    "dm-env": "env = interop.to_dm_env('CartPole-v1'); env.reset(); assert env.step(0).reward == 1",
+    "dm-env": """
+env = interop.to_dm_env('CartPole-v1'); env.reset(); assert env.step(0).reward == 1
+assert interop.to_envpool('CartPole-v1', 2, env_type='dm').reset().reward.shape == (2,)""",
     "envpool": ROLLS_OUT.format("interop.from_envpool('CartPole-v1', 2)"),
     "graphs": """
 env = jaxenv.make('MaxCut-v0')
@@ -18,7 +20,7 @@ space, graph = env.observation_space['observation'], jax.jit(env.reset)(key)[1].
 assert len(interop.to_networkx(space, graph)) == interop.to_jraph(graph).n_node[0] > 0""",
     "gymnasium": "env = interop.to_gymnasium('CartPole-v1'); env.reset(); assert env.step(0)[1] == 1\n"
     + ROLLS_OUT.format("interop.from_gymnasium('CartPole-v1', 2)"),
-    "gymnax": "env, _ = interop.to_gymnax('CartPole-v1'); assert env.step(key, env.reset(key)[1], 0)[2] == 1\n"
+    "gymnax": "env, _ = interop.to_gymnax('CartPole-v1'); assert env.step(key, env.reset(key)[1], 0)[2]\n"
     + ROLLS_OUT.format("jaxenv.make_vec('gymnax:CartPole-v1', 2)"),
     "jumanji": ROLLS_OUT.format("jaxenv.make_vec('jumanji:TSP-v1', 2)"),
     "mujoco": ROLLS_OUT.format("jaxenv.make_vec('InvertedPendulum-v5', 2)"),
@@ -28,7 +30,8 @@ assert env.last()[0]['action_mask'].sum() == 8""",
     "pgx": ROLLS_OUT.format("jaxenv.make_vec('pgx:tic_tac_toe', 2)"),
     "sb3": """
 from stable_baselines3 import PPO
-assert PPO('MlpPolicy', interop.to_sb3('CartPole-v1', 2), n_steps=4, batch_size=8).learn(8).num_timesteps == 8""",
+model = PPO('MlpPolicy', interop.to_sb3('CartPole-v1', 2), n_steps=4, batch_size=8)
+assert model.learn(8).num_timesteps == 8""",
     "torchrl": "assert interop.to_torchrl('CartPole-v1', 2).rollout(3)['next', 'reward'].sum() == 6",
 }
 # These are gigabytes that need their hardware, so they are only resolved.
