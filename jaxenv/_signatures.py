@@ -126,7 +126,7 @@ def of_gradient(traced: core.ClosedJaxpr) -> Hashable:
     def pulled_back(consts: list[Any], inputs: list[Any]) -> Any:
         def floats(consts: list[Any], inputs: list[Any]) -> list[Any]:
             results = jax.core.eval_jaxpr(traced.jaxpr, consts, *inputs)
-            return [result for result in results if jnp.issubdtype(result.dtype, jnp.floating)]
+            return [result for result in results if jnp.issubdtype(jax.typeof(result).dtype, jnp.floating)]
 
         results, pull_back = jax.vjp(floats, consts, inputs)
         return pull_back(results)

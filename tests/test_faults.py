@@ -213,7 +213,10 @@ def test_in_a_game_an_illegal_move_loses_and_only_one_out_of_range_is_a_fault():
 
 @pytest.mark.parametrize(
     "opponent",
-    [lambda key, obs: 4, lambda key, obs: jnp.where(obs["action_mask"], obs["action_mask"] * jnp.nan, 0).argmax()],
+    [
+        lambda key, obs: 4,
+        lambda key, obs: jnp.where(obs["action_mask"], obs["action_mask"] * jnp.nan, 0).argmax(),
+    ],
     ids=["ignores the mask", "chooses from NaN"],
 )
 def test_an_opponents_broken_move_is_no_win(opponent):
@@ -247,4 +250,6 @@ def test_a_drawn_parameter_outside_its_limits_is_a_fault():
 )
 def test_no_wrapper_hides_an_action_out_of_range(wrap):
     with pytest.raises(FaultError, match=r"lane 1 at step 0, .* out of range"):
-        jaxenv.rollout(jaxenv.make_vec(wrap(Clock()), 2), lambda key, obs: jnp.array([1, 3]), key(), 1, keep=())
+        jaxenv.rollout(
+            jaxenv.make_vec(wrap(Clock()), 2), lambda key, obs: jnp.array([1, 3]), key(), 1, keep=()
+        )

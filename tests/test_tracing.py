@@ -12,7 +12,7 @@ import pytest
 
 import jaxenv
 from jaxenv import interop, wrappers
-from jaxenv.envs.classic_control import CartPole
+from jaxenv.envs.classic_control.cartpole import CartPole
 from tests.support import Clock, compilations, key
 
 LANES = jaxenv.make_vec(Clock(), 2)

@@ -8,6 +8,8 @@ import pytest
 from numpy import inf, nan
 from numpy.testing import assert_allclose
 
+from jaxenv import faults
+from jaxenv.faults import Fault
 from jaxenv.render import curve
 
 
@@ -56,6 +58,11 @@ def test_seeds_give_their_median_and_quartiles():
 def test_missing_points_are_bridged_within_each_seed_and_never_extended():
     values = [[nan, 0, nan, 4, inf], [nan, 2, 2, 2, 2], [nan, nan, nan, nan, nan]]
     assert_allclose(read(curve(range(5), values)), [[[1, 2, 3, 4], [1, 2, 3, 2]]], atol=0.01)
+
+
+def test_a_fault_is_never_bridged():
+    values = faults.marked(jnp.array([1, 2, 3, nan, 5, 6]), [0, 0, Fault.NAN_ACTION, 0, 0, 0])
+    assert_allclose(read(curve(range(6), values)), [[[0, 1], [1, 2]], [[4, 5], [5, 6]]], atol=0.01)
 
 
 def test_seeds_with_steps_of_their_own_are_compared_at_equal_steps():

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import jaxenv
 from jaxenv import spaces
-from jaxenv.wrappers import Batch
+from jaxenv.wrappers import Batch, RepeatAction
 from tests.support import Clock, assert_same, key
 
 
@@ -39,6 +39,34 @@ def test_both_kinds_of_key_give_the_same_episodes():
 def test_other_key_implementations_give_distinct_lanes():
     tags = lanes_of(8, jax.random.key(0, impl="rbg")).obs[0, :, 2]
     assert len(np.unique(tags)) == 8
+
+
+def test_batches_within_batches_draw_independently():
+    inner = jaxenv.make_vec(Clock(), 8)
+
+    class Nest(jaxenv.Env):
+        observation_space, action_space = inner.observation_space, inner.action_space
+
+        def initial(self, key):
+            return inner.reset(key)[0]
+
+        def transition(self, key, state, action):
+            return inner.step(key, state, action)[0], jaxenv.Outcome(0, False)
+
+        def observe(self, state):
+            clock = jaxenv.innermost_state(state)
+            return jnp.concatenate([clock.tag, clock.tag], -1)
+
+    obs = jaxenv.rollout(jaxenv.make_vec(Nest(), 64), None, key(), 5, keep=["obs"]).trajectory.obs
+    # Every clock has restarted by the last step, and none shares a draw with another, or with its own start.
+    assert len(np.unique(np.asarray(obs)[[0, -1]].reshape(-1, 4), axis=0)) == 2 * 64 * 8
+
+
+def test_with_rbg_keys_a_repeated_action_never_undoes_an_episodes_end():
+    env = jaxenv.make_vec(RepeatAction(jaxenv.make("FrozenLake-v1", desc=["SG"]), 4), 200)
+    steps = jaxenv.rollout(env, None, jax.random.key(0, impl="rbg"), 10).trajectory
+    assert steps.reward.sum() > 100
+    assert_array_equal(steps.reward, steps.terminated)
 
 
 def test_an_action_reaches_its_own_lane_only():

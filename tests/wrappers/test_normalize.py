@@ -177,3 +177,36 @@ def test_misuse_is_refused():
         both(StreamWrapper(env)).frozen(last_state())
     with pytest.raises(TypeError, match=r"env\.frozen\(state\)"):
         jaxenv.evaluate(both(env), None, key(), 2)
+
+
+class Noise(jaxenv.Env):
+    """Observes draws from N(5, 9), or NaN after action 1."""
+
+    observation_space, action_space = spaces.Box(-np.inf, np.inf, ()), spaces.Discrete(2)
+
+    def initial(self, key):
+        return 5 + 3 * jaxenv.random.normal(key)
+
+    def transition(self, key, state, action):
+        return jnp.where(action, jnp.nan, self.initial(key)), jaxenv.Outcome(0, False)
+
+    def observe(self, state):
+        return state
+
+
+def test_statistics_go_on_counting_and_do_not_drift_past_float32s_last_whole_number():
+    env = NormalizeObservation(jaxenv.make_vec(Noise(), 1))
+    state = env.reset(key())[0]
+    late = state.statistics._replace(mean=jnp.float32(5), var=jnp.float32(9), count=jnp.float32(2**24))
+    run = jaxenv.rollout(
+        env, lambda key, obs: jnp.zeros(1, int), key(), 10**6, state=state._replace(statistics=late), keep=()
+    )
+    assert run.state.statistics.count == 2**24 + 10**6
+    # A million more draws move the variance by 0.0007 or so.
+    assert_allclose(run.state.statistics[:2], [5, 9], atol=0.003)
+
+
+def test_one_broken_lane_spoils_no_other():
+    env = NormalizeObservation(jaxenv.make_vec(Noise(), 3))
+    state, timestep = jax.jit(lambda: env.step(key(1), env.reset(key())[0], jnp.array([0, 1, 0])))()
+    assert np.isnan(timestep.obs).tolist() == [False, True, False] and np.isfinite(state.statistics).all()
