@@ -6,12 +6,13 @@ either seat sees it, from the innermost state. A board is bools of shape (row, c
 the top, the viewer's pieces in plane 0 and the opponent's in plane 1. `reward` has one entry for each seat,
 and they add up to 0.
 
-An illegal or out-of-range move ends the game and leaves the board as it was. The mover gets the game's worst
-payoff, and `info["illegal_move"]` is true.
+An illegal move ends the game and leaves the board as it was. The mover gets the game's worst payoff, and
+`info["illegal_move"]` is true. A move outside the action space does the same, and is a [fault](../faults.md)
+too, so that game has no score.
 
-A finished game can be stepped again, as a tree search does: nothing changes, nothing is paid, and
-`terminated` stays true. Its `action_mask` is all true, so that a softmax over the legal actions is never NaN.
-Every game ends by its own rules, so none has a time limit.
+A finished game can be stepped again with any action, as a tree search does: nothing changes, nothing is paid,
+and `terminated` stays true. Its `action_mask` is all true, so that a softmax over the legal actions is never
+NaN. Every game ends by its own rules, so none has a time limit.
 
 The simplest way to a position is to play its moves. In a state, a bitboard is a NamedTuple whose `words` are
 a tuple of uint32, as in `state.mover._replace(words=(0b11,))`. Cell `i`, counted by rows, is bit `i % 32` of

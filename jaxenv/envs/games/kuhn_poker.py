@@ -3,7 +3,7 @@
 Observation: OpenSpiel's information state, as 11 bools: the viewer's seat (2) and card (3), then pass and bet
     for each of three moves (6). The opponent's card never shows, not even at the end.
 Actions: Pass 0, which checks or folds, and bet 1, which bets or calls. Both are always legal.
-Reward: The winner takes the loser's stake, 1 or 2. An out-of-range move loses 2.
+Reward: The winner takes the loser's stake, 1 or 2.
 End: A fold, or a showdown after two passes or two bets, which the higher card wins.
 Picture: Both cards, with player 0 on the left. Under each are a white line for the turn and the stake.
 Reference: OpenSpiel 2.0.2's `kuhn_poker`.
