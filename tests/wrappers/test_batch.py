@@ -48,14 +48,13 @@ def test_batches_within_batches_draw_independently():
         observation_space, action_space = inner.observation_space, inner.action_space
 
         def initial(self, key):
-            return inner.reset(key)[0]
+            return (inner.reset(key)[0],)
 
         def transition(self, key, state, action):
-            return inner.step(key, state, action)[0], jaxenv.Outcome(0, False)
+            return (inner.step(key, state[0], action)[0],), jaxenv.Outcome(0, False)
 
         def observe(self, state):
-            clock = jaxenv.innermost_state(state)
-            return jnp.concatenate([clock.tag, clock.tag], -1)
+            return jnp.tile(jaxenv.innermost_state(state[0]).tag, 2)
 
     obs = jaxenv.rollout(jaxenv.make_vec(Nest(), 64), None, key(), 5, keep=["obs"]).trajectory.obs
     # Every clock has restarted by the last step, and none shares a draw with another, or with its own start.
