@@ -175,7 +175,8 @@ class Pool:
             action = jax.tree.map(lambda leaf: leaf.take(rows, 0, mode="clip"), self._action)
             self._lanes, report, fault = self._serve(self._lanes, rows, orders, action)
         try:
-            self._steps.count(fault, ids)
+            if (self._orders[ids] != RESTART).any():  # a reset is no step
+                self._steps.count(fault, ids)
         except FaultError:  # the lanes are as they were, and take new actions
             self._queue, self._is_free[ids] = self._queue[len(ids) :], True
             raise
