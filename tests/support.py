@@ -151,6 +151,22 @@ def assert_same(actual, expected):
     jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), actual, expected)
 
 
+def _by_path(tree):
+    def numbers(leaf):
+        return jax.random.key_data(leaf) if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key) else leaf
+
+    return {jax.tree_util.keystr(path): numbers(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def assert_whole(opened, path):
+    """Every array of the file is in `opened`, at the path that it has without `like`."""
+    opened, stored = _by_path(opened), _by_path(jaxenv.load(path))
+    with np.load(path) as file:
+        assert len(stored) >= len(file.files) - 1 > 0
+    for where, array in stored.items():
+        np.testing.assert_array_equal(opened[where], array, where, strict=True)
+
+
 @contextlib.contextmanager
 def compilations():
     """Yields a list that gains an entry for each program that JAX compiles."""

@@ -177,6 +177,6 @@ def test_a_type_gets_the_article_that_is_spoken(words):
 
 
 def test_a_result_beyond_memory_is_refused_with_its_size():
-    # Two observations of 16 bytes, four 4-byte fields and two flags: 50 bytes a step, 50 * 2**40 in all.
-    with pytest.raises(MemoryError, match=r"1,048,576 steps .* needs 50.0 TiB.*keep="):
+    # Two observations of 16 bytes, four 4-byte fields, two flags and the fault: 51 bytes a step.
+    with pytest.raises(MemoryError, match=r"1,048,576 steps .* needs 51.0 TiB.*keep="):
         jaxenv.rollout(make_vec("CartPole-v1", 2**20), None, key(), 2**20)

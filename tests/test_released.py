@@ -11,7 +11,7 @@ import jaxenv
 from jaxenv.agents import load_run
 from jaxenv.cli import main
 from tests import released
-from tests.support import ROOT, key
+from tests.support import ROOT, assert_whole, key
 
 STORED = ROOT / "tests/stored/a3a5f10"
 # The first step of these draws nothing that shows, so it must lead where it led.
@@ -21,22 +21,6 @@ CERTAIN = ("bsuite", "classic-control", "combinatorial", "compiler", "games", "m
 def each_of(names, quick):
     params = [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
     return pytest.mark.parametrize("name", params)
-
-
-def by_path(tree):
-    def numbers(leaf):
-        return jax.random.key_data(leaf) if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key) else leaf
-
-    return {jax.tree_util.keystr(path): numbers(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
-
-
-def assert_whole(opened, path):
-    """Every array of the file is in `opened`, at the path that it has without `like`."""
-    opened, stored = by_path(opened), by_path(jaxenv.load(path))
-    with np.load(path) as file:
-        assert len(stored) >= len(file.files) - 1 > 0
-    for where, array in stored.items():
-        assert_array_equal(opened[where], array, where, strict=True)
 
 
 @each_of(released.BATCHES, quick=("classic-control", "wrappers", "opponent"))

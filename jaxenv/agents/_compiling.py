@@ -9,7 +9,7 @@ from jax.experimental import checkify
 from jax.sharding import AxisType, NamedSharding
 
 import jaxenv
-from jaxenv import _compat, wrappers
+from jaxenv import wrappers
 
 
 def run(method: Callable[..., Any], learner: Any, argument: Any) -> Any:
@@ -53,13 +53,16 @@ def placed(state: Any, lanes: NamedSharding | None) -> Any:
 
 def varying(state: Any, *sources: Any) -> Any:
     """Inside `shard_map`, `state` typed to differ between devices as its sources do, zeros and all."""
+    lax: Any = jax.lax  # jax 0.7.2 has other names for both of these
+    vary = functools.partial(lax.pcast, to="varying") if hasattr(lax, "pcast") else lax.pvary
 
     def axes(leaf: Any) -> frozenset[Any]:
-        return _compat.varying_axes(leaf)
+        kind: Any = jax.typeof(leaf)
+        return kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma
 
     def cast(leaf: Any) -> Any:
         missing = tuple(sorted(wanted - axes(leaf), key=str))
-        return _compat.as_varying(leaf, missing) if missing else leaf
+        return vary(leaf, missing) if missing else leaf
 
     wanted = frozenset().union(*map(axes, jax.tree.leaves(sources)))
     return jax.tree.map(cast, state)

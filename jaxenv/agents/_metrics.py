@@ -8,7 +8,6 @@ from jax import Array
 
 import jaxenv
 from jaxenv import faults
-from jaxenv.faults import Fault
 
 
 def of_update(steps: jaxenv.Trajectory, params: Any, updates: Array) -> tuple[dict[str, Array], faults.First]:
@@ -19,13 +18,13 @@ def of_update(steps: jaxenv.Trajectory, params: Any, updates: Array) -> tuple[di
     # A fault in the steps comes before the weights that were learned from them.
     is_weights = (first.fault == 0) & ~are_finite
     first = faults.First(
-        jnp.where(is_weights, Fault.WEIGHTS.value, first.fault),
+        jnp.where(is_weights, faults.Fault.WEIGHTS.value, first.fault),
         jnp.where(is_weights, 0, first.lane),
         jnp.where(is_weights, num_steps - 1, first.step) + updates * num_steps,
     )
-    diverged = (codes == Fault.DIVERGED.value).sum(dtype=jnp.int32)
+    diverged = (codes == faults.Fault.DIVERGED.value).sum(dtype=jnp.int32)
     counts = {
-        "steps": jnp.float32(updates + 1) * (num_envs * num_steps),  # an int32 could overflow
+        "steps": jnp.float32(updates + 1) * float(num_envs * num_steps),  # an int32 could overflow
         "faults": (codes != 0).sum(dtype=jnp.int32) - diverged + jnp.int32(~are_finite),
         "diverged": diverged,
     }

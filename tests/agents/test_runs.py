@@ -7,16 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
 from jaxenv.agents import PPO, PQN, load_run
-from tests.support import ROOT, key
+from tests.support import ROOT, assert_whole, key
 
 STORED = ROOT / "tests/stored"
-
-
-def as_numbers(tree):
-    leaves = jax.tree.leaves(tree)
-    return [
-        jax.random.key_data(x) if jax.dtypes.issubdtype(x.dtype, jax.dtypes.prng_key) else x for x in leaves
-    ]
 
 
 @pytest.mark.parametrize(
@@ -30,10 +23,7 @@ def test_a_run_of_version_1_opens_whole_and_trains_on(name, kind, env, recurrent
     agent, state, metrics = load_run(STORED / name)
     assert (type(agent), agent.env, agent.recurrent, agent.hidden_sizes) == (kind, env, recurrent, (4,))
     assert_array_equal(metrics["steps"], [16, 32, 48, 64])
-    for opened, stored in zip(
-        as_numbers(state), as_numbers(jaxenv.load(STORED / name)["state"]), strict=True
-    ):
-        assert_array_equal(opened, stored, strict=True)
+    assert_whole({"state": state, "metrics": metrics}, STORED / name)
     assert jax.eval_shape(agent.update, state)[0].updates.shape == ()
 
 

@@ -250,9 +250,9 @@ def test_an_allocation_that_fails_all_the_same_is_explained():
         jax.numpy.zeros((2**30, 2**28), np.uint8).block_until_ready()
 
 
-def test_divergence_stops_the_run(tmp_path, capsys):
+def test_weights_that_are_not_finite_stop_the_run(tmp_path, capsys):
     assert main([*TRAIN, "--out", str(tmp_path), "--set", "learning_rate=1e38"]) == 2
-    assert "diverged at step 512" in capsys.readouterr().err
+    assert "at step 31, the weights are no longer finite" in capsys.readouterr().err
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(load_run(tmp_path).state.params))
 
 
@@ -270,7 +270,7 @@ def test_a_missing_truncated_or_foreign_checkpoint_is_named(command, copy, capsy
     assert "truncated" in complaint(copy)
     jaxenv.save(checkpoint, {"weights": np.ones(2)})
     assert "no checkpoint of `jaxenv train`" in complaint(copy)
-    jaxenv.save(checkpoint, {}, metadata=metadata | {"version": 2})
+    jaxenv.save(checkpoint, {}, metadata=metadata | {"version": metadata["version"] + 1})
     assert "Upgrade jaxenv" in complaint(copy)
 
 
