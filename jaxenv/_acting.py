@@ -187,7 +187,7 @@ def _as_act(policy: Policy, has_aux: bool) -> Partial:
 
     def act(weights: list[Any], space: Space, key: Array, obs: Any, carry: Any) -> tuple[Any, Any]:
         given = [leaf if weight is None else weight for weight, leaf in zip(weights, leaves, strict=True)]
-        return _act(structure.unflatten(given), has_aux, space, key, obs, carry)
+        return _act(jax.tree.unflatten(structure, given), has_aux, space, key, obs, carry)
 
     return Partial(act, [leaf if _is_traced(leaf) else None for leaf in leaves])
 
@@ -195,7 +195,7 @@ def _as_act(policy: Policy, has_aux: bool) -> Partial:
 def _traced(act: Partial, env: Env, key: Array, carry: Any, is_transformed: bool) -> Partial:
     """`act` as it is now, with the arrays that it closes over among its leaves."""
     # Only a built-in environment's types can be remembered.
-    types = _inputs if _tracing.is_sealed(env) else jax.jit(lambda *given: _inputs.__wrapped__(*given))
+    types = jax.jit(_inputs if _tracing.is_sealed(env) else lambda *given: _inputs(*given))
     inputs, space = types.eval_shape(env, key, carry), env.action_space
     traced = _tracing.Traced.of(
         lambda act, *inputs: act(space, *inputs), act, *inputs, may_differentiate=is_transformed
@@ -207,7 +207,6 @@ def _replay(traced: _tracing.Traced, weights: Any, _: Space, *inputs: Any) -> An
     return traced(weights, *inputs)
 
 
-@jax.jit
 def _inputs(env: Env, key: Array, carry: Any) -> tuple[Array, Any, Any]:
     """The arguments of a policy."""
     loop = checkify.checkify(Actor(env, None, key, carry).start)()[1]

@@ -26,9 +26,9 @@ def with_doubts(policy: Callable[..., tuple[Any, Any]], *inputs: Any) -> tuple[A
     traced, shapes = jax.make_jaxpr(lambda *inputs: policy(*inputs), return_shape=True)(*inputs)
     evaluation = _Evaluation()
     pairs = evaluation.run(traced, [(leaf, None) for leaf in jax.tree.leaves(inputs)])
-    action, rest = jax.tree.structure(shapes).unflatten([value for value, _ in pairs])
-    structure = jax.tree.structure(action)
-    return action, rest, structure.unflatten([evaluation.doubt(*p) for p in pairs[: structure.num_leaves]])
+    action, rest = jax.tree.unflatten(jax.tree.structure(shapes), [value for value, _ in pairs])
+    doubts = [evaluation.doubt(*pair) for pair in pairs[: len(jax.tree.leaves(action))]]
+    return action, rest, jax.tree.unflatten(jax.tree.structure(action), doubts)
 
 
 class _Evaluation:

@@ -76,6 +76,6 @@ def _bounds(env: Env) -> Any:
 def _outline(structure: Any) -> Hashable:
     """A structure without the objects whose code was traced, so that a new lambda finds the old program."""
     kind, data = structure.node_data() or (None, None)
-    parts = data if type(data) in (tuple, list) else [data]
+    parts: Any = data if type(data) in (tuple, list) else [data]
     statics = tuple(_signatures.of_value(part) if _tracing.is_plain(part) else None for part in parts)
     return kind, statics, *map(_outline, structure.children())

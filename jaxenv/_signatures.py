@@ -6,7 +6,7 @@ Where a part cannot be compared, the signature equals no other, which costs a co
 import hashlib
 import weakref
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -72,7 +72,7 @@ def of_value(value: Any) -> Hashable:
         hash(value)
     except TypeError:
         return object()
-    return type(value), value
+    return cast(Hashable, (type(value), value))
 
 
 def _remembered(value: Any) -> Hashable:

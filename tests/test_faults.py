@@ -99,7 +99,8 @@ def test_inside_jit_a_fault_spoils_its_own_episode_alone(fault, step, cause):
     scores = score_in_jit(int(fault))
     assert_array_equal(scores.returns, [3, 3, np.nan, 3])
     assert scores.finished.tolist() == [True, True, False, True]
-    assert scores.faults.tolist() == [0, 0, fault, 0] and not scores.diverged.any()
+    assert scores.faults.tolist() == [0, 0, fault, 0]
+    assert not scores.diverged.any()
 
 
 def test_padding_and_a_clipped_force_are_no_faults():
@@ -109,7 +110,8 @@ def test_padding_and_a_clipped_force_are_no_faults():
 
 def test_diverged_physics_never_raises_and_is_never_a_finished_episode():
     steps = roll(int(Fault.DIVERGED))
-    assert steps.truncated[1].tolist() == [False, False, True, False] and np.isfinite(steps.reward).all()
+    assert steps.truncated[1].tolist() == [False, False, True, False]
+    assert np.isfinite(steps.reward).all()
     assert np.isnan(steps.info["episode_return"][1]).tolist() == [False, False, True, False]
     scores = score(int(Fault.DIVERGED))
     assert_array_equal(scores.returns, [3, 3, np.nan, 3])
@@ -131,7 +133,8 @@ def test_a_sharded_rollout_names_the_lane_among_all():
 def test_a_nan_records_its_fault_and_a_plain_one_records_none():
     values = faults.marked(jnp.array([1, np.nan, np.inf, *[2] * 9]), [0, 0, 0, *range(1, 10)])
     assert faults.of(np.float64(values)).tolist() == [0, 0, 0, *range(1, 10)]
-    assert values[0] == 1 and np.isnan(values[3:]).all()
+    assert values[0] == 1
+    assert np.isnan(values[3:]).all()
 
 
 CHOOSERS = {
@@ -191,7 +194,8 @@ def test_steps_after_a_scored_episode_are_no_faults():
 
     tags = env.reset(jaxenv.random.fold_in(key(), 0))[1].obs[:, 2]
     scores = jaxenv.evaluate(Clock(), policy, key(), 16)
-    assert scores.finished.all() and scores.lengths.tolist() == np.minimum(horizons, 4).tolist()
+    assert scores.finished.all()
+    assert scores.lengths.tolist() == np.minimum(horizons, 4).tolist()
     assert len(set(scores.lengths.tolist())) > 1
 
 

@@ -159,7 +159,8 @@ def _hear(lanes: AsyncLanes, state: AsyncState) -> AsyncState:
     env_id = step.view.info["env_id"]
     last, was_starting = jax.tree.map(lambda leaf: leaf[env_id], (state.reports, state.is_starting))
     nothing = no_totals(len(env_id))
-    totals = _trees.select(last.done, nothing, (last.info["episode_return"], last.info["episode_length"]))
+    totals = last.info["episode_return"], last.info["episode_length"]
+    totals = _trees.select(last.done, nothing, totals)
     started = _trees.select(last.done, last._replace(obs=step.view.obs), at_rest(step.view, *nothing))
     newest = _trees.select(was_starting, started, report(step, *totals, state.fault[env_id]))
     has_ended = newest.done & ~was_starting

@@ -29,8 +29,10 @@ def learner(**params):
 
 def test_diverged_episodes_are_counted_apart_from_the_means():
     _, metrics = learner(wrong=int(Fault.DIVERGED)).train(key())
-    assert (metrics["diverged"] > 20).all() and (metrics["episodes"] + metrics["diverged"] == 128).all()
-    assert metrics["episode_return"].tolist() == [1, 1] and not metrics["faults"].any()
+    assert (metrics["diverged"] > 20).all()
+    assert (metrics["episodes"] + metrics["diverged"] == 128).all()
+    assert metrics["episode_return"].tolist() == [1, 1]
+    assert not metrics["faults"].any()
 
 
 @pytest.mark.parametrize(
@@ -48,8 +50,10 @@ def test_training_raises_on_a_fault(params, message):
 def test_under_vmap_a_fault_is_counted_and_marks_its_own_runs_means():
     wrong = jnp.array([Fault.NONE, Fault.OVERFLOW])
     metrics = jax.vmap(lambda wrong: learner(wrong=wrong).train(key())[1])(wrong)
-    assert not metrics["faults"][0].any() and (metrics["faults"][1] > 20).all()
-    assert metrics["episode_return"][0].tolist() == [1, 1] and np.isnan(metrics["episode_return"][1]).all()
+    assert not metrics["faults"][0].any()
+    assert (metrics["faults"][1] > 20).all()
+    assert metrics["episode_return"][0].tolist() == [1, 1]
+    assert np.isnan(metrics["episode_return"][1]).all()
     assert faults.of(metrics["episode_return"]).tolist() == [[0, 0], [Fault.OVERFLOW] * 2]
 
 

@@ -79,7 +79,8 @@ def test_pettingzoo_raises_and_the_player_moves_again():
     mover = game.agent_selection
     with pytest.raises(FaultError, match="out of range"):
         game.step(9)
-    assert game.agent_selection == mover and not any(game.terminations.values())
+    assert game.agent_selection == mover
+    assert not any(game.terminations.values())
 
 
 def test_a_host_side_batch_reports_faults_as_a_pure_one_does():

@@ -247,7 +247,8 @@ def test_an_action_stops_repeating_once_the_mask_forbids_it():
     tour = jaxenv.make("TSP-v0")  # a city can be visited once
     repeated = RepeatAction(tour, 3)
     expected, actual = (jaxenv.evaluate(env, first_allowed, key(), 4) for env in (tour, repeated))
-    assert actual.finished.all() and repeated.max_episode_steps == tour.max_episode_steps
+    assert actual.finished.all()
+    assert repeated.max_episode_steps == tour.max_episode_steps
     assert_allclose(actual.returns, expected.returns, rtol=1e-6)
     assert_array_equal(actual.lengths, expected.lengths)
 

@@ -209,4 +209,5 @@ def test_statistics_go_on_counting_and_do_not_drift_past_float32s_last_whole_num
 def test_one_broken_lane_spoils_no_other():
     env = NormalizeObservation(jaxenv.make_vec(Noise(), 3))
     state, timestep = jax.jit(lambda: env.step(key(1), env.reset(key())[0], jnp.array([0, 1, 0])))()
-    assert np.isnan(timestep.obs).tolist() == [False, True, False] and np.isfinite(state.statistics).all()
+    assert np.isnan(timestep.obs).tolist() == [False, True, False]
+    assert np.isfinite(state.statistics).all()
