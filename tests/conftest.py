@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 import jax
-import jaxlib
 import pytest
 from hypothesis import settings
 
@@ -25,10 +24,10 @@ gc.set_threshold(100_000)
 MEMORY_MAPS = Path("/proc/self/maps")
 MOST_MEMORY_MAPS = 15_000  # Linux allows a process 65,530
 
-# jax 0.10 still has XLA's earlier code generator, which compiles most programs in half the time. The first
+# Up to 0.10, jax has XLA's earlier code generator, which compiles most programs in half the time. The first
 # flag makes XLA read the variable anew for each program, if it is there from the start.
 GENERATOR_FLAGS = "--xla_flags_reset=true --xla_cpu_use_fusion_emitters="
-HAS_TWO_GENERATORS = jaxlib.__version__.startswith("0.10.")
+HAS_TWO_GENERATORS = jax.__version_info__ < (0, 11)
 
 CORE = (
     "tests/test_",
@@ -38,8 +37,19 @@ CORE = (
     "tests/interop/test_to_gymnasium.py",
 )
 
+# These test logic, on programs that run briefly. The tests of rounding, sharding and parity are not here.
+UNOPTIMISED = (
+    *[f"tests/test_{name}.py" for name in ("bad_input", "checkpoint", "checks", "env", "evaluation")],
+    *[f"tests/test_{name}.py" for name in ("faults", "files", "given_states", "guards", "info")],
+    *[f"tests/test_{name}.py" for name in ("released", "rollout", "strict_settings", "timestep", "tracing")],
+    *[f"tests/interop/test_{name}.py" for name in ("faults", "to_dm_env", "to_envpool", "to_gymnasium")],
+    "tests/wrappers/",
+)
+
 
 def pytest_itemcollected(item):
+    if item.nodeid.startswith(UNOPTIMISED):
+        item.add_marker("unoptimised")
     is_quick_core = item.nodeid.startswith(CORE) and not item.get_closest_marker("slow")
     if is_quick_core or item.get_closest_marker("newest_jax"):
         item.add_marker("core")
