@@ -1,38 +1,86 @@
-"""MJX's forward dynamics, with friction laid out as MuJoCo lays it out."""
+"""MJX's forward dynamics and integrators, corrected where they differ from MuJoCo's."""
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.linalg import cho_factor, cho_solve
 
+from jaxenv.envs.mujoco import _contacts
 from jaxenv.envs.mujoco._model import libraries
 
 
 def forward(model: Any, data: Any) -> Any:
     """`mjx.forward`, without cameras and sensors."""
     _, mjx = libraries()
-    if model.ntendon or not data._impl.ncon:  # tendons have stages that MJX does not offer one by one
-        return mjx.forward(model, data)
     for stage in (
-        *(mjx.kinematics, mjx.com_pos, mjx.crb, mjx.factor_m),
-        *(mjx.collision, _align_friction, mjx.make_constraint, mjx.transmission),
-        *(mjx.fwd_velocity, mjx.fwd_actuation, mjx.fwd_acceleration, mjx.solve),
+        *(mjx.kinematics, mjx.com_pos, mjx.tendon, mjx.crb, mjx.factor_m, _contacts.collision),
+        *(mjx.make_constraint, _contacts.soften_slippery, _equality_bias, mjx.transmission),
+        *(mjx.fwd_velocity, mjx.fwd_actuation, mjx.fwd_acceleration),
     ):
         data = stage(model, data)
-    return data
+    return mjx.solve(model, data) if data._impl.efc_J.size else data.replace(qacc=data.qacc_smooth)
 
 
-def _align_friction(model: Any, data: Any) -> Any:
-    """Turns the friction pyramid of a capsule on a plane to lie along the capsule.
-
-    MuJoCo always does. MJX does not within 30 degrees of upright, where Ant's feet often are.
-    """
+def explicit_euler(model: Any, data: Any) -> Any:
+    """A timestep with `data.qacc` as it is."""
     _, mjx = libraries()
-    contact = data._impl.contact
-    kinds = jnp.asarray(model.geom_type)[contact.geom]
-    normal, axis = contact.frame[:, 0], data.geom_xmat[contact.geom[:, 1], :, 2]
-    along = axis - normal * (normal * axis).sum(1, keepdims=True)
-    squared = (along**2).sum(1)
-    turns = (kinds[:, 0] == mjx.GeomType.PLANE) & (kinds[:, 1] == mjx.GeomType.CAPSULE) & (squared > 1e-8)
-    along /= jnp.sqrt(jnp.where(turns, squared, 1))[:, None]
-    frame = jnp.stack([normal, along, jnp.cross(normal, along)], 1)
-    return data.tree_replace({"_impl.contact.frame": jnp.where(turns[:, None, None], frame, contact.frame)})
+    undamped = model.tree_replace({"opt.disableflags": model.opt.disableflags | mjx.DisableBit.EULERDAMP})
+    return mjx.euler(undamped, data)
+
+
+def implicit_fast(model: Any, data: Any) -> Any:
+    """A timestep that is implicit in the forces that depend on velocity."""
+    _, mjx = libraries()
+    # A force at its limit does not change with velocity.
+    force, (low, high) = data.actuator_force, model.actuator_forcerange.T
+    is_saturated = (model.actuator_forcelimited.astype(bool) & ((force <= low) | (force >= high)))[:, None]
+    unsaturated = model.replace(
+        actuator_gainprm=jnp.where(is_saturated, 0, model.actuator_gainprm),
+        actuator_biasprm=jnp.where(is_saturated, 0, model.actuator_biasprm),
+    )
+    # MuJoCo keeps only the derivatives that fit in its sparse inertia matrix.
+    fits = np.zeros((model.nv, model.nv), bool)
+    fits[np.repeat(np.arange(model.nv), model.M_rownnz), model.M_colind] = True
+    derivative = jnp.where(fits | fits.T, mjx.deriv_smooth_vel(unsaturated, data), 0)
+    factor = cho_factor(mjx.full_m(model, data) - model.opt.timestep * derivative)
+    qacc = cho_solve(factor, data.qfrc_smooth + data.qfrc_constraint)
+    return explicit_euler(model, data.replace(qacc=_with_gyroscopic_derivatives(model, data, factor, qacc)))
+
+
+def _with_gyroscopic_derivatives(model: Any, data: Any, factor: Any, qacc: Array) -> Array:
+    """For a free body with nothing jointed to it, MuJoCo's `implicitfast` is fully implicit."""
+    _, mjx = libraries()
+    trees = model.body_rootid[model.dof_bodyid]
+    is_alone = (model.jnt_type[model.dof_jntid] == mjx.JointType.FREE) & (np.bincount(trees)[trees] == 6)
+    if not is_alone.any():
+        return qacc
+
+    def bias(qvel: Array) -> Array:
+        return mjx.rne(model, mjx.com_vel(model, data.replace(qvel=qvel))).qfrc_bias
+
+    derivative = jnp.where(is_alone[:, None], jax.jacfwd(bias)(data.qvel), 0)
+    # This is not symmetric, but so near the identity that its normal equations lose little.
+    system = jnp.eye(model.nv) + model.opt.timestep * cho_solve(factor, derivative)
+    return cho_solve(cho_factor(system.T @ system), system.T @ qacc)
+
+
+def _equality_bias(model: Any, data: Any) -> Any:
+    """Takes from connects and welds the acceleration due to their Jacobians' change, as MuJoCo does."""
+    _, mjx = libraries()
+    rows = 3 * np.sum(model.eq_type == mjx.EqType.CONNECT) + 6 * np.sum(model.eq_type == mjx.EqType.WELD)
+    if not (rows and data._impl.ne):
+        return data
+
+    def velocity_after(seconds: Array) -> Array:
+        coasting = data.replace(qacc=jnp.zeros_like(data.qacc))
+        moved = data.replace(
+            qpos=explicit_euler(model.tree_replace({"opt.timestep": seconds}), coasting).qpos
+        )
+        moved = mjx.make_constraint(model, mjx.com_pos(model, mjx.kinematics(model, moved)))
+        return moved._impl.efc_J[:rows] @ data.qvel  # their rows come first
+
+    _, bias = jax.jvp(velocity_after, (jnp.float32(0),), (jnp.float32(1),))
+    return data.tree_replace({"_impl.efc_aref": data._impl.efc_aref.at[:rows].add(-bias)})

@@ -1,10 +1,13 @@
 """Finding, compiling and vetting an MJCF file."""
 
 import contextlib
+import copy
 import functools
 import hashlib
 import io
 import os
+import tempfile
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -16,12 +19,9 @@ import numpy as np
 from jaxenv import _compat
 from jaxenv._extras import require
 from jaxenv._messages import describe
+from jaxenv.envs.mujoco._supported import has_contacts, unsupported
 
-# MJX loads a model that uses these. Unless it has a field of the same name, it then leaves them out.
-_OPTIONAL_FIELDS = (
-    *("jnt_stiffnesspoly", "dof_dampingpoly", "tendon_stiffnesspoly", "tendon_dampingpoly"),
-    *("actuator_damping", "actuator_armature"),
-)
+_LAST_XML = threading.Lock()  # MuJoCo keeps one for the whole process
 
 
 @functools.cache
@@ -67,7 +67,7 @@ def load(file: Any) -> ModelFile:
     mujoco, _ = libraries()
     name, path = _locate(file)
     model = ModelFile(name)
-    model.compiled = _compile(name, path)
+    model.compiled, xml = _compile(name, path)
     # The compiled model also holds what came from included files and assets.
     contents = np.zeros(mujoco.mj_sizeModel(model.compiled), np.uint8)
     mujoco.mj_saveModel(model.compiled, None, contents)
@@ -77,26 +77,33 @@ def load(file: Any) -> ModelFile:
     if not (timestep := model.compiled.opt.timestep) > 0:
         raise ValueError(f"{name} has a timestep of {timestep}, which must be above 0")
     try:
+        if features := unsupported(mujoco, model.compiled, xml):
+            raise NotImplementedError("; ".join(features))
         _converted(model)
     except NotImplementedError as error:
         raise ValueError(f"{name} uses a feature that is not supported on MJX: {error}") from None
     return model
 
 
-def _compile(name: str, path: Path) -> Any:
+def _compile(name: str, path: Path) -> tuple[Any, str]:
+    """The `MjModel`, and the XML that MuJoCo writes for it."""
     mujoco, _ = libraries()
     # Without a handler, MuJoCo writes its warnings to a file in the working directory.
     handler, remarks = mujoco.get_mju_user_warning(), list[str]()
     mujoco.set_mju_user_warning(remarks.append)
     try:
-        compiled = mujoco.MjModel.from_xml_path(str(path))
+        # An `MjSpec` could write it too, but reads only files named *.xml.
+        with _LAST_XML, tempfile.TemporaryDirectory() as folder:
+            compiled, written = mujoco.MjModel.from_xml_path(str(path)), Path(folder, "model.xml")
+            mujoco.mj_saveLastXML(str(written), compiled)
+            xml = written.read_text("utf-8", "replace")
     except ValueError as error:
         raise ValueError(f"{name} is not a valid MJCF model: {' '.join(str(error).split())}") from None
     finally:
         mujoco.set_mju_user_warning(handler)
     if remarks and name == str(path):  # a user cannot mend Gymnasium's files
         warnings.warn(f"{name}: {'; '.join(remarks)}", stacklevel=2)
-    return compiled
+    return compiled, xml
 
 
 def _locate(file: Any) -> tuple[str, Path]:
@@ -122,20 +129,28 @@ def _locate(file: Any) -> tuple[str, Path]:
     return str(path), path
 
 
+def colliding_types(model: Any) -> Any:
+    """The geoms' types, with boxes for cylinders: MJX then makes room for all four contacts with a plane."""
+    kinds = libraries()[1].GeomType
+    return np.where(model.geom_type == kinds.CYLINDER, kinds.BOX, model.geom_type).astype(np.int32)
+
+
 @functools.lru_cache(maxsize=32)
 def _converted(model: ModelFile) -> tuple[Any, Any]:
-    _, mjx = libraries()
-    compiled = model.compiled
     # As NumPy arrays, they belong to no trace and no device.
     with jax.ensure_compile_time_eval(), _compat.enable_x64(False):
-        converted = jax.device_get((mjx.put_model(compiled, impl="jax"), mjx.make_data(compiled, impl="jax")))
-    ignored = {
-        "plugins": compiled.nplugin,
-        "noslip_iterations": compiled.opt.noslip_iterations,
-        "delays and history buffers": compiled.nhistory,
-        'fluidshape="ellipsoid"': compiled.geom_fluid,
-        **{name: getattr(compiled, name, 0) for name in _OPTIONAL_FIELDS if not hasattr(converted[0], name)},
-    }
-    if used := [name for name, value in ignored.items() if np.any(value)]:
-        raise NotImplementedError(", ".join(used))
-    return converted
+        return jax.device_get(convert(model.compiled))
+
+
+def convert(compiled: Any) -> tuple[Any, Any]:
+    """The `mjx.Model` and a blank `mjx.Data`, for a model that has been vetted."""
+    mujoco, mjx = libraries()
+    # MJX refuses some things that change no motion: diagnostics, sensors, and geoms that never collide.
+    compiled = copy.copy(compiled)
+    compiled.opt.enableflags = 0
+    compiled.sensor_type[:] = mujoco.mjtSensor.mjSENS_CLOCK
+    if not has_contacts(mujoco, compiled):
+        compiled.geom_contype[:] = compiled.geom_conaffinity[:] = 0
+    model = mjx.put_model(compiled, impl="jax")
+    compiled.geom_type[:] = colliding_types(compiled)
+    return model, mjx.make_data(compiled, impl="jax")

@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import _compat, _trees
-from jaxenv.envs.mujoco._forward import forward
+from jaxenv.envs.mujoco._forward import explicit_euler, forward, implicit_fast
+from jaxenv.envs.mujoco._linalg import without_lapack
 from jaxenv.envs.mujoco._model import ModelFile, libraries
 from jaxenv.envs.mujoco._scaling import Scales, scaled
 
@@ -74,24 +75,33 @@ def advance(
     file: ModelFile, frames: int, ls_iterations: int | None, scales: Scales, state: MujocoState, ctrl: Array
 ) -> tuple[MujocoState, Array]:
     """The state after `frames` of MuJoCo's steps, and whether it diverged on the way and is void."""
-    _, mjx = libraries()
     # A GPU would otherwise multiply matrices with a mantissa of 10 bits.
     with _compat.enable_x64(False), jax.default_matmul_precision("highest"):
-        model, blank = file.for_mjx()
-        model = scaled(file, model, scales)
-        options = model.opt.replace(
-            ls_iterations=ls_iterations or model.opt.ls_iterations,
-            disableflags=model.opt.disableflags | mjx.DisableBit.SENSOR,
-        )
-        model = model.replace(opt=options)
-        frame = _runge_kutta if options.integrator == mjx.IntegratorType.RK4 else _single_stage
-        evaluate = functools.partial(_evaluate, model, blank, ctrl)
-        run, _ = jax.lax.scan(
-            lambda run, is_last: (frame(model, evaluate, run, is_last), None),
-            _Run(state, _any_unsound(state, ctrl)),
-            np.arange(frames) == frames - 1,
-        )
-        return run.state, run.diverged | _any_unsound(run.state)
+        return without_lapack(functools.partial(_advance, file, frames, ls_iterations), scales, state, ctrl)
+
+
+def _advance(
+    file: ModelFile, frames: int, ls_iterations: int | None, scales: Scales, state: MujocoState, ctrl: Array
+) -> tuple[MujocoState, Array]:
+    model, blank = file.for_mjx()
+    model = scaled(file, model, scales)
+    model = model.tree_replace({"opt.ls_iterations": ls_iterations or model.opt.ls_iterations})
+    return integrate(model, blank, frames, state, ctrl)
+
+
+def integrate(
+    model: Any, blank: Any, frames: int, state: MujocoState, ctrl: Array
+) -> tuple[MujocoState, Array]:
+    """As `advance`, in the precision of the `mjx.Model`."""
+    _, mjx = libraries()
+    frame = _runge_kutta if model.opt.integrator == mjx.IntegratorType.RK4 else _single_stage
+    evaluate = functools.partial(_evaluate, model, blank, ctrl)
+    run, _ = jax.lax.scan(
+        lambda run, is_last: (frame(model, evaluate, run, is_last), None),
+        _Run(state, _any_unsound(state, ctrl)),
+        np.arange(frames) == frames - 1,
+    )
+    return run.state, run.diverged | _any_unsound(run.state)
 
 
 def _any_unsound(*trees: Any) -> Array:
@@ -124,10 +134,7 @@ def _read(names: tuple[str, ...], model: Any, data: Any) -> dict[str, Array]:
 def _single_stage(model: Any, evaluate: _Evaluate, run: _Run, is_last: Array) -> _Run:
     _, mjx = libraries()
     run, data = evaluate(run, is_last)
-    # The integrator factorises a matrix made with the timestep, which so has to wait for the solver. On two
-    # cores, two of jaxlib's batched LAPACK calls at once can each wait for the other's thread for ever.
-    model = model.tree_replace({"opt.timestep": model.opt.timestep + 0 * data.qacc[0]})
-    data = (mjx.euler if model.opt.integrator == mjx.IntegratorType.EULER else mjx.implicit)(model, data)
+    data = (mjx.euler if model.opt.integrator == mjx.IntegratorType.EULER else implicit_fast)(model, data)
     return run._replace(state=run.state._replace(qpos=data.qpos, qvel=data.qvel, act=data.act))
 
 
@@ -156,10 +163,8 @@ def _runge_kutta(model: Any, evaluate: _Evaluate, run: _Run, is_last: Array) -> 
 
 def _drift(model: Any, data: Any, rates: _Rates) -> Any:
     """Positions and activations after a timestep at constant rates, which is Euler's step without forces."""
-    _, mjx = libraries()
-    undamped = model.tree_replace({"opt.disableflags": model.opt.disableflags | mjx.DisableBit.EULERDAMP})
     still = jnp.zeros_like(rates.qacc)
-    return mjx.euler(undamped, data.replace(qvel=rates.qvel, qacc=still, act_dot=rates.act_dot))
+    return explicit_euler(model, data.replace(qvel=rates.qvel, qacc=still, act_dot=rates.act_dot))
 
 
 def _as_position_rates(model: Any, qvel: Array, moved: Array) -> Array:

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.linalg import cho_factor, cho_solve
 
 from jaxenv.envs.mujoco._model import ModelFile, libraries
 
-# Sliding, torsional and rolling. A contact's stiffness grows as 1 / sliding², and at 0.001 the solver blows
-# up in float32. The other two are MuJoCo's own floor, which MJX leaves out.
-_LEAST_FRICTION = np.array([0.01, 1e-5, 1e-5], np.float32)
+_LEAST_FRICTION = 1e-5  # MuJoCo's mjMINMU, which MJX leaves out
 
 
 class Scales(NamedTuple):
@@ -47,7 +46,7 @@ def scaled(file: ModelFile, model: Any, scales: Scales) -> Any:
         model = model.replace(dof_damping=model.dof_damping * factors)
     return model.replace(
         geom_friction=jnp.maximum(model.geom_friction, _LEAST_FRICTION),
-        pair_friction=jnp.maximum(model.pair_friction, _LEAST_FRICTION[[0, 0, 1, 2, 2]]),
+        pair_friction=jnp.maximum(model.pair_friction, _LEAST_FRICTION),
     )
 
 
@@ -58,7 +57,8 @@ def _each(scale: Any, count: int) -> Array:
 def _with_masses(model: Any, pose: _FirstPose, factors: Array) -> Any:
     """What `mj_setConst` does after a change of masses: constraints are as soft as their bodies are light."""
     inertia = pose.inertia + jnp.tensordot(factors - 1, pose.inertia_by_body, 1)
-    before, after = _mobilities(np, pose, pose.inertia), _mobilities(jnp, pose, inertia)
+    inverse = cho_solve(cho_factor(inertia), jnp.eye(len(inertia)))  # `inv` would call LAPACK: see _linalg
+    before, after = _mobilities(pose, np.linalg.inv(pose.inertia)), _mobilities(pose, inverse)
     # Scaling MuJoCo's own values, not replacing them, keeps its special cases.
     weights = {
         name: getattr(model, name) * jnp.where(old > 1e-12, after[name] / np.maximum(old, 1e-12), 1)
@@ -73,11 +73,10 @@ def _with_masses(model: Any, pose: _FirstPose, factors: Array) -> Any:
     )
 
 
-def _mobilities(xp: Any, pose: _FirstPose, inertia: Any) -> dict[str, Any]:
+def _mobilities(pose: _FirstPose, inverse: Any) -> dict[str, Any]:
     """In proportion to the acceleration that a unit force gives each degree of freedom, body and tendon."""
-    inverse = xp.linalg.inv(inertia)
     return {
-        "dof_invweight0": pose.alike @ xp.diagonal(inverse),
+        "dof_invweight0": pose.alike @ inverse.diagonal(),
         "body_invweight0": (pose.body_jacobians @ inverse * pose.body_jacobians).sum((2, 3)),
         "tendon_invweight0": (pose.tendon_jacobians @ inverse * pose.tendon_jacobians).sum(1),
     }

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import re
 from pathlib import Path
 
 import jax
@@ -15,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import jaxenv
 from jaxenv import wrappers
 from jaxenv.envs.mujoco import MujocoEnv
+from jaxenv.faults import Fault
 from tests.support import assert_same, key, sharding_of
 
 MODELS = Path(__file__).parent / "models"
@@ -93,21 +93,25 @@ def test_drawn_masses_friction_and_damping_act_as_in_a_changed_model(pucks):
 
 @earlier_generator
 @pytest.mark.parametrize(
-    ("velocity", "push"),
-    [(np.nan, 0), (np.inf, 0), (1e12, 0), (9e9, 0), (1e6, 0), (0, np.nan)],
-    ids=["NaN", "infinite", "too fast", "too great a force", "too great a reward", "NaN action"],
+    "velocity",
+    [np.nan, np.inf, 1e12, 9e9, 1e6],
+    ids=["NaN", "infinite", "too fast", "too great a force", "too great a reward"],
 )
-def test_a_diverged_lane_ends_and_spoils_nothing(pucks, velocity, push):
+def test_a_diverged_lane_ends_and_spoils_nothing(pucks, velocity):
     (start, step), action = pucks, np.zeros((LANES, 1), np.float32)
     state, _ = start(np.ones((LANES, 2), np.float32))
     calm_state, _ = step(key(), state, action)
 
-    qvel, action[3] = jaxenv.innermost_state(state).qvel, push
+    qvel = jaxenv.innermost_state(state).qvel
     state = jax.tree.map(lambda leaf: leaf.at[3, 0].set(velocity) if leaf is qvel else leaf, state)
     state, timestep = step(key(), state, action)
     lane = np.arange(LANES) == 3
     assert_array_equal([timestep.info["diverged"], timestep.truncated], [lane, lane])
-    assert (timestep.reward[3], timestep.terminated[3], timestep.info["episode_return"][3]) == (0, False, 0)
+    # A NaN put into a state was observed before it was stepped from.
+    fault = Fault.NAN_OBSERVATION if np.isnan(velocity) else Fault.DIVERGED
+    assert_array_equal(timestep.info["step_fault"], lane * fault)
+    assert (timestep.reward[3], timestep.terminated[3]) == (0, False)
+    assert_array_equal(np.isnan(timestep.info.pop("episode_return")), lane)
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((state, timestep)))
     assert_array_equal(*(jaxenv.innermost_state(each).qvel[~lane] for each in (state, calm_state)))
 
@@ -118,6 +122,21 @@ def test_a_diverged_lane_ends_and_spoils_nothing(pucks, velocity, push):
         following.info["drawn_params"]["mass_scale"] != timestep.info["drawn_params"]["mass_scale"],
         lane[:, None] & [True, True],
     )
+
+
+@earlier_generator
+def test_a_nan_action_is_the_policys_fault_and_not_divergence(pucks):
+    (start, step), lane = pucks, np.arange(LANES) == 3
+    state, _ = start(np.ones((LANES, 2), np.float32))
+    state, timestep = step(key(), state, np.where(lane, np.nan, 0).astype(np.float32)[:, None])
+    assert_array_equal(timestep.info["step_fault"], lane * Fault.NAN_ACTION)
+    assert_array_equal(np.isnan([timestep.reward, timestep.info["episode_return"]]), [lane, lane])
+    assert not (timestep.info["diverged"] | timestep.done).any()
+
+    _, following = step(key(1), state, np.zeros((LANES, 1), np.float32))
+    assert_array_equal(np.isnan(following.info["episode_return"]), lane)
+    assert np.isfinite(following.obs).all()
+    assert np.isfinite(following.reward).all()
 
 
 @earlier_generator
@@ -139,14 +158,17 @@ def test_an_unstable_model_diverges_on_the_step_on_which_mujoco_warns(tmp_path):
 @pytest.mark.slow
 @earlier_generator
 @pytest.mark.parametrize(("friction", "scale"), [("0", None), ("0.2", 0.0)])
-def test_no_friction_slides_as_the_least_does_in_mujoco(friction, scale, tmp_path):
+def test_no_friction_slides_as_in_mujoco(friction, scale, tmp_path):
     (file := tmp_path / "ice.xml").write_text(Puck.xml_file.read_text().replace("0.2", friction))
     env = Puck(xml_file=file, frame_skip=100, friction_scale=scale)
     state, timestep = jax.jit(env.step)(key(), env.state_at([0, 0], [0, 0]), np.ones(1, np.float32))
     model = copy.copy(env.model)
-    model.geom_friction[:, 0] = 0.01
+    model.geom_friction[:, 0] = 0
     assert not timestep.info["diverged"]
-    assert_allclose(state.qvel, c_steps(model, 0, 0, [1], 100).qvel, atol=1e-3)
+    data = c_steps(model, 0, 0, [1], 100)
+    assert_allclose(state.qpos, data.qpos, atol=1e-3)
+    # On so rigid a contact the puck rattles, in MuJoCo too, and rounding decides its vertical velocity.
+    assert_allclose(state.qvel[0], data.qvel[0], atol=1e-4)
 
 
 @earlier_generator
@@ -239,25 +261,3 @@ def test_the_picture_follows_the_pose(id):
     pictures = jax.jit(jax.vmap(lambda qpos: env.render(env.state_at(qpos, np.zeros(env.model.nv)))))(qpos)
     assert (pictures.shape, pictures.dtype) == ((3, 200, 320, 3), np.uint8)
     assert len({picture.tobytes() for picture in np.asarray(pictures)}) == 3
-
-
-@pytest.mark.slow
-@earlier_generator
-@pytest.mark.parametrize("integrator", ["Euler", "implicitfast"])
-def test_no_two_factorisations_can_run_at_once(integrator, tmp_path):
-    """On two cores, two of jaxlib's batched LAPACK calls can wait for each other for ever."""
-    file = tmp_path / "puck.xml"
-    file.write_text(Puck.xml_file.read_text().replace("<option", f'<option integrator="{integrator}"'))
-    env = jaxenv.make_vec(Puck(xml_file=file), LANES)
-    step = jax.jit(env.step).lower(key(), jax.eval_shape(env.reset, key())[0], env.action_space.zeros())
-    most = 0
-    for computation in step.compile().as_text().split("\n\n"):
-        calls, follows = set(), {}
-        for name, rest in re.findall(r"^ +(?:ROOT )?(%\S+) = (.*)", computation, re.MULTILINE):
-            follows[name] = set().union(*(follows.get(each, ()) for each in re.findall(r"%[\w.-]+", rest)))
-            if 'custom_call_target="lapack' in rest:
-                assert follows[name] == calls, name
-                calls.add(name)
-                follows[name].add(name)
-        most = max(most, sum("cholesky" in name for name in calls))
-    assert most >= 2
