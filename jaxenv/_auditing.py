@@ -128,7 +128,7 @@ def _has_return(state: Any) -> bool:
     return type(state).__name__ in ("EpisodeStatsState", "HostState")
 
 
-@jax.jit  # so that `jax_debug_nans` sees the result alone
+@jax.jit
 def nan_where(fault: Array, values: Any) -> Any:
     return _trees.select(fault != 0, jax.tree.map(lambda x: jnp.full_like(x, np.nan), values), values)
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxenv import _signatures, _tracing, _trees
+from jaxenv._strictness import lenient
 from jaxenv._threefry import from_words
 from jaxenv.env import Env, _require_env
 from jaxenv.wrappers import (
@@ -23,6 +24,7 @@ from jaxenv.wrappers import (
 _TRANSPARENT = (AutoReset, Batch, EpisodeStats, NormalizeObservation, NormalizeReward, TimeLimit)
 
 
+@lenient
 def fingerprint(env: Env) -> Hashable:
     """A value that changes whenever what `env` computes does, except through its traced parameters.
 

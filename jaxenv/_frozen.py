@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxenv import _params
 from jaxenv._messages import describe, suggestion
-from jaxenv._promotion import standard_promotion, standard_promotion_in_methods
+from jaxenv._strictness import lenient, lenient_methods
 from jaxenv._trees import is_concrete, is_typed_key
 
 # These describe the compiled program, so they are static even when annotated like traced parameters.
@@ -52,14 +52,14 @@ class Frozen:
                 "validate them in __post_init__, and compute derived values in properties."
             )
         _declare_fields(cls)
-        standard_promotion_in_methods(cls)
+        lenient_methods(cls)
         fields = dataclasses.fields(cls)
         cls._static_names = tuple(field.name for field in fields if _params.rule_of(field).is_static)
         cls._leaf_names = tuple(field.name for field in fields if field.name not in cls._static_names)
         cls.__signature__ = _signature(fields)
         jax.tree_util.register_pytree_with_keys(cls, cls._flatten_with_keys, cls._unflatten, cls._flatten)
 
-    @standard_promotion
+    @lenient
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         owner, signature = type(self).__name__, type(self).__signature__
         refuse_unknown(owner, kwargs, signature.parameters, [type(self)])

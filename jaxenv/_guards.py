@@ -13,7 +13,7 @@ from jax import Array
 from jaxenv import _auditing, _trees
 from jaxenv._fusion import computed_once
 from jaxenv._messages import describe, with_article
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 from jaxenv.spaces import Dict, Space
 from jaxenv.timestep import Outcome
 
@@ -70,7 +70,7 @@ def _guard_observe(observe: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _guard_transition(transition: Callable[..., Any]) -> Callable[..., Any]:
-    @standard_promotion
+    @lenient
     @functools.wraps(transition)
     def guarded(self: "Env", key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
         if type(self).transition is not guarded:  # reached by super(): the subclass's guard has the last word

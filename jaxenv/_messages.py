@@ -10,6 +10,8 @@ from typing import Any
 
 import jax
 
+from jaxenv._strictness import users_code
+
 INT32_MAX = 2**31 - 1
 # A vowel, but for "uint8", "Union" and "OneOf"; or a letter that is spelt out, as in "MLP" and "ndarray".
 _TAKES_AN = re.compile(r"(?i:(?!uint|uni[ftoq]|us[ae]|one)[aeiou])|[FHLMNRSX][A-Z]|nd")
@@ -56,7 +58,7 @@ def part_hint(given: Any, wanted: type) -> str:
 def call_policy(policy: Callable[..., Any], whose: str, **arguments: Any) -> Any:
     """`policy(*arguments.values())`, with the wanted signature in the error if it has another."""
     try:
-        return policy(*arguments.values())
+        return users_code(lambda: policy(*arguments.values()))()
     except TypeError as error:
         # Only after a failure, since a decorator can give a callable a signature that is not its own.
         if _can_take(policy, len(arguments)):

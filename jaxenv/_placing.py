@@ -13,6 +13,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import AbstractMesh, NamedSharding, Sharding
 
 from jaxenv import _compat
+from jaxenv._strictness import marking
 
 _MAX_MESSAGE = 1000
 _SHARED_ERRORS = (OSError, TypeError, ValueError, MemoryError, RuntimeError)
@@ -61,6 +62,7 @@ def sharding_of(like: Any) -> Sharding | None:
     return sharding
 
 
+@marking
 def place(array: np.ndarray, sharding: Sharding | None, weak: bool = False) -> Array:
     if sharding is None:
         placed = jnp.asarray(array)

@@ -9,7 +9,7 @@ from jax import Array
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from jaxenv import _axes, _trees
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 
 _ROUNDS_FOR_ALL = 64
 
@@ -44,7 +44,7 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any, fewest
     def everywhere(mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
         return _trees.select(mask, computed(inputs), others)
 
-    @standard_promotion
+    @lenient
     def in_lanes(count: int, by_lane: list[Any], mask: Array, inputs: Leaves, others: Leaves) -> Any:
         axes = jax.tree.map(lambda differs: 0 if differs else None, tuple(by_lane))
         size = max(fewest, count // _ROUNDS_FOR_ALL)

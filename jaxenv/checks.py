@@ -15,7 +15,7 @@ from jax.experimental import checkify
 from jaxenv import _compat, _findings, _guards, _trees, random, spaces
 from jaxenv._acting import random_action
 from jaxenv._messages import as_count, describe, with_article
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 from jaxenv._threefry import as_key
 from jaxenv.env import Env, _is_host_side, _require_env, innermost_state
 from jaxenv.timestep import TimeStep
@@ -26,7 +26,7 @@ _EAGER_STEPS = 3
 _Result = tuple[Any, TimeStep]
 
 
-@standard_promotion
+@lenient
 def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
     """Raises an `AssertionError` that names the faulty field if `env` breaks the contract.
 

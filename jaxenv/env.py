@@ -11,6 +11,7 @@ from jax import Array
 from jaxenv import _auditing, _axes, _given_state, _guards, _sparse, _trees
 from jaxenv._frozen import Frozen, refuse_unknown
 from jaxenv._messages import describe
+from jaxenv._strictness import users_methods
 from jaxenv._threefry import as_key
 from jaxenv.faults import Fault
 from jaxenv.spaces import Box, Dict, NamedDiscrete, Space
@@ -22,6 +23,8 @@ _RESET_WHERE = "reset_where(key, state, mask)"
 _RESET_TO = "reset_to(key, state)"
 
 _ANY_REWARD = Box(-np.inf, np.inf, ())
+_CALLS = ("reset", "step", "reset_where", "reset_to")
+_METHODS = ("initial", "transition", "observe", "info", "restart", "render", *_CALLS)
 _FACTS = ("render_fps", "action_names", "agent_names")
 
 
@@ -50,10 +53,11 @@ class Env(Frozen):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        users_methods(cls, _METHODS)
         _guards.install(cls)
         if not cls._is_stream:
             advice = "wrappers around it would not call it. Define initial, transition and observe instead."
-            _guards.refuse_overrides(cls, Env, ("reset", "step", "reset_where", "reset_to"), advice)
+            _guards.refuse_overrides(cls, Env, _CALLS, advice)
 
     # What an author writes.
 

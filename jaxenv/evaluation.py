@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxenv import _acting, _auditing, _trees, faults, random
 from jaxenv._messages import as_count
+from jaxenv._strictness import lenient
 from jaxenv._threefry import as_key
 from jaxenv.env import Env, _is_host_side, _require_env
 from jaxenv.registry import make_vec
@@ -34,6 +35,7 @@ class Evaluation(NamedTuple):
         return self.faults == faults.Fault.DIVERGED.value
 
 
+@lenient
 def evaluate(
     env: Env,
     policy: _acting.Policy | None,

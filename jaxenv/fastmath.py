@@ -12,7 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv._fusion import computed_once
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 
 __all__ = ["cos", "sin", "sincos", "wrap_angle"]
 
@@ -23,7 +23,7 @@ _SINE = (2.605399586e-06, -0.0001980943983, 0.008333064163, -0.1666665948)
 _COSINE = (-2.607342882e-07, 2.47616871e-05, -0.001388839984, 0.04166664047, -0.4999999954)
 
 
-@standard_promotion
+@lenient
 def sincos(angle: ArrayLike) -> tuple[Array, Array]:
     """The sine and the cosine, from one range reduction."""
     angle = jnp.asarray(angle)
@@ -40,7 +40,7 @@ def cos(angle: ArrayLike) -> Array:
     return sincos(angle)[1]
 
 
-@standard_promotion
+@lenient
 def wrap_angle(angle: ArrayLike) -> Array:
     """The same direction in [-pi, pi]; an angle already there is unchanged. The derivative is 1.
 

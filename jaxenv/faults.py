@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxenv._strictness import marking
 from jaxenv._trees import is_concrete
 
 __all__ = ["Fault", "FaultError", "First", "first", "marked", "of"]
@@ -75,6 +76,7 @@ class First(NamedTuple):
             raise FaultError(*map(int, self))
 
 
+@marking
 def first(faults: ArrayLike, steps: ArrayLike | None = None) -> First:
     """The first among `faults` of shape (steps, *batch_shape), as in `trajectory.info["step_fault"]`.
 
@@ -93,7 +95,8 @@ def first(faults: ArrayLike, steps: ArrayLike | None = None) -> First:
     return First(jnp.where(found & (lanes == lane), faults, 0).max(), lane, step)
 
 
-@jax.jit  # so that `jax_debug_nans` sees the result alone
+@marking
+@jax.jit
 def marked(values: Any, fault: ArrayLike) -> Any:
     """Float32 `values`, with a NaN that records `fault` where there is one. It lines up with leading axes."""
     fault = jnp.asarray(fault, jnp.int32)
@@ -106,6 +109,7 @@ def marked(values: Any, fault: ArrayLike) -> Any:
     return jax.tree.map(mark_in, values)
 
 
+@marking
 def of(values: ArrayLike) -> Array:
     """The fault that `marked` recorded in each of `values`: `Fault.NONE` for a number or a plain NaN."""
     bits = jax.lax.bitcast_convert_type(jnp.asarray(values, jnp.float32), jnp.int32)

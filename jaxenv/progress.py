@@ -15,6 +15,7 @@ from jax import Array
 
 from jaxenv._compat import device_axes, get_opaque_trace_state
 from jaxenv._messages import as_count, as_int, describe
+from jaxenv._strictness import lenient
 
 _MAX_REPORTS = 100
 _SECONDS_BETWEEN_DRAWS = 0.1
@@ -38,6 +39,7 @@ class ProgressBar:
         self._display = _Display(self._total, description, self._stride)
         self._was_traced = False
 
+    @lenient
     def update(self, step: int | Array, **numbers: Any) -> None:
         """Reports that the step of index `step`, counted from 0, has been taken.
 

@@ -17,12 +17,12 @@ from jax.typing import ArrayLike, DTypeLike
 
 from jaxenv import _threefry
 from jaxenv._messages import as_shape, describe
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 
 __all__ = ["bernoulli", "bits", "fold_in", "normal", "randint", "split", "uniform"]
 
 
-@standard_promotion
+@lenient
 def split(key: Array, num: int | Sequence[int] = 2) -> Array:
     """`num` new keys, of the same kind as `key`."""
     shape = as_shape("num", num)
@@ -32,7 +32,7 @@ def split(key: Array, num: int | Sequence[int] = 2) -> Array:
     return _like(key, _threefry.derive(typed, _counters(shape)))
 
 
-@standard_promotion
+@lenient
 def fold_in(key: Array, data: ArrayLike) -> Array:
     """A new key from `key` and an integer. Cheaper than `split` where keys are used one by one."""
     typed = _threefry.as_key(key, "fold_in(key, data)")
@@ -43,7 +43,7 @@ def fold_in(key: Array, data: ArrayLike) -> Array:
     return _like(key, _threefry.derive(typed, jnp.asarray(data, jnp.uint32)))
 
 
-@standard_promotion
+@lenient
 def bits(key: Array, shape: Sequence[int] = ()) -> Array:
     """Uniform uint32 words."""
     key, shape = _threefry.as_key(key, "a random draw"), as_shape("shape", shape)
@@ -53,7 +53,7 @@ def bits(key: Array, shape: Sequence[int] = ()) -> Array:
     return high ^ low
 
 
-@standard_promotion
+@lenient
 def uniform(
     key: Array,
     shape: Sequence[int] = (),
@@ -68,7 +68,7 @@ def uniform(
     return _spread(bits(key, shape), jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype))
 
 
-@standard_promotion
+@lenient
 def normal(key: Array, shape: Sequence[int] = (), dtype: DTypeLike = jnp.float32) -> Array:
     """Standard normal floats; float32 by default, with x64 on too."""
     if np.dtype(dtype) != np.float32:
@@ -77,7 +77,7 @@ def normal(key: Array, shape: Sequence[int] = (), dtype: DTypeLike = jnp.float32
     return np.float32(math.sqrt(2)) * jax.lax.erf_inv(uniform(key, shape, dtype, above_minus_one, 1))
 
 
-@standard_promotion
+@lenient
 def bernoulli(key: Array, p: ArrayLike = 0.5, shape: Sequence[int] | None = None) -> Array:
     """True with probability `p`, taken as a float32."""
     shape = np.shape(p) if shape is None else shape
@@ -85,7 +85,7 @@ def bernoulli(key: Array, p: ArrayLike = 0.5, shape: Sequence[int] | None = None
     return uniform(key, shape) < jnp.asarray(p, jnp.float32)
 
 
-@standard_promotion
+@lenient
 def randint(key: Array, shape: Sequence[int], minval: ArrayLike, maxval: ArrayLike) -> Array:
     """Uniform int32 from `minval` up to, but not including, `maxval`; `minval` where the range is empty.
 

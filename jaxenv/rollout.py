@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxenv import _acting, _auditing, _memory, _trees, faults
 from jaxenv._messages import as_count, suggestion
+from jaxenv._strictness import lenient
 from jaxenv._threefry import as_key
 from jaxenv.env import Env, _require_env
 from jaxenv.progress import ProgressBar
@@ -62,6 +63,7 @@ class Rollout(NamedTuple):
     carry: Any  # the policy's, after the last step
 
 
+@lenient
 def rollout(
     env: Env,
     policy: _acting.Policy | None,

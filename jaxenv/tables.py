@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxenv import _memory, _tracing, _trees
 from jaxenv._given_state import require_between
 from jaxenv._messages import as_count, describe
-from jaxenv._promotion import standard_promotion_in_methods
+from jaxenv._strictness import lenient_methods
 from jaxenv.env import Env, innermost_state
 from jaxenv.timestep import Outcome
 
@@ -20,7 +20,7 @@ __all__ = ["FiniteEnv", "Tables"]
 _NO_KEY: Any = None  # any draw from it is an error, so chance cannot be left out of a table unnoticed
 
 
-@standard_promotion_in_methods
+@lenient_methods
 class Tables(NamedTuple):
     """Every outcome of every action in every state, laid out like Gymnasium's `P[state][action]`.
 

@@ -68,7 +68,7 @@ class Clock(jaxenv.Env):
 
     def transition(self, key, state, action):
         state = state._replace(time=state.time + 1)
-        reward = self.pay * state.time + action
+        reward = self.pay * jnp.float32(state.time) + jnp.float32(action)  # as strict promotion asks
         return state, Outcome(reward, state.time >= state.horizon, info={"action": action})
 
     def observe(self, state):

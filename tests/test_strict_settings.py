@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import jaxenv
-from jaxenv import fastmath, random, spaces, wrappers
+from jaxenv import agents, fastmath, faults, interop, random, spaces, wrappers
+from jaxenv.faults import Fault, FaultError
 from jaxenv.render import Canvas
 from tests.support import LAYOUTS, ON_MJX, TASKS, assert_same, key
 from tests.wrappers.test_catalogue import continuous, masked
@@ -94,15 +95,109 @@ def test_the_helpers_give_what_they_give_by_default():
     assert_same(strict, jax.jit(results)(key()))
 
 
-def test_the_users_own_code_stays_strict():
-    class Sloppy(jaxenv.Env):
-        def initial(self, key):
-            return jnp.ones(2, jnp.int32) + jnp.ones(2, jnp.float32)
+class Drift(jaxenv.Env):
+    """Action 1 makes it diverge. It is written as strict settings ask."""
+
+    observation_space, action_space = spaces.Box(0, np.inf, (1,)), spaces.Discrete(2)
+    max_episode_steps = 100
+
+    def initial(self, key):
+        return jnp.zeros(1, jnp.float32)
+
+    def transition(self, key, state, action):
+        fault = jnp.where(action == 1, Fault.DIVERGED.value, 0)
+        return state + 1, jaxenv.Outcome(1.0, False, action == 1, fault=fault)
+
+    def observe(self, state):
+        return state
+
+
+def sloppy(x):
+    return (x + jnp.ones((), jnp.int32)).astype(jnp.float32)
+
+
+class Sloppy(Drift):
+    def observe(self, state):
+        return sloppy(state)
+
+
+def by_lane(key, obs):
+    return jnp.arange(2)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Sloppy().reset(key()),
+        lambda: jaxenv.rollout(Sloppy(), None, key(), 1),
+        lambda: jaxenv.evaluate(Drift(), lambda key, obs: sloppy(obs).argmax(-1), key(), 2),
+        lambda: wrappers.TransformReward(Drift(), sloppy).reset(key()),
+        lambda: agents.PPO(Sloppy()).init(key()),
+    ],
+    ids=["reset", "rollout", "policy", "function", "learner"],
+)
+def test_the_users_own_code_stays_strict(call):
+    with strictly(), pytest.raises(ValueError, match="no available implicit dtype promotion"):
+        call()
+
+
+def test_the_users_own_nan_is_still_found():
+    class Root(Drift):
+        def observe(self, state):
+            return jnp.sqrt(state - 1)
+
+    def policy(key, obs):
+        return jnp.int32(0), jnp.sqrt(obs - 1)
 
     with strictly():
-        jax.eval_shape(jaxenv.make("CartPole-v1").reset, key())
-        with pytest.raises(ValueError, match="no available implicit dtype promotion"):
-            Sloppy().initial(key())
+        with pytest.raises(FloatingPointError, match="encountered in sqrt"):
+            Root().reset(key())
+        with pytest.raises(FloatingPointError, match=r"rollout\(...\).trajectory.extras"):
+            jaxenv.rollout(Drift(), policy, key(), 2, has_aux=True)
+
+
+def test_broken_and_unfinished_episodes_are_marked_and_can_be_saved(tmp_path):
+    env = jaxenv.make_vec(Drift(), 2)
+    with strictly():
+        result = jaxenv.rollout(env, by_lane, key(), 2, progress=True)
+        scores = jaxenv.evaluate(Drift(), by_lane, key(), 2, max_steps=3)
+        assert scores.faults.tolist() == [Fault.NONE, Fault.DIVERGED]
+        jaxenv.save(tmp_path / "file", (result, scores))
+        trajectory, returns = (loaded := jaxenv.load(tmp_path / "file"))[0].trajectory, loaded[1].returns
+        faults.first(trajectory.info["step_fault"]).check()
+        with pytest.raises(FaultError, match="lane 1 at step 0"):
+            jaxenv.rollout(env, lambda key, obs: 2 * jnp.arange(2), key(), 2)
+        eager = env.step(key(), result.state, np.array([0, 2]))[1]
+    assert np.isnan(returns).all()
+    assert np.isnan(trajectory.info["episode_return"]).tolist() == [[False, True]] * 2
+    assert np.isnan(eager.info["episode_return"]).tolist() == [False, True]
+
+
+def test_a_learner_trains_and_acts_before_any_episode_ends():
+    settings = {"total_steps": 8, "num_envs": 2, "num_steps": 4, "hidden_sizes": (4,)}
+    with strictly():
+        agent = agents.PPO(jaxenv.make("Pendulum-v1"), **settings)
+        states, metrics = jax.vmap(agent.train)(jax.random.split(key(), 2))
+        state = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
+        assert jax.eval_shape(lambda state: agent.policy(state)(key(), state.obs), state).shape == (2, 1)
+        jax.eval_shape(lambda state: state.env_state.statistics.normalize(state.obs), state)
+        other = agents.PQN(jaxenv.make("CartPole-v1"), **settings, recurrent=True)
+        jax.eval_shape(lambda key: other.evaluate(other.update(other.init(key))[0], key, 2), key())
+    assert np.isnan(metrics["episode_return"]).all()
+
+
+def test_adapters_mark_a_broken_episode():
+    with strictly():
+        env = interop.to_gymnasium(Drift())
+        env.reset(seed=0)
+        assert env.step(1)[3]
+        pool = interop.to_envpool(Drift(), num_envs=2)
+        pool.reset()
+        info = pool.step(np.arange(2))[-1]
+        handle, _, _, step = pool.xla()
+        traced = step(handle, np.arange(2)[::-1])[1][-1]
+    assert np.isnan(info["episode_return"]).tolist() == [False, True]
+    assert np.isnan(traced["episode_return"]).tolist() == [True, False]
 
 
 def test_a_batch_of_padded_values_has_masks():
@@ -110,3 +205,14 @@ def test_a_batch_of_padded_values_has_masks():
     with strictly():
         assert words.mask.sum(-1, dtype=jnp.int32).tolist() == [1, 2]
         assert not words.overflow.any()
+
+
+@pytest.mark.slow
+def test_the_heavier_adapters_step():
+    with strictly():
+        handle, recv, _, _ = interop.to_envpool(Drift(), env_type="dm", num_envs=2).xla()
+        assert recv(handle)[1].step_type.tolist() == [0, 0]
+        env, params = interop.to_gymnax(Drift())
+        state = env.reset(key())[1]
+        assert env.step_env(key(), state, 0, params)[2] == 1
+        assert np.isnan(np.asarray(env.step(key(), state, 2)[2]))

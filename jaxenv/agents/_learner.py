@@ -15,6 +15,7 @@ from jax.tree_util import Partial
 
 import jaxenv
 from jaxenv import faults, random, spaces, wrappers
+from jaxenv._strictness import lenient, lenient_methods
 
 from . import _compiling, _metrics, _settings
 from ._networks import forget, is_picture, parts, unroll
@@ -41,6 +42,7 @@ class TrainState(NamedTuple):
     updates: Array  # int32 (): updates so far
 
 
+@lenient_methods
 class Learner(struct.PyTreeNode):
     env: jaxenv.Env
     total_steps: int = static(200_000)  # over all lanes; rounded down to whole updates
@@ -298,6 +300,7 @@ def _learned(state: TrainState) -> dict[str, Any]:
     return {"params": state.params, "statistics": state.env_state.statistics if normalizes else None}
 
 
+@lenient
 def _act(
     greedy: bool, learner: Learner, key: Array, obs: Any, memory: Any = None, *, params: Any, statistics: Any
 ) -> Any:

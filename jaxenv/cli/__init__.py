@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from jaxenv._strictness import marking as _marking
 from jaxenv.cli._arguments import parser as _parser
 from jaxenv.cli._output import plain as _plain
 
@@ -15,6 +16,7 @@ _BAD_INPUT = 2
 _INTERRUPTED = 130
 
 
+@_marking
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns the exit status."""
     # Windows writes a redirected stdout in its code page, which may lack a π or a letter of a path.

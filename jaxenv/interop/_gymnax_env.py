@@ -18,7 +18,7 @@ from jax import Array
 from jaxenv import _auditing, _tracing, _trees, spaces
 from jaxenv._auditing import STEP_FAULT
 from jaxenv._messages import INT32_MAX, describe
-from jaxenv._promotion import standard_promotion_in_methods
+from jaxenv._strictness import marking
 from jaxenv.env import Env
 from jaxenv.interop._foreign import box_like
 from jaxenv.spaces._base import ArraySpace
@@ -70,7 +70,6 @@ class _TracedLimit(TimeLimit):
         )
 
 
-@standard_promotion_in_methods
 class GymnaxEnv(environment.Environment):
     """It resets in the step that ends an episode, whose last observation is `info["final_observation"]`."""
 
@@ -120,6 +119,7 @@ class GymnaxEnv(environment.Environment):
         # Outside `jit`, so that an impossible parameter is refused by name.
         return _reset(self._with(params), key)
 
+    @marking
     def step(self, key: Array, state: EnvState, action: Any, params: Any = None) -> tuple[Any, ...]:
         return _step(self._env, key, state, action, self._checked(params), *self._options)
 

@@ -10,14 +10,14 @@ from jax import Array
 from jaxenv import _compat, _sharding
 from jaxenv._extras import require
 from jaxenv._messages import describe, part_hint
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 from jaxenv._trees import is_concrete
 from jaxenv.spaces import Graph, GraphValue
 from jaxenv.spaces._graph import require_graph_space
 from jaxenv.spaces._padded import require_capacity
 
 
-@standard_promotion
+@lenient
 def to_jraph(graph: GraphValue) -> Any:
     """A `GraphsTuple` of one graph, or of a batch in row-major order, and then one graph of padding.
 
@@ -52,7 +52,7 @@ def to_jraph(graph: GraphValue) -> Any:
     )
 
 
-@standard_promotion
+@lenient
 def from_jraph(space: Graph, graphs: Any, *, padded: bool = False) -> GraphValue:
     """The value of `space` in a `GraphsTuple`, which has one graph for each of the space's lanes.
 

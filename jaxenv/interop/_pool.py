@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxenv import _tracing, _trees
 from jaxenv._messages import as_int, describe
+from jaxenv._strictness import marking
 from jaxenv.env import Env
 from jaxenv.faults import FaultError
 from jaxenv.interop import _pool_handle as pure
@@ -21,9 +22,9 @@ from jaxenv.interop._turns import RESTART, WAIT, Report
 from jaxenv.spaces import Space
 from jaxenv.wrappers import EpisodeStats
 
-_send = _tracing.jit(pure.send)
-_recv = _tracing.jit(pure.recv, static_argnums=(2,))
-_step = _tracing.jit(pure.step, static_argnums=(4,))
+_send = marking(_tracing.jit(pure.send))
+_recv = marking(_tracing.jit(pure.recv, static_argnums=(2,)))
+_step = marking(_tracing.jit(pure.step, static_argnums=(4,)))
 
 
 class Config(NamedTuple):
@@ -105,11 +106,13 @@ class Pool:
         self.send(action, env_id)
         return self.recv()
 
+    @marking
     def render(self, env_ids: Any = 0) -> Any:
         """A uint8 RGB picture of each lane in `env_ids`, stacked."""
         ids = self._as_ids(env_ids)
         return np.array(self._render(jax.tree.map(lambda x: x[ids], self._lanes.state), 1))
 
+    @marking
     def xla(self) -> tuple[Handle, Callable[..., Any], Callable[..., Any], Callable[..., Any]]:
         """`(handle, recv, send, step)`, all pure. The handle is a copy of the pool as it is now.
 

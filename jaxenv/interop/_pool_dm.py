@@ -53,7 +53,7 @@ class DmPool(Pool, dm_env.Environment):
     def _present(self, report: Report) -> Any:
         has_moved, is_last = report.info["elapsed_step"] > 0, report.terminated | report.truncated
         return dm_env.TimeStep(
-            has_moved.astype(np.int32) + is_last,  # FIRST, MID and LAST are 0, 1 and 2
+            has_moved.astype(np.int32) + is_last.astype(np.int32),  # FIRST, MID and LAST are 0, 1 and 2
             report.reward,
             (~report.terminated).astype(np.float32),
             self._observation(report.obs, report.info),

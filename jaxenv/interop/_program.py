@@ -12,6 +12,7 @@ from jax import Array
 from jax.experimental import checkify
 
 from jaxenv import _signatures, _tracing, _trees
+from jaxenv._strictness import marking
 from jaxenv.env import Env
 from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._checked import is_checked
@@ -39,10 +40,12 @@ class Program:
         self._is_small = lanes > 0 and lanes * _trees.size_in_bytes(self.lane_types()) < _WORTH_THREADS
         self._compiled: Any = None
 
+    @marking
     def lane_types(self) -> tuple[Any, TimeStep]:
         """The shapes and dtypes of one lane's state and timestep."""
         return jax.eval_shape(lambda: _reset(self._arguments[1]))
 
+    @marking
     def __call__(self, *arguments: Any) -> Any:
         refuse_fork()
         if self._compiled is None:

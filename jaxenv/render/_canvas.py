@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from jaxenv._fusion import computed_once
 from jaxenv._messages import as_count, describe
-from jaxenv._promotion import standard_promotion_in_methods
+from jaxenv._strictness import lenient_methods
 from jaxenv._trees import is_concrete, numpy_for
 from jaxenv.render import _distances
 from jaxenv.render._colors import PALETTE, Color, as_packed, blend, unpack
@@ -23,7 +23,7 @@ _MAX_SIDE = 4096
 Pair = Sequence[ArrayLike] | ArrayLike
 
 
-@standard_promotion_in_methods
+@lenient_methods
 class Canvas:
     """A picture of `width` by `height` pixels. Each method returns a new canvas, and `image` the pixels.
 

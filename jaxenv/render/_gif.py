@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxenv._files import write_atomically
 from jaxenv._messages import as_count, describe
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 from jaxenv.env import Env, _require_env
 from jaxenv.render._encoding import CLEAR, encode
 from jaxenv.render._paths import PathLike, as_destination
@@ -43,7 +43,7 @@ class Gif:
         return f'<img alt="A rollout" src="data:image/gif;base64,{base64.b64encode(self.data).decode()}">'
 
 
-@standard_promotion
+@lenient
 def gif(
     env: Env,
     states: Any,

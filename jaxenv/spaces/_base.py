@@ -15,7 +15,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import _axes
 from jaxenv._messages import describe
-from jaxenv._promotion import standard_promotion_in_methods
+from jaxenv._strictness import lenient_methods
 from jaxenv._trees import is_concrete, numpy_for
 
 
@@ -28,7 +28,7 @@ class Usage(NamedTuple):
     capacity: int
 
 
-@standard_promotion_in_methods
+@lenient_methods
 class Space(abc.ABC):
     """A set of values with one structure, shape and dtype.
 
@@ -37,7 +37,7 @@ class Space(abc.ABC):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        standard_promotion_in_methods(cls)
+        lenient_methods(cls)
 
     @property
     @abc.abstractmethod

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 
 
 class SequenceValue(NamedTuple):
@@ -80,7 +80,7 @@ def capacity_of(entries: Any, count: Any) -> int:
     return jax.tree.leaves(entries)[0].shape[jnp.ndim(count)]
 
 
-@standard_promotion
+@lenient
 def in_use(entries: Any, count: Any) -> Array:
     return jnp.arange(capacity_of(entries, count), dtype=jnp.int32) < jnp.asarray(count)[..., None]
 

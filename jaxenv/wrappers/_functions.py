@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import jax
 
 from jaxenv._messages import describe
+from jaxenv._strictness import users_code
 
 
 @dataclasses.dataclass(frozen=True)
@@ -15,6 +16,7 @@ class _Function:
 
     runs_users_code: ClassVar[bool] = True
 
+    @users_code
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments)
 

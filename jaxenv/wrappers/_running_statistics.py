@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import _axes
+from jaxenv._strictness import lenient
 
 # The weight of the starting guess, a mean of 0 and a variance of 1, as in Gymnasium.
 _PRIOR_COUNT = 1e-4
@@ -21,6 +22,7 @@ class Statistics(NamedTuple):
     var: Any  # likewise
     count: Array  # type: ignore[assignment]  # float32 (): the values seen
 
+    @lenient
     def normalize(self, value: Any, epsilon: Any = 1e-8) -> Any:
         """`value`, with any batch axes, shifted and scaled to a mean of 0 and a variance of 1."""
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxenv._promotion import standard_promotion
+from jaxenv._strictness import lenient
 
 # `filled_in` serves this share of a batch at a time, but no fewer lanes than are worth starting a loop for.
 _SHARE, _FEWEST = 1 / 6, 48
@@ -22,7 +22,7 @@ def jointly(function: Callable[..., Any]) -> Callable[..., Any]:
     of_lanes = jax.custom_batching.custom_vmap(function)
 
     @of_lanes.def_vmap
-    @standard_promotion
+    @lenient
     def merged(size: int, batched: Any, *arguments: Any) -> Any:
         def merge(leaf: Array, is_batched: bool) -> Array:
             leaf = leaf if is_batched else jnp.broadcast_to(leaf, (size, *leaf.shape))
