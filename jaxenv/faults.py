@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._strictness import marking
+from jaxenv._strictness import lenient, marking
 from jaxenv._trees import is_concrete
 
-__all__ = ["Fault", "FaultError", "First", "first", "marked", "of"]
+__all__ = ["Fault", "FaultError", "First", "first", "lenient", "marked", "of"]
 
 _QUIET_NAN = 0x7FC00000
 _MARK_SHIFT = 16  # in the top of the mantissa, which a cast to float64 and back keeps

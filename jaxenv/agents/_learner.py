@@ -15,7 +15,6 @@ from jax.tree_util import Partial
 
 import jaxenv
 from jaxenv import faults, random, spaces, wrappers
-from jaxenv._strictness import lenient, lenient_methods
 
 from . import _compiling, _metrics, _settings
 from ._networks import forget, is_picture, parts, unroll
@@ -42,7 +41,6 @@ class TrainState(NamedTuple):
     updates: Array  # int32 (): updates so far
 
 
-@lenient_methods
 class Learner(struct.PyTreeNode):
     env: jaxenv.Env
     total_steps: int = static(200_000)  # over all lanes; rounded down to whole updates
@@ -94,6 +92,7 @@ class Learner(struct.PyTreeNode):
         _settings.refuse_unknown(cls, given, args[0] if args else settings.get("env"))
         return super().__new__(cls)
 
+    @faults.lenient
     def __post_init__(self) -> None:
         object.__setattr__(self, "_kind", type(self))
         _settings.check(self)
@@ -111,6 +110,7 @@ class Learner(struct.PyTreeNode):
     def num_updates(self) -> int:
         return self.total_steps // (self.num_envs * self.num_steps)
 
+    @faults.lenient
     def train(self, key: Array, progress: bool = False) -> tuple[TrainState, Metrics]:
         """The whole run as one compiled function: the last state, and the metrics of every update."""
         _settings.check_key(key, "train(key)")
@@ -119,11 +119,13 @@ class Learner(struct.PyTreeNode):
         fault.check()
         return state, metrics
 
+    @faults.lenient
     def init(self, key: Array) -> TrainState:
         _settings.check_key(key, "init(key)")
         _settings.check_for_training(self)
         return _compiling.run(Learner._init, self, key)
 
+    @faults.lenient
     def update(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """One rollout of `num_steps` steps in every lane, and the gradient steps on it."""
         _settings.check_state(self, state, lambda state: state._replace(key=None))
@@ -131,11 +133,13 @@ class Learner(struct.PyTreeNode):
         fault.check()
         return after, metrics
 
+    @faults.lenient
     def policy(self, state: TrainState, greedy: bool = True) -> Partial:
         """A policy for `rollout` and `evaluate`, on `env`'s own observations."""
         _settings.check_state(self, state, _learned)
         return Partial(_act_greedily if greedy else _act_as_in_training, self, **_learned(state))
 
+    @faults.lenient
     def initial_carry(self, batch_shape: int | Sequence[int]) -> Any:
         """The `carry` that the policy starts from: a blank memory if `recurrent`, else None."""
         shape = (batch_shape,) if isinstance(batch_shape, int) else batch_shape
@@ -145,6 +149,7 @@ class Learner(struct.PyTreeNode):
 
         return by_team(blank, self._teams) if self.recurrent else None
 
+    @faults.lenient
     def evaluate(
         self, state: TrainState, key: Array, num_episodes: int, *, greedy: bool = True, **options: Any
     ) -> jaxenv.Evaluation:
@@ -300,7 +305,7 @@ def _learned(state: TrainState) -> dict[str, Any]:
     return {"params": state.params, "statistics": state.env_state.statistics if normalizes else None}
 
 
-@lenient
+@faults.lenient
 def _act(
     greedy: bool, learner: Learner, key: Array, obs: Any, memory: Any = None, *, params: Any, statistics: Any
 ) -> Any:
