@@ -159,10 +159,10 @@ def _hear(lanes: AsyncLanes, state: AsyncState) -> AsyncState:
     env_id = step.view.info["env_id"]
     last, was_starting = jax.tree.map(lambda leaf: leaf[env_id], (state.reports, state.is_starting))
     nothing = no_totals(len(env_id))
-    totals = last.info["episode_return"], last.info["episode_length"]
-    totals = _trees.select(last.done, nothing, totals)
+    so_far = last.info["episode_return"], last.info["episode_length"]
+    total, length = _trees.select(last.done, nothing, so_far)
     started = _trees.select(last.done, last._replace(obs=step.view.obs), at_rest(step.view, *nothing))
-    newest = _trees.select(was_starting, started, report(step, *totals, state.fault[env_id]))
+    newest = _trees.select(was_starting, started, report(step, total, length, state.fault[env_id]))
     has_ended = newest.done & ~was_starting
 
     def start_again() -> tuple[Array, Array]:

@@ -90,7 +90,7 @@ def _cylinder(model: Any, data: Any, contact: Any, applies: Array) -> Any:
 
 
 def _across(normal: Array, vectors: ArrayLike) -> Array:
-    return vectors - normal * (normal * vectors).sum(1, keepdims=True)
+    return jnp.asarray(vectors) - normal * (normal * vectors).sum(1, keepdims=True)
 
 
 def _direction(vectors: Array, otherwise: ArrayLike) -> Array:
