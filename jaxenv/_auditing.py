@@ -83,7 +83,7 @@ def of_capacities(env: "Env", before: Any, after: Any, outcome: Outcome) -> Any:
         is_cut = _overflows(space, env.observe(after)) & ~outcome.terminated
         found += [_overflows(space, env.observe(before)), is_cut]
     if isinstance(info_space := env.info_space, Dict) and has_capacity(info_space):
-        info = {**env.info(after), **outcome.info}
+        info = _trees.strengthen({**env.info(after), **outcome.info}, "info")
         found += [_overflows(part, info[name]) for name, part in info_space.items() if name in info]
     return where(_any(found), Fault.OVERFLOW)
 
