@@ -33,15 +33,15 @@ def with_doubts(policy: Callable[..., tuple[Any, Any]], *inputs: Any) -> tuple[A
 
 class _Evaluation:
     def __init__(self) -> None:
-        # Whether a weight is NaN. Without that, a comparison with NaN may be meant: "no value yet".
-        self._has_nan_weight: Array | None = None
+        # Whether a weight is not finite. Without that, a comparison with NaN may be meant: "no value yet".
+        self._has_bad_weight: Array | None = None
         self._nan_scores: list[Array] = []  # for each `argmax` or `argmin`, where it met NaN
 
     def run(self, traced: core.ClosedJaxpr, inputs: Sequence[_Pair]) -> list[_Pair]:
         jaxpr, weights = traced.jaxpr, [(const, None) for const in traced.consts]
         for weight in filter(_is_float, traced.consts):
-            found = jnp.isnan(weight).any()
-            self._has_nan_weight = found if self._has_nan_weight is None else self._has_nan_weight | found
+            found = ~jnp.isfinite(weight).all()
+            self._has_bad_weight = found if self._has_bad_weight is None else self._has_bad_weight | found
         known = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*weights, *inputs), strict=True))
 
         def read(atom: Any) -> _Pair:
@@ -56,7 +56,7 @@ class _Evaluation:
         if rival is None:
             return None
         # Two computations of the same floats may round differently, so a difference alone proves nothing.
-        met_nan = jnp.bool_(False) if self._has_nan_weight is None else self._has_nan_weight
+        met_nan = jnp.bool_(False) if self._has_bad_weight is None else self._has_bad_weight
         for flags in self._nan_scores:
             lanes = int(flags.ndim > 0 and flags.shape[:1] == jnp.shape(value)[:1])  # so none communicate
             in_lane = flags.any(tuple(range(lanes, flags.ndim)))
@@ -88,12 +88,12 @@ class _Evaluation:
         if equation.primitive.name in ("argmax", "argmin"):
             self._nan_scores.append(jnp.isnan(floats[0]).any(equation.params["axes"]))
             return self._nan_scores[-1]
-        if self._has_nan_weight is None:
+        if self._has_bad_weight is None:
             return None
         found = jnp.bool_(False)
         for flags in map(jnp.isnan, floats):
             found = found | (flags if flags.shape == result.shape else flags.any())
-        return found & self._has_nan_weight
+        return found & self._has_bad_weight
 
 
 def _changed(value: Array, flags: Array) -> Array:

@@ -40,7 +40,7 @@ def of_env(env: Env, may_differentiate: bool = False) -> Hashable:
         return structure
     while type(env) in _TRANSPARENT:
         env = vars(env)["env"]
-    traced, shapes = _tracing.trace(_stream if env._is_stream else _episode, env)
+    traced, shapes = _tracing.trace(_stream if env._is_stream else _episode, env, again=True)
     has_rules = may_differentiate and _signatures.Signature(traced.jaxpr).has_rules
     return (
         _outline(structure),

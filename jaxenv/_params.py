@@ -30,6 +30,7 @@ class Rule:
     above: float | None = None
     at_least: float | None = None
     at_most: float | None = None
+    below: float | None = None
     choices: tuple[Any, ...] | None = None
 
 
@@ -54,9 +55,10 @@ def param(
     above: float | None = None,
     at_least: float | None = None,
     at_most: float | None = None,
+    below: float | None = None,
 ) -> Any:
     """Declares a traced parameter, as a plain default does, whose value must be finite and within limits."""
-    return declare(default, Rule(finite=True, above=above, at_least=at_least, at_most=at_most))
+    return declare(default, Rule(finite=True, above=above, at_least=at_least, at_most=at_most, below=below))
 
 
 def declare(default: Any, rule: Rule) -> Any:
@@ -213,5 +215,6 @@ def _limits(rule: Rule) -> list[tuple[str, float, Callable[..., Any]]]:
         ("above", rule.above, operator.gt),
         ("at least", rule.at_least, operator.ge),
         ("at most", rule.at_most, operator.le),
+        ("below", rule.below, operator.lt),
     )
     return [(words, limit, holds) for words, limit, holds in limits if limit is not None]

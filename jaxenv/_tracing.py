@@ -7,6 +7,7 @@ attribute has changed. Here users' code is traced on every call, and a program i
 import dataclasses
 import enum
 import functools
+import os
 from collections.abc import Callable, Hashable
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from jaxenv.env import Env
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_OUR_FOLDER = os.path.join(os.path.dirname(__file__), "")
+_CACHE_KEY = jax.make_user_context()  # part of the key of each of JAX's caches
 _PLAIN = (
     type(None),
     int,
@@ -65,9 +68,36 @@ class Traced:
         return results.unflatten(jax.core.eval_jaxpr(jaxpr, self.consts, *jax.tree.leaves(arguments)))
 
 
-def trace(function: Callable[..., Any], *arguments: Any) -> tuple[core.ClosedJaxpr, Any]:
-    """The jaxpr of `function` and the types of its result. A new lambda keeps JAX from using an old trace."""
-    return jax.make_jaxpr(lambda *arguments: function(*arguments), return_shape=True)(*arguments)
+def trace(function: Callable[..., Any], *arguments: Any, again: bool = False) -> tuple[core.ClosedJaxpr, Any]:
+    """The jaxpr of `function` and the types of its result. With `again`, later traces will match it too."""
+
+    def traced() -> tuple[core.ClosedJaxpr, Any]:  # a new lambda keeps JAX from using an old trace
+        return jax.make_jaxpr(lambda *arguments: function(*arguments), return_shape=True)(*arguments)
+
+    usual = traced()
+    if not _has_users_body(usual[0].jaxpr):
+        return usual
+    with _CACHE_KEY(object()):
+        fresh = traced()
+    if again and _contents(usual[0]) != _contents(fresh[0]):
+        jax.clear_caches()  # the only way to make JAX forget a body
+    return fresh
+
+
+def _has_users_body(jaxpr: core.Jaxpr) -> bool:
+    """Whether a loop, branch or checkpoint runs a user's function, whose first trace JAX keeps."""
+    for equation in jaxpr.eqns:
+        if equation.primitive.name in ("scan", "while", "cond", "checkpoint", "remat2", "shard_map"):
+            for part in jax.tree.leaves(equation.params):
+                if not isinstance(body := getattr(part, "jaxpr", part), core.Jaxpr):
+                    continue
+                if not (body.debug_info.func_filename or "").startswith(_OUR_FOLDER) or _has_users_body(body):
+                    return True
+    return False
+
+
+def _contents(traced: core.ClosedJaxpr) -> Hashable:
+    return _signatures.of_value([traced.jaxpr, *filter(is_concrete, traced.consts)])
 
 
 def is_staging() -> bool:

@@ -229,6 +229,21 @@ def test_an_opponents_broken_move_is_no_win(opponent):
         jaxenv.evaluate(env, None, key(), 8, max_steps=5)
 
 
+def test_a_wrappers_drawn_parameter_has_limits_too():
+    sticky = wrappers.StickyAction(Clock(), 0.5)
+    env = wrappers.DomainRandomization(
+        sticky, lambda key: {"repeat_action_probability": 1 + jax.random.uniform(key)}
+    )
+    with pytest.raises(FaultError, match="parameter"):
+        jaxenv.evaluate(env, None, key(), 1)
+
+
+def test_a_threshold_on_infinite_weights_is_a_fault():
+    weights = jnp.array([jnp.inf, -jnp.inf, 0, 0])
+    with pytest.raises(FaultError, match="NaN"):
+        jaxenv.evaluate(Clock(), lambda key, obs: jnp.int32(obs @ weights > 0), key(), 1)
+
+
 def test_a_drawn_parameter_outside_its_limits_is_a_fault():
     def draw(key):
         return {"masspole": jax.random.uniform(key, minval=-0.1, maxval=0.3)}

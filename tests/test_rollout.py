@@ -226,7 +226,7 @@ def test_rollout_nests_in_jit_vmap_and_grad():
 
 
 def test_an_action_is_recorded_as_the_policy_gave_it():
-    steps = rollout(ENV, Partial(constant, 9), key(), 2).trajectory
+    steps = jax.jit(lambda: rollout(ENV, Partial(constant, 9), key(), 2).trajectory)()  # where none raises
     assert (steps.action == 9).all()
     assert (steps.info["action"] == 2).all()
 

@@ -107,7 +107,7 @@ def test_discount_and_episode_return_are_shaped_like_a_reward_for_each_agent(sha
 def test_episode_totals_match_a_plain_loop(shape):
     steps = recording(shape)[3]
     assert type(steps.info) is dict
-    assert set(steps.info) == {"action", "time_left", "episode_return", "episode_length"}
+    assert set(steps.info) == {"action", "time_left", "episode_return", "episode_length", "step_fault"}
     for lane in np.ndindex(shape):
         rewards = []
         for step in range(STEPS):

@@ -56,8 +56,30 @@ def in_a_branch_of_a_loop():
     return lambda: jax.lax.fori_loop(0, 1, lambda *given: body(*given), 0), change
 
 
+def in_a_body_that_jax_keeps(call):
+    def kept():
+        read, change = in_a_deque()
+
+        def body(total, *_):
+            return total + read()
+
+        return functools.partial(call(body), 0), change
+
+    return kept
+
+
+IN_BODIES = {
+    "cond": lambda body: functools.partial(jax.lax.cond, True, body, body),
+    "checkpoint": jax.checkpoint,
+    "fori_loop": lambda body: functools.partial(jax.lax.fori_loop, 0, 1, body),
+    "scan": lambda body: lambda x, step=lambda x, _: (body(x), None): jax.lax.scan(step, x, length=1)[0],
+}
+
+
 @pytest.mark.parametrize(
-    "kept", [in_a_class, in_a_deque, in_a_module, in_an_array_changed_in_place, in_a_branch_of_a_loop]
+    "kept",
+    [in_a_class, in_a_deque, in_a_module, in_an_array_changed_in_place, in_a_branch_of_a_loop]
+    + [pytest.param(in_a_body_that_jax_keeps(call), id=name) for name, call in IN_BODIES.items()],
 )
 def test_a_policy_sees_a_change_wherever_it_is_kept(kept):
     read, change = kept()
@@ -152,3 +174,19 @@ def test_a_changed_derivative_rule_is_never_stale():
     assert gradient() == 1
     slopes.append(5.0)
     assert gradient() == 5
+
+
+def test_a_change_in_the_body_of_an_environments_loop_is_seen(monkeypatch):
+    def substep(total, _):
+        return total + SCALE, None
+
+    class Looping(Clock):
+        def transition(self, key, state, action):
+            return state, jaxenv.Outcome(jax.lax.scan(substep, 0.0, length=4)[0], True)
+
+    assert jaxenv.evaluate(Looping(), None, key(), 1).returns == 4
+    with compilations() as compiled:
+        jaxenv.evaluate(Looping(), None, key(), 1)
+    assert not compiled
+    monkeypatch.setattr(sys.modules[__name__], "SCALE", 2.0)
+    assert jaxenv.evaluate(Looping(), None, key(), 1).returns == 8

@@ -129,11 +129,12 @@ def _begin(
     run = _runs.Run(agent, state, _runs.blank_metrics(agent, state, 0))
     for path in taken:  # now, and not after hours of training
         require_replaceable(path)
-    if overwrite:
-        _folder.discard(replacement, names)
-    if taken:
+    if taken:  # an unfinished replacement's checkpoint stays until this run saves its own
+        (replacement / _playing.GIF).unlink(missing_ok=True)
         return replacement, run
     _runs.save_run(folder / _runs.CHECKPOINT, run, recipe)
+    if overwrite:
+        _folder.discard(replacement, names)
     return folder, run
 
 
@@ -174,7 +175,7 @@ def _go_on(
             _save(folder, run, state, rows, recipe)
         raise
     except jaxenv.faults.FaultError as error:
-        raise ValueError(f"training stopped: {error} To start anew, add --overwrite.") from None
+        raise ValueError(f"training stopped: {error}") from None
     finally:
         bar.close()
     return _save(folder, run, state, rows, recipe)

@@ -60,6 +60,8 @@ class _TracedLimit(TimeLimit):
     def __post_init__(self) -> None:
         super().__post_init__()
         if _trees.is_concrete(wanted := self.max_steps_in_episode):
+            if np.min(wanted) < 1:
+                raise ValueError(f"max_steps_in_episode must be at least 1, got {wanted!s}")
             self._refuse_void("max_steps_in_episode", int(np.max(wanted)))
 
     def transition(self, key: Array, state: TimeLimitState, action: Any) -> tuple[TimeLimitState, Outcome]:
@@ -121,7 +123,7 @@ class GymnaxEnv(environment.Environment):
 
     @marking
     def step(self, key: Array, state: EnvState, action: Any, params: Any = None) -> tuple[Any, ...]:
-        return _step(self._env, key, state, action, self._checked(params), *self._options)
+        return _step(self._with(params), key, state, action, *self._options)
 
     def reset_env(self, key: Array, params: Any) -> tuple[Any, EnvState]:
         return self.reset(key, params)
@@ -167,17 +169,10 @@ def _reset(env: Env, key: Array) -> tuple[Any, EnvState]:
     return timestep.obs, EnvState(jnp.int32(0), state)
 
 
-@functools.partial(_tracing.jit, static_argnums=(5, 6))
+@functools.partial(_tracing.jit, static_argnums=(4, 5))
 def _step(
-    env: Env,
-    key: Array,
-    state: EnvState,
-    action: Any,
-    params: dict[str, Any],
-    six_values: bool,
-    gradients: bool,
+    env: Env, key: Array, state: EnvState, action: Any, six_values: bool, gradients: bool
 ) -> tuple[Any, ...]:
-    env = env.with_params(**params)
     inner, timestep = AutoReset(env).step(key, state.inner, _shaped(env, action))
     obs, final_obs = timestep.obs, timestep.final_obs
     if not gradients:  # gymnax stops them at what a step gives, and not at what a reset gives

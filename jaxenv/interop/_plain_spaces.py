@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxenv import _trees
 from jaxenv._params import static
 from jaxenv.env import Env
 from jaxenv.spaces import Box, Dict, Discrete, Graph, Sequence, Space
@@ -39,7 +40,7 @@ class _Plain(EpisodeWrapper):
         return map_values(convert, self.env.observation_space, self.env.observe(state.inner))
 
     def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
-        convert = _from_fields if self.padded else functools.partial(_flattened, undo=True)
+        convert = _admitted if self.padded else functools.partial(_flattened, undo=True)
         return super().transition(key, state, map_values(convert, self.env.action_space, action))
 
 
@@ -82,6 +83,14 @@ def _from_fields(space: Space, x: Any) -> Any:
     if not isinstance(space, PaddedSpace):
         return x
     return space._packed(map_values(_from_fields, space._arrays, x))
+
+
+def _admitted(space: Space, x: Any) -> Any:
+    """Any value of the fields' space is valid, though that cannot tie a sender to the number of nodes."""
+    if not isinstance(space, PaddedSpace):
+        return x
+    value = space._conform(_from_fields(space, x), "action")
+    return _trees.select(_fields_space(space).contains(x), space._clip(value), value)
 
 
 def _is_one_feature(space: Space) -> bool:

@@ -18,7 +18,7 @@ from jaxenv.interop._plain_values import from_plain
 from jaxenv.interop._pool_handle import Handle
 from jaxenv.interop._program import Program
 from jaxenv.interop._raising import Steps
-from jaxenv.interop._turns import RESTART, WAIT, Report
+from jaxenv.interop._turns import RESTART, STEP, WAIT, Report
 from jaxenv.spaces import Space
 from jaxenv.wrappers import EpisodeStats
 
@@ -178,7 +178,7 @@ class Pool:
             action = jax.tree.map(lambda leaf: leaf.take(rows, 0, mode="clip"), self._action)
             self._lanes, report, fault = self._serve(self._lanes, rows, orders, action)
         try:
-            if (self._orders[ids] != RESTART).any():  # a reset is no step
+            if (self._orders[ids] == STEP).any():  # a reset is no step
                 self._steps.count(fault, ids)
         except FaultError:  # the lanes are as they were, and take new actions
             self._queue, self._is_free[ids] = self._queue[len(ids) :], True

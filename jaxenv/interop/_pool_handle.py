@@ -77,7 +77,7 @@ def send(env: Env, handle: Handle, action: Any, env_id: Any) -> Handle:
     ids = jnp.arange(size) if env_id is None else as_ids(env_id, size)
     action = from_plain(env.action_space.expand(len(ids)), action, "action")
     is_known = (ids >= 0) & (ids < size)
-    checkify.debug_check(is_known.all(), "send got an env_id that no lane has")
+    checkify.debug_check(jnp.all(is_known), "send got an env_id that no lane has")
     ids, count = jnp.where(is_known, ids, size).astype(jnp.int32), is_known.sum(dtype=jnp.int32)
     places = (handle.head + handle.pending + jnp.cumsum(is_known, dtype=jnp.int32) - 1) % size
     # The oldest give way in a full queue. So a handle from before the host's reset passes over the first

@@ -21,7 +21,8 @@ def own_key(wrapper: Env, key: Array) -> Array:
 def salt(wrapper: Env) -> np.uint32:
     """Sets a wrapper's keys apart from its twin's, where a user's environment holds a wrapped one.
 
-    The holder may hand its own key on. No built-in environment holds another, so theirs is 0.
+    The holder may hand its own key on. No built-in environment holds another, so theirs is 0. A subclass
+    that keeps its parent's `transition` keeps its draws.
     """
-    kind = type(wrapper.unwrapped)
+    kind = next(kind for kind in type(wrapper.unwrapped).__mro__ if "transition" in vars(kind))
     return np.uint32(0 if kind.__module__.startswith("jaxenv.") else zlib.crc32(kind.__name__.encode()))

@@ -9,7 +9,6 @@ from jaxenv import _trees, random
 from jaxenv._fusion import computed_once
 from jaxenv._messages import as_count
 from jaxenv._params import param, static
-from jaxenv._trees import is_concrete
 from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._keys import own_key
@@ -32,14 +31,12 @@ class StickyAction(EpisodeWrapper):
     once the `action_mask` forbids it.
     """
 
-    repeat_action_probability: float = param(at_least=0)
+    repeat_action_probability: float = param(at_least=0, below=1)
     repeat_action_duration: int | tuple[int, int] = static(1)
 
     def __post_init__(self) -> None:
         refuse_turns(self, "repeat one player's move for the next")
-        name, probability = type(self).__name__, self.repeat_action_probability
-        if is_concrete(probability) and probability >= 1:
-            raise ValueError(f"{name}.repeat_action_probability must be below 1, got {probability!s}")
+        name = type(self).__name__
         durations = [as_count(f"{name}.repeat_action_duration", steps) for steps in self._durations]
         if len(durations) != 2 or durations[0] > durations[1]:
             raise ValueError(

@@ -17,9 +17,9 @@ def refuse_turns(wrapper: Wrapper, harm: str) -> None:
 
 def _takes_turns(env: Env) -> bool:
     # An observation wrapper may hide the mover. A wrapper that plays the other seats leaves a single reward.
-    for layer in env._layers():
-        if isinstance(rewards := layer.reward_space, Box) and rewards.shape == ():
-            return False
+    layers = list(env._layers())
+    for depth, layer in enumerate(layers):
         if isinstance(space := layer.observation_space, Dict) and "current_player" in space:
-            return True
+            rewards = (outer.reward_space for outer in layers[: depth + 1])
+            return not any(isinstance(reward, Box) and reward.shape == () for reward in rewards)
     return False

@@ -215,6 +215,7 @@ def test_an_interrupted_overwrite_resumes_and_only_then_replaces(unbroken, tmp_p
     with monkeypatch.context() as patch:
         patch.setattr(jaxenv.ProgressBar, "update", interrupt)
         assert main([*TRAIN, "--out", str(tmp_path), "--overwrite"]) == 130
+    assert main([*TRAIN, "--out", str(tmp_path), "--set", "learning_rate=1e38", "--overwrite"]) == 2
     assert contents(tmp_path) == old
     assert run(*TRAIN, "--out", tmp_path)["resumed_from"] == 7 * 512
     assert contents(tmp_path) == contents(unbroken[0]) != old

@@ -11,7 +11,7 @@ import pytest
 import jaxenv
 from jaxenv import interop, wrappers
 from jaxenv.agents import PPO
-from tests.support import key, sharding_of
+from tests.support import compilations, key, sharding_of
 
 ACTIONS = np.zeros(8, np.int32)
 SOURCES = [interop.from_gymnasium, pytest.param(interop.from_envpool, marks=pytest.mark.slow)]
@@ -199,18 +199,16 @@ def test_what_needs_a_pure_environment_is_refused(env, call, message):
 
 
 def test_rollout_goes_on_from_a_state_with_one_program(env):
-    traces = []
-
     def policy(key, obs):
-        traces.append(1)
         return jnp.int32(obs[:, 2] + obs[:, 3] > 0)
 
     runs = [jaxenv.rollout(env, policy, key(), 5)]
-    for _ in range(2):
+    runs.append(jaxenv.rollout(env, policy, key(), 5, state=runs[-1].state))
+    with compilations() as compiled:
         runs.append(jaxenv.rollout(env, policy, key(), 5, state=runs[-1].state))
     np.testing.assert_array_equal(runs[2].trajectory.obs[0], runs[1].timestep.obs)
     np.testing.assert_array_equal(runs[2].timestep.info["episode_length"], 15)
-    assert len(traces) == 2
+    assert not compiled
 
 
 def test_a_gradient_passes_by_the_environment(env):

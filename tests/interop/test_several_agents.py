@@ -7,6 +7,7 @@ import pytest
 
 import jaxenv
 from jaxenv import interop, wrappers
+from jaxenv.faults import FaultError
 from tests.support import key
 
 pytestmark = pytest.mark.earlier_generator
@@ -30,7 +31,10 @@ def test_gymnasium_refuses_them_and_names_the_ways_that_work(id):
 def test_gymnasium_takes_a_game_against_an_opponent():
     env = interop.to_gymnasium(wrappers.AgainstOpponent(jaxenv.make(GAME)))
     env.reset(seed=0)
-    assert env.step(9)[1:3] == (-1, True)
+    with pytest.raises(FaultError, match="out of range"):
+        env.step(9)
+    env.step(4)
+    assert env.step(4)[1:3] == (-1, True)
 
 
 @each_kind

@@ -223,3 +223,11 @@ def test_a_limit_beyond_the_tasks_own_is_refused():
     env, params = to_gymnax("MiniGrid-Empty-5x5-v0", view="image")
     with pytest.raises(ValueError, match=r"max_steps_in_episode=101 would have no effect.* max_steps="):
         env.reset(jax.random.key(0), params.replace(max_steps_in_episode=101))
+
+
+@pytest.mark.parametrize("changed", [{"masspole": -1.0}, {"max_steps_in_episode": 0}])
+def test_a_step_refuses_an_impossible_parameter(changed):
+    env, params = interop.to_gymnax("CartPole-v1")
+    state = env.reset(key(), params)[1]
+    with pytest.raises(ValueError, match=f"{next(iter(changed))} must be"):
+        env.step(key(), state, 0, params.replace(**changed))

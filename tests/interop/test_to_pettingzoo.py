@@ -154,7 +154,9 @@ def test_a_game_gives_the_environments_values():
             legal = timestep.obs["action_mask"] & (seat == timestep.obs["current_player"])
             assert_array_equal(env.observe(name)["action_mask"], np.int8(legal), strict=True)
     assert play(env, [0, 3, 1, 4, 2])[-2:] == [(0, 1, True, False), (1, -1, True, False)]
-    assert play(env, [0, 0])[-2:] == play(env, [0, 9])[-2:] == [(0, 1, True, False), (1, -1, True, False)]
+    assert play(env, [0, 0])[-2:] == [(0, 1, True, False), (1, -1, True, False)]
+    with pytest.raises(jaxenv.faults.FaultError, match="out of range"):
+        play(env, [0, 9])
 
 
 def test_a_player_who_drops_out_leaves_first_and_a_time_limit_ends_a_game():

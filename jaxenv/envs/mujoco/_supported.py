@@ -95,7 +95,9 @@ def _unknown_xml(element: ElementTree.Element, parent: str) -> Iterator[str]:
         yield from (f"<{each.tag}>" for each in [element, *element[:1]])
         return
     for name, value in element.attrib.items():
-        if name not in f"{known} {_LABELS}".split():
+        if (element.tag, name) == ("general", "body"):
+            yield "<adhesion>"
+        elif name not in f"{known} {_LABELS}".split():
             yield f"{name} in <{element.tag}>"
         elif name in ("stiffness", "damping") and len(value.split()) > 1:
             yield f"polynomial {name} in <{element.tag}>"

@@ -233,9 +233,14 @@ def test_a_reset_runs_no_dynamics(id):
 
 
 def test_auto_reset_adds_no_dynamics_to_a_step():
+    def count(jaxpr):
+        parts = [part for equation in jaxpr.eqns for part in jax.tree.leaves(equation.params)]
+        inner = sum(count(part) for part in parts if hasattr(part, "eqns"))
+        return inner + sum(equation.primitive.name == "cholesky" for equation in jaxpr.eqns)
+
     def factorisations(env, action):
         state = jax.eval_shape(env.reset, key())[0]
-        return str(jax.make_jaxpr(env.step)(key(), state, action)).count("cholesky")
+        return count(jax.make_jaxpr(env.step)(key(), state, action))
 
     alone = factorisations(jaxenv.make("InvertedPendulum-v5"), np.zeros(1, np.float32))
     assert (
