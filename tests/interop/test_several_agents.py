@@ -30,11 +30,11 @@ def test_gymnasium_refuses_them_and_names_the_ways_that_work(id):
 
 def test_gymnasium_takes_a_game_against_an_opponent():
     env = interop.to_gymnasium(wrappers.AgainstOpponent(jaxenv.make(GAME)))
-    env.reset(seed=0)
+    free = env.reset(seed=0)[0]["action_mask"].argmax()
     with pytest.raises(FaultError, match="out of range"):
         env.step(9)
-    env.step(4)
-    assert env.step(4)[1:3] == (-1, True)
+    env.step(free)
+    assert env.step(free)[1:3] == (-1, True)
 
 
 @each_kind

@@ -227,7 +227,7 @@ def test_a_limit_beyond_the_tasks_own_is_refused():
 
 @pytest.mark.parametrize("changed", [{"masspole": -1.0}, {"max_steps_in_episode": 0}])
 def test_a_step_refuses_an_impossible_parameter(changed):
-    env, params = interop.to_gymnax("CartPole-v1")
+    env, params = to_gymnax("CartPole-v1")
     state = env.reset(key(), params)[1]
     with pytest.raises(ValueError, match=f"{next(iter(changed))} must be"):
         env.step(key(), state, 0, params.replace(**changed))
