@@ -155,6 +155,11 @@ class PassOrdering(MultiViewEnv):
                 f"a variable in state.{side} must be an earlier result",
             )
 
+    def _fault_in(self, before: Any, action: Any, after: Any, outcome: Outcome) -> Any:
+        if type(self) is PassOrdering:  # its views have room for any program, and are slow to build again
+            return self._fault_in_action(before, action, outcome)
+        return super()._fault_in(before, action, after, outcome)
+
     def render(self, state: PassOrderingState) -> Array:
         return _drawing.picture(_program(state))
 
