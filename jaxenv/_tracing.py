@@ -7,6 +7,7 @@ attribute has changed. Here users' code is traced on every call, and a program i
 import dataclasses
 import enum
 import functools
+import itertools
 import os
 from collections.abc import Callable, Hashable
 from pathlib import PurePath
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OUR_FOLDER = os.path.join(os.path.dirname(__file__), "")
 _CACHE_KEY = jax.make_user_context()  # part of the key of each of JAX's caches
+_fresh_traces = itertools.count(1)
+_MOST_FRESH_TRACES = 1000  # each leaves some 300 kB in those caches
 _PLAIN = (
     type(None),
     int,
@@ -77,10 +80,10 @@ def trace(function: Callable[..., Any], *arguments: Any, again: bool = False) ->
     usual = traced()
     if not _has_users_body(usual[0].jaxpr):
         return usual
-    with _CACHE_KEY(object()):
+    with _CACHE_KEY(number := next(_fresh_traces)):
         fresh = traced()
-    if again and _contents(usual[0]) != _contents(fresh[0]):
-        jax.clear_caches()  # the only way to make JAX forget a body
+    if number % _MOST_FRESH_TRACES == 0 or (again and _contents(usual[0]) != _contents(fresh[0])):
+        jax.clear_caches()  # the only way to make JAX forget a trace
     return fresh
 
 
