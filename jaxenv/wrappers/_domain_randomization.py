@@ -87,7 +87,9 @@ class DomainRandomization(EpisodeWrapper):
 
     def _fault_in(self, before: Any, action: Any, after: Any, outcome: Outcome) -> Any:
         owners = _owners(self.env)
-        rules = {name: _params.rule_of(owners[name].__dataclass_fields__[name]) for name in before.params}
+        # Another library's parameters are no fields, and declare no limits.
+        fields = {name: owners[name].__dataclass_fields__.get(name) for name in before.params}
+        rules = {name: _params.rule_of(field) if field else _params.Rule() for name, field in fields.items()}
         broken = [_params.breaks(rules[name], value) for name, value in before.params.items()]
         return _auditing.where(_auditing.anywhere(broken, None, 0), Fault.PARAMETER)
 

@@ -5,7 +5,7 @@ import numpy as np
 
 import jaxenv
 from jaxenv._acting import random_action
-from jaxenv._threefry import lane_key, reset_key
+from jaxenv._threefry import batch_key, lane_key, reset_key
 from tests.support import key
 
 LANES = 3
@@ -75,7 +75,8 @@ def _keys_by_lane(keys):
 @jax.jit
 def _derive(keys):
     def pair(lane, key):
-        return jax.random.key_data(jax.numpy.stack([lane_key(key, lane), reset_key(lane_key(key, lane))]))
+        own = lane_key(batch_key(key), lane)
+        return jax.random.key_data(jax.numpy.stack([own, reset_key(own, np.uint32(0))]))
 
     return jax.vmap(jax.vmap(pair, (None, 0)), (0, None))(np.arange(LANES, dtype=np.uint32), keys)
 

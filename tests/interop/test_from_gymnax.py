@@ -153,12 +153,13 @@ def test_an_environment_of_the_users_own_has_dicts_and_static_params(gymnax):
     assert steps.info["time"].tolist() == [1, 2, 1]
 
 
-def test_ids_objects_and_pickles_give_equal_environments(gymnax):
+def test_ids_and_pickles_give_equal_environments(gymnax):
     env = jaxenv.make(" Gymnax:swimmer-MISC", num_urchins=3, dt=0.1)
     assert env == from_gymnax("Swimmer-misc", num_urchins=3, dt=0.1) == pickle.loads(pickle.dumps(env))
     assert env != from_gymnax("Swimmer-misc", dt=0.1)
     assert env.observation_space.shape == (12,)
-    assert from_gymnax(*gymnax.make("CartPole-v1")) == from_gymnax(*gymnax.make("CartPole-v1"))
+    theirs = gymnax.make("CartPole-v1")
+    assert from_gymnax(*theirs) != from_gymnax(*theirs)  # an object may have changed in between
     assert jaxenv.make("gymnax:cartpole", max_episode_steps=-1).max_episode_steps is None
     assert not [id for id in jaxenv.list_envs() if ":" in id]
 

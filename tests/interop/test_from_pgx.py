@@ -63,7 +63,9 @@ def test_a_game_is_pgxs_with_the_players_numbered_from_the_first_to_move(pgx):
 def test_a_move_that_is_illegal_or_out_of_range_loses_the_game():
     env = jaxenv.make_vec("pgx:tic_tac_toe", 4)
     moves = jnp.array([[4, 4, 4, 4], [0, 4, 9, -1]])
-    steps = jaxenv.rollout(env, lambda key, obs: moves[obs["current_player"][0]], key(), 2).trajectory
+    play = jax.jit(lambda: jaxenv.rollout(env, lambda key, obs: moves[obs["current_player"][0]], key(), 2))
+    steps = play().trajectory
+    assert (steps.info["step_fault"][1] != 0).tolist() == [False, False, True, True]
     assert steps.terminated[1].tolist() == [False, True, True, True]
     assert steps.reward[1].tolist() == [[0, 0], [1, -1], [1, -1], [1, -1]]
 

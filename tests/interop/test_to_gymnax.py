@@ -183,9 +183,17 @@ def test_gradients_stop_where_gymnax_stops_them_unless_asked_for(gymnax, call):
         np.testing.assert_allclose(through, expected, rtol=1e-4)
 
 
-def test_the_way_back_gives_the_same_episodes(expected):
-    steps = played_by_us(from_gymnax(*to_gymnax(Clock())))
-    assert_same(steps[:5], expected[:5])
+def test_the_way_back_gives_the_same_episodes():
+    def episodes(env):  # reset by hand, since the key of an automatic reset depends on the class
+        def step(state, key):
+            state, timestep = env.step(key, state, key[0] % 3)
+            return env.reset_where(key, state, timestep.done)[0], timestep
+
+        return jax.lax.scan(step, env.reset(KEYS[0])[0], KEYS[1:])[1]
+
+    expected = episodes(wrappers.TimeLimit(Clock(), 4))
+    assert_both_ends(expected)
+    assert_same(episodes(from_gymnax(*to_gymnax(Clock())))[:5], expected[:5])
 
 
 def test_bad_input_is_named(gymnax):

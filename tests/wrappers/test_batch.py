@@ -107,3 +107,23 @@ def test_a_batch_pickled_before_it_had_a_sharding_still_opens():
     old = copy.copy(env)
     del vars(old)["sharding"], vars(old)["axis_name"]
     assert pickle.loads(pickle.dumps(old)) == env
+
+
+def test_a_held_environments_automatic_reset_draws_apart_from_its_holders():
+    held = jaxenv.wrappers.AutoReset(jaxenv.wrappers.TimeLimit(Clock(), 1))
+
+    class Holder(jaxenv.Env):
+        observation_space, action_space = Clock.observation_space, Clock.action_space
+
+        def initial(self, key):
+            return {"held": held.reset(key)[0]}
+
+        def transition(self, key, state, action):
+            return {"held": held.step(key, state["held"], action)[0]}, jaxenv.Outcome(0.0, True)
+
+        def observe(self, state):
+            return held.observe(state["held"])
+
+    env = jaxenv.wrappers.AutoReset(Holder())
+    timestep = jax.jit(lambda key: env.step(key, env.reset(key)[0], 0)[1])(key())
+    assert (timestep.obs[2:] != timestep.final_obs[2:]).all()  # the tags of the two new starts
