@@ -122,7 +122,7 @@ def test_a_held_environments_automatic_reset_draws_apart_from_its_holders():
             return {"held": held.step(key, state["held"], action)[0]}, jaxenv.Outcome(0.0, True)
 
         def observe(self, state):
-            return held.observe(state["held"])
+            return held.env.observe(state["held"])
 
     env = jaxenv.wrappers.AutoReset(Holder())
     timestep = jax.jit(lambda key: env.step(key, env.reset(key)[0], 0)[1])(key())
