@@ -56,8 +56,8 @@ class Signature:
 
 def of_value(value: Any) -> Hashable:
     """The signature of a constant, of an equation's parameter, or of a jaxpr with its constants."""
-    if isinstance(value, core.ClosedJaxpr):
-        return of_value(value.jaxpr), *map(of_value, value.consts)
+    if isinstance(value, core.ClosedJaxpr):  # in newer JAX, every jaxpr is, and is its own `jaxpr`
+        return _remembered(value.jaxpr), *map(of_value, value.consts)
     if isinstance(value, jax.core.Tracer):
         return object()
     if isinstance(value, (core.Jaxpr, jax.Array)):

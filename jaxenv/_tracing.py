@@ -64,7 +64,8 @@ class Traced:
         signature, results = _signatures.Signature(traced.jaxpr), jax.tree.structure(shapes)
         may_differentiate |= not is_concrete(traced.consts)
         rules = _signatures.of_gradient(traced) if may_differentiate and signature.has_rules else None
-        return cls(list(traced.consts), Keyed((signature, rules, results), (traced.jaxpr, results)))
+        jaxpr = core.ClosedJaxpr(traced.jaxpr, [None] * len(traced.consts)).jaxpr  # or it may keep them alive
+        return cls(list(traced.consts), Keyed((signature, rules, results), (jaxpr, results)))
 
     def __call__(self, *arguments: Any) -> Any:
         jaxpr, results = self.program.value
@@ -100,7 +101,7 @@ def _has_users_body(jaxpr: core.Jaxpr) -> bool:
 
 
 def _contents(traced: core.ClosedJaxpr) -> Hashable:
-    return _signatures.of_value([traced.jaxpr, *filter(is_concrete, traced.consts)])
+    return _signatures.Signature(traced.jaxpr), _signatures.of_value(list(filter(is_concrete, traced.consts)))
 
 
 def is_staging() -> bool:

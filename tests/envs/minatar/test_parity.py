@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 import jaxenv
-from jaxenv._threefry import lane_key
+from jaxenv._threefry import batch_key, lane_key
 from tests.envs.minatar.original import NAMES, Original, one_by_one
 from tests.envs.minatar.search import skilled_actions
 from tests.support import key
@@ -60,7 +60,7 @@ def compare(name, env, keys, actions, milestones):
 
     def step(state, inputs):
         state, timestep = env.step(inputs[0], state, inputs[1])
-        decisions = jax.vmap(lambda lane: game._decisions(lane_key(inputs[0], lane)))(lanes)
+        decisions = jax.vmap(lambda lane: game._decisions(lane_key(batch_key(inputs[0]), lane)))(lanes)
         return state, (decisions, jaxenv.innermost_state(state), timestep)
 
     @jax.jit
@@ -96,7 +96,7 @@ def random_actions(env, steps):
 
 
 def with_a_skilled_lane(env, keys):
-    actions, own_key = random_actions(env, len(keys)), lambda key: lane_key(key, np.uint32(0))
+    actions, own_key = random_actions(env, len(keys)), lambda key: lane_key(batch_key(key), np.uint32(0))
     actions[:, 0] = skilled_actions(env.unwrapped, own_key(key()), jax.vmap(own_key)(keys))
     return actions
 
