@@ -17,8 +17,9 @@ from tests.support import assert_same, compilations, key
 
 
 @pytest.fixture
-def bars(capsys):
+def bars(capsys, monkeypatch):
     """Gives the last state of each bar that has been closed since the last call, as 'count numbers'."""
+    monkeypatch.delenv("COLUMNS", raising=False)  # readline may set it for workers, and tqdm cuts lines to it
 
     def read():
         jax.effects_barrier()
