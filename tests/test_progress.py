@@ -83,6 +83,7 @@ def test_a_python_loop_inside_jit_shows_when_it_runs(bars):
     assert bars() == []
     run()
     assert bars() == ["3/3"]
+    bar.close()  # jax 0.7.2 runs the last report first, and the others open a second bar
 
 
 def test_one_bar_spans_several_calls_of_a_fori_loop(bars):
