@@ -57,20 +57,20 @@ def test_a_step_is_the_agents_move_and_all_the_replies_and_seats_alternate(id):
 
 
 @pytest.mark.slow
-def test_a_game_that_the_opponent_loses_at_once_is_paid_on_the_first_step_and_new_weights_need_no_compile():
+def test_an_opponents_illegal_opening_is_a_fault_of_the_first_step_and_new_weights_need_no_compile():
     def played(action):
         env = AgainstOpponent(ScaleReward(jaxenv.make("KuhnPoker-v0"), 3), Partial(always, action), seat=1)
         return jaxenv.rollout(
             jaxenv.make_vec(env, 4), lambda key, obs: jnp.zeros(4, int), key(), 3
         ).trajectory
 
-    forfeited, bet = played(np.int32(7)), np.int32(1)
-    assert_array_equal(
-        [forfeited.reward, forfeited.info["episode_return"]], np.full((3, 4, 2), [6, 2]).transpose(2, 0, 1)
-    )
+    forfeited = jax.jit(played)(np.int32(7))
+    assert np.isnan(forfeited.info["episode_return"]).all()
     assert forfeited.terminated.all()
+    with pytest.raises(jaxenv.faults.FaultError, match=r"at step 0, .*opponent"):
+        played(np.int32(7))
     with compilations() as compiled:
-        folded = played(bet)
+        folded = played(np.int32(1))
     assert not compiled
     assert_array_equal(folded.info["episode_return"], np.full((3, 4), -1))
 
