@@ -27,6 +27,6 @@ def test_the_quick_start_installs_its_wheel_and_runs_with_no_version_changed(new
 
 
 def test_every_extra_fits_colabs_versions(new, wheel):
-    for extra in [*USES, "cuda", "tpu"]:
+    for extra in [*USES, "cuda"]:  # `tpu` is jax's own extra, which test_extras.py follows
         options = "--dry-run", "--python-platform", "x86_64-manylinux_2_35", "--constraint", PINS
         assert "+ jax==0.7.2" in new.uv("install", *options, f"{wheel}[{extra}]")

@@ -1,8 +1,10 @@
 """Each extra, alone in a new environment, under pip and under uv, which choose versions differently."""
 
+import importlib.metadata
 import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support import ROOT
 
@@ -35,13 +37,12 @@ assert model.learn(8).num_timesteps == 8""",
     "torchrl": "assert interop.to_torchrl('CartPole-v1', 2).rollout(3)['next', 'reward'].sum() == 6",
 }
 # These are gigabytes that need their hardware, so they are only resolved.
-PLUGINS = {"cuda": "jax-cuda", "tpu": "libtpu"}
 FOR_DEVELOPMENT = {"bench", "lint", "notebooks", "test", "test-all", "test-rllib"}
 
 
 def test_no_extra_is_left_out():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert project["optional-dependencies"].keys() - FOR_DEVELOPMENT == USES.keys() | PLUGINS.keys()
+    assert project["optional-dependencies"].keys() - FOR_DEVELOPMENT == USES.keys() | {"cuda", "tpu"}
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -52,7 +53,16 @@ def test_it_gives_a_working_adapter(new, wheel, extra, installer):
     new.run(new.python, "-c", START + USES[extra])
 
 
-@pytest.mark.parametrize("extra", PLUGINS)
-def test_it_brings_its_plugin_under_uv(new, wheel, extra):
-    plan = new.uv("install", "--dry-run", "--python-platform", "x86_64-manylinux_2_31", f"{wheel}[{extra}]")
-    assert f"+ {PLUGINS[extra]}" in plan
+def test_cuda_brings_its_plugin_under_uv(new, wheel):
+    plan = new.uv("install", "--dry-run", "--python-platform", "x86_64-manylinux_2_31", f"{wheel}[cuda]")
+    assert "+ jax-cuda12-plugin" in plan
+
+
+def test_tpu_asks_uv_or_pip_for_its_plugin():
+    # libtpu is so large that not every mirror serves it, so this follows the requirements.
+    def brought(package):
+        wanted = map(Requirement, importlib.metadata.requires(package))
+        return {each.name: each.extras for each in wanted if str(each.marker) == 'extra == "tpu"'}
+
+    assert brought("jaxenv") == {"jax": {"tpu"}}
+    assert "libtpu" in brought("jax")

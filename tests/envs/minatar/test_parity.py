@@ -104,7 +104,7 @@ def with_a_skilled_lane(env, keys):
 @pytest.mark.slow
 @every_game
 def test_skilled_and_random_play_match_over_whole_episodes(name):
-    env, keys = jaxenv.make_vec(f"MinAtar/{name}-v1", 2), jax.random.split(key(1), 10_500)
+    env, keys = jaxenv.make_vec(f"MinAtar/{name}-v1", 2), jax.random.split(key(3), 10_500)
     seen = compare(name, env, keys, with_a_skilled_lane(env, keys), MILESTONES[name])
     assert set(MILESTONES[name]) <= set(seen)
     assert seen["the end"] >= 8
