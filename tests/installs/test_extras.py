@@ -59,7 +59,7 @@ def test_cuda_brings_its_plugin_under_uv(new, wheel):
 
 
 def test_tpu_asks_uv_or_pip_for_its_plugin():
-    # libtpu is so large that not every mirror serves it, so this follows the requirements.
+    # Not every mirror serves libtpu, so this follows the requirements.
     def brought(package):
         wanted = map(Requirement, importlib.metadata.requires(package))
         return {each.name: each.extras for each in wanted if str(each.marker) == 'extra == "tpu"'}
