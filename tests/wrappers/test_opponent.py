@@ -65,6 +65,7 @@ def test_an_opponents_illegal_opening_is_a_fault_of_the_first_step_and_new_weigh
         ).trajectory
 
     forfeited = jax.jit(played)(np.int32(7))
+    assert_array_equal(forfeited.reward, np.full((3, 4), 6))
     assert np.isnan(forfeited.info["episode_return"]).all()
     assert forfeited.terminated.all()
     with pytest.raises(jaxenv.faults.FaultError, match=r"at step 0, .*opponent"):
