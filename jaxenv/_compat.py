@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 from jax import Array
+from jax.extend import core
 
 
 def _moved(name: str, module: str, former_module: str) -> Any:
@@ -50,3 +51,8 @@ def bind(equation: Any, values: list[Any]) -> list[Any]:
     with equation.ctx.manager:
         results = equation.primitive.bind(*functions, *values, **params)
     return list(results) if equation.primitive.multiple_results else [results]
+
+
+def without_consts(traced: core.ClosedJaxpr) -> core.Jaxpr:
+    """The jaxpr alone. In newer JAX, `traced.jaxpr` is `traced`, and keeps its constants alive."""
+    return core.ClosedJaxpr(traced.jaxpr, [None] * len(traced.consts)).jaxpr

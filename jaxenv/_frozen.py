@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxenv import _params
 from jaxenv._messages import describe, suggestion
-from jaxenv._strictness import lenient, lenient_methods
+from jaxenv._strictness import is_ours, lenient, lenient_methods
 from jaxenv._trees import is_concrete, is_typed_key
 
 # These describe the compiled program, so they are static even when annotated like traced parameters.
@@ -160,8 +160,8 @@ def refuse_unknown(
 
 def _annotation_hint(name: str, kinds: Iterable[type]) -> str:
     for base in (base for kind in kinds for base in kind.__mro__ if name in vars(base)):
-        value, is_ours = vars(base)[name], base.__module__.startswith("jaxenv.")
-        if not (is_ours or hasattr(value, "__get__") or name in inspect.get_annotations(base)):
+        value = vars(base)[name]
+        if not (is_ours(base) or hasattr(value, "__get__") or name in inspect.get_annotations(base)):
             example = f"`{name}: {type(value).__name__} = ...`"
             return f" {base.__name__}.{name} needs a type annotation to be one, as in {example}."
     return ""

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
-from jaxenv import _axes, _trees
+from jaxenv import _axes, _compat, _trees
 from jaxenv._strictness import lenient
 
 _ROUNDS_FOR_ALL = 64
@@ -35,8 +35,7 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any, fewest
     """
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
     traced = jax.make_jaxpr(compute)()
-    # Newer versions of JAX keep the constants inside, where tracers among them would leak.
-    program = ClosedJaxpr(traced.jaxpr, [None] * len(traced.consts)).jaxpr
+    program = _compat.without_consts(traced)  # tracers among them would leak
 
     def computed(inputs: Leaves) -> Leaves:
         return jaxpr_as_fun(ClosedJaxpr(program, inputs))()

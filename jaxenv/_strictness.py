@@ -53,7 +53,7 @@ def users_code(function: _Function) -> _Function:
 
 def lenient_methods(cls: _Class) -> _Class:
     """`lenient` on the constructor, public methods and properties of one of our own classes."""
-    if not _is_ours(cls):
+    if not is_ours(cls):
         return cls
     for name, member in list(vars(cls).items()):
         if name.startswith("_") and name not in ("__init__", "__call__"):
@@ -69,12 +69,12 @@ def lenient_methods(cls: _Class) -> _Class:
 
 def users_methods(cls: type, names: Iterable[str]) -> None:
     """`users_code` on those of the methods that a user's class defines."""
-    for name in () if _is_ours(cls) else names:
+    for name in () if is_ours(cls) else names:
         if inspect.isfunction(method := vars(cls).get(name)):
             setattr(cls, name, users_code(method))
 
 
-def _is_ours(cls: type) -> bool:
+def is_ours(cls: type) -> bool:
     return cls.__module__.startswith("jaxenv.")
 
 

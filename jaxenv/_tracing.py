@@ -17,7 +17,8 @@ import jax
 import numpy as np
 from jax.extend import core
 
-from jaxenv import _signatures
+from jaxenv import _compat, _signatures
+from jaxenv._strictness import is_ours
 from jaxenv._trees import is_concrete
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Traced:
         signature, results = _signatures.Signature(traced.jaxpr), jax.tree.structure(shapes)
         may_differentiate |= not is_concrete(traced.consts)
         rules = _signatures.of_gradient(traced) if may_differentiate and signature.has_rules else None
-        jaxpr = core.ClosedJaxpr(traced.jaxpr, [None] * len(traced.consts)).jaxpr  # or it may keep them alive
+        jaxpr = _compat.without_consts(traced)
         return cls(list(traced.consts), Keyed((signature, rules, results), (jaxpr, results)))
 
     def __call__(self, *arguments: Any) -> Any:
@@ -139,7 +140,7 @@ def is_sealed(tree: Any) -> bool:
 
 def _is_sealed(structure: Any) -> bool:
     kind, data = structure.node_data() or (tuple, None)
-    is_known = kind in (tuple, list, dict, type(None)) or _is_ours(kind)
+    is_known = kind in (tuple, list, dict, type(None)) or is_ours(kind)
     return is_known and is_plain(data) and all(map(_is_sealed, structure.children()))
 
 
@@ -149,9 +150,5 @@ def is_plain(value: Any) -> bool:
         return all(map(is_plain, value))
     if isinstance(value, type):
         return True
-    is_ours = _is_ours(type(value)) and not getattr(value, "runs_users_code", False)
-    return is_ours or isinstance(value, _PLAIN)
-
-
-def _is_ours(kind: type) -> bool:
-    return kind.__module__.startswith("jaxenv.")
+    is_built_in = is_ours(type(value)) and not getattr(value, "runs_users_code", False)
+    return is_built_in or isinstance(value, _PLAIN)

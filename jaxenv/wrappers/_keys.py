@@ -6,6 +6,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
+from jaxenv._strictness import is_ours
 from jaxenv.env import Env
 
 
@@ -25,4 +26,4 @@ def salt(wrapper: Env) -> np.uint32:
     that keeps its parent's `transition` keeps its draws.
     """
     kind = next(kind for kind in type(wrapper.unwrapped).__mro__ if "transition" in vars(kind))
-    return np.uint32(0 if kind.__module__.startswith("jaxenv.") else zlib.crc32(kind.__name__.encode()))
+    return np.uint32(0 if is_ours(kind) else zlib.crc32(kind.__name__.encode()))
