@@ -13,17 +13,20 @@ endif
 SPREAD := -n auto --maxprocesses 8 --dist worksteal
 PYTEST := $(BIN)/python -m pytest $(SPREAD)
 
-.PHONY: demo test test-all test-colab test-extras test-old-gymnax test-rllib lint bench
+.PHONY: demo test test-all test-deep test-colab test-extras test-old-gymnax test-rllib lint bench
 
 demo: $(VENV)/.has-core
 	$(BIN)/jaxenv run CartPole-v1
 	$(BIN)/jaxenv train CartPole-v1 --out runs/demo --overwrite
 
 test: $(VENV)/.has-test
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow and not deep" $(ARGS)
 
 test-all: $(VENV)/.has-test-all
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -m "not deep" $(ARGS)
+
+test-deep: $(VENV)/.has-test-all
+	$(PYTEST) -m deep $(ARGS)
 
 # Colab has Python 3.13.
 test-colab:

@@ -50,6 +50,8 @@ UNOPTIMISED = (
 def pytest_itemcollected(item):
     if item.nodeid.startswith(UNOPTIMISED):
         item.add_marker("unoptimised")
+    if item.get_closest_marker("deep"):
+        return
     is_quick_core = item.nodeid.startswith(CORE) and not item.get_closest_marker("slow")
     if is_quick_core or item.get_closest_marker("newest_jax"):
         item.add_marker("core")
