@@ -1,4 +1,4 @@
-"""A tree's structure as JSON nodes, which docs/saving.md specifies, and how a tree can differ from them."""
+"""A tree's structure as JSON nodes (see docs/guide/saving.md), and how a tree can differ from them."""
 
 import enum
 import itertools

@@ -1,4 +1,4 @@
-"""Saving and loading states, trajectories and other trees. docs/saving.md specifies the format."""
+"""Saving and loading states, trajectories and other trees. docs/guide/saving.md specifies the format."""
 
 import collections
 import contextlib

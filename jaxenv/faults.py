@@ -1,4 +1,4 @@
-"""What can break an episode inside compiled code, where nothing can raise. docs/faults.md has the rules."""
+"""What can break an episode inside compiled code, where nothing can raise. See docs/guide/faults.md."""
 
 import enum
 from typing import Any, NamedTuple

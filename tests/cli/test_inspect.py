@@ -35,7 +35,8 @@ def test_info_describes_every_environment(output, id):
 
 def test_info_gives_the_familys_text_then_the_tasks_and_names_the_default_view(output):
     text = output("info", "MiniGrid-Fetch-5x5-N2-v0")
-    assert text.index("turn left 0") < text.index("MiniGrid (docs/minigrid.md)") < text.index("Differences:")
+    link = "MiniGrid (docs/families/minigrid.md)"
+    assert text.index("turn left 0") < text.index(link) < text.index("Differences:")
     assert type(jaxenv.make("MiniGrid-Fetch-5x5-N2-v0").unwrapped).__doc__ not in text
     assert re.search(r"^  view +partial \(on offer: partial, full, ", text, re.MULTILINE)
 

@@ -1,5 +1,5 @@
 """Gymnasium's LunarLander, on a small solver of its own. Box2D is not needed.
 
-An out-of-range discrete action, or a NaN in a continuous one, is a [fault](../faults.md).
-[LunarLander](../lunar-lander.md) tells how closely it follows Box2D.
+An out-of-range discrete action, or a NaN in a continuous one, is a [fault](../guide/faults.md).
+[LunarLander](../families/lunar-lander.md) tells how closely it follows Box2D.
 """

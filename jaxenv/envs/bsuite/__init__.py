@@ -8,6 +8,6 @@ There is no `seed`: chance comes from the key. What bsuite fixes for a whole run
 which gives bsuite's own mapping for the same number, in every episode and lane. It has a fixed default, and
 `None`, for which bsuite picks a mapping at random, is refused.
 
-Arithmetic is float32, and an out-of-range action is a [fault](../faults.md). bsuite's logging (`bsuite_info`)
-and the wrappers of its noise and scale experiments are left out.
+Arithmetic is float32, and an out-of-range action is a [fault](../guide/faults.md). bsuite's logging
+(`bsuite_info`) and the wrappers of its noise and scale experiments are left out.
 """

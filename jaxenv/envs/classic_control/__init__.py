@@ -1,6 +1,6 @@
 """Gymnasium's classic control tasks.
 
-Arithmetic is float32. An out-of-range discrete action is a [fault](../faults.md). Start ranges are
+Arithmetic is float32. An out-of-range discrete action is a [fault](../guide/faults.md). Start ranges are
 parameters, not options of `reset`. Pictures have Gymnasium's directions, but a look and size of their own,
 and show no action. The view zooms out when a long pole or link would leave it.
 """

@@ -1,4 +1,4 @@
 """A compiler's choices as tasks, on programs that are held in arrays and rewritten inside `jit`.
 
-[Pass ordering](../pass-ordering.md) is the manual of the language, the passes and the views.
+[Pass ordering](../families/pass-ordering.md) is the manual of the language, the passes and the views.
 """

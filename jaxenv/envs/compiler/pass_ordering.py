@@ -1,6 +1,6 @@
 """Choose the order of a compiler's passes, to make a small program as cheap as possible.
 
-Passes enable and hinder each other. [Pass ordering](../pass-ordering.md) is the manual.
+Passes enable and hinder each other. [Pass ordering](../families/pass-ordering.md) is the manual.
 
 Observation: The view "graph" has a node for each instruction, variable and distinct constant, and control and
     data edges with positions. "counts" has the number of each opcode, and "sequence" the instructions. `info`

@@ -7,8 +7,8 @@ the top, the viewer's pieces in plane 0 and the opponent's in plane 1. `reward` 
 and they add up to 0.
 
 An illegal move ends the game and leaves the board as it was. The mover gets the game's worst payoff, and
-`info["illegal_move"]` is true. A move outside the action space does the same, and is a [fault](../faults.md)
-too, so that game has no score.
+`info["illegal_move"]` is true. A move outside the action space does the same, and is a
+[fault](../guide/faults.md) too, so that game has no score.
 
 A finished game can be stepped again with any action, as a tree search does: nothing changes, nothing is paid,
 and `terminated` stays true. Its `action_mask` is all true, so that a softmax over the legal actions is never

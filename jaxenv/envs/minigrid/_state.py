@@ -26,7 +26,7 @@ CARRIED, GONE = 0x8080, 0xC0C0
 
 
 class MiniGridState(NamedTuple):
-    """Things are doors, keys, balls, boxes and goals: see [the state](../minigrid.md#the-state)."""
+    """Things are doors, keys, balls, boxes and goals: see [the state](../families/minigrid.md#the-state)."""
 
     x: Array  # int32 (): the agent's column
     y: Array  # int32 (): its row, from the top

@@ -7,7 +7,7 @@ End: At the goal, or on such a collision.
 Picture: The flag is the goal, and the balls are blue.
 Reference: minigrid 3.3's `DynamicObstaclesEnv`.
 Differences: A ball that can move always does; the original gives up after 101 tries, at most 7 times in a
-    million. An action above 2 is a [fault](../faults.md), where the original turns left.
+    million. An action above 2 is a [fault](../guide/faults.md), where the original turns left.
 """
 
 import jax

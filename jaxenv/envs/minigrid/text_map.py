@@ -1,4 +1,4 @@
-"""Reach a goal in a level of your own, given as a [text map](../minigrid.md#text-maps).
+"""Reach a goal in a level of your own, given as a [text map](../families/minigrid.md#text-maps).
 
 Observation: The dict of `image`, `direction` and `mission`.
 Actions: The seven of MiniGrid.
