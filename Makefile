@@ -13,7 +13,7 @@ endif
 SPREAD := -n auto --maxprocesses 8 --dist worksteal
 PYTEST := $(BIN)/python -m pytest $(SPREAD)
 
-.PHONY: demo test test-all test-deep test-colab test-extras test-old-gymnax test-rllib lint bench
+.PHONY: demo test test-all test-deep test-colab test-extras test-old-gymnax test-rllib lint docs bench
 
 demo: $(VENV)/.has-core
 	$(BIN)/jaxenv run CartPole-v1
@@ -51,6 +51,9 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.has-docs
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.$(BENCH) $(ARGS)

@@ -37,7 +37,7 @@ assert model.learn(8).num_timesteps == 8""",
     "torchrl": "assert interop.to_torchrl('CartPole-v1', 2).rollout(3)['next', 'reward'].sum() == 6",
 }
 # These are gigabytes that need their hardware, so they are only resolved.
-FOR_DEVELOPMENT = {"bench", "lint", "notebooks", "test", "test-all", "test-rllib"}
+FOR_DEVELOPMENT = {"bench", "docs", "lint", "notebooks", "test", "test-all", "test-rllib"}
 
 
 def test_no_extra_is_left_out():

@@ -1,0 +1,125 @@
+site_name: jaxenv
+site_description: Fast, faithful reinforcement-learning environments in pure JAX
+strict: true
+use_directory_urls: false # so that the site also opens from disk
+exclude_docs: |
+  catalogue/*.py
+  pictures/*.py
+  site_tools/*.py
+  __pycache__/
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+hooks: [docs/site_tools/hooks.py]
+extra_css: [site_tools/style.css]
+
+theme:
+  name: material
+  font: false # the site loads nothing from other hosts
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, toc.follow]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default, primary: teal }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal }
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            extensions: [docs/site_tools/api.py]
+            filters: ["!^_"]
+            members_order: [__all__, source]
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: true
+            show_if_no_docstring: true
+            show_labels: false
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false
+            line_length: 100
+
+nav:
+  - Home: index.md
+  - Guide:
+      - Running:
+          - guide/episodes.md
+          - guide/environments.md
+          - guide/rollouts.md
+          - guide/wrappers.md
+          - guide/training.md
+          - guide/multi-agent.md
+          - guide/devices.md
+          - guide/faults.md
+      - Data:
+          - guide/spaces.md
+          - guide/variable-size.md
+          - guide/info-and-views.md
+          - guide/tables.md
+          - guide/pictures.md
+          - guide/saving.md
+      - Writing your own:
+          - guide/writing-an-environment.md
+          - guide/fast-environments.md
+          - guide/writing-a-wrapper.md
+  - Families:
+      - Catalogue:
+          - All ids: catalogue/README.md
+          - Classic control: catalogue/classic-control.md
+          - Box2D: catalogue/box2d.md
+          - MuJoCo: catalogue/mujoco.md
+          - Toy text: catalogue/toy-text.md
+          - MinAtar: catalogue/minatar.md
+          - bsuite: catalogue/bsuite.md
+          - MiniGrid: catalogue/minigrid.md
+          - Particles (MPE): catalogue/mpe.md
+          - Games: catalogue/games.md
+          - Compiler: catalogue/compiler.md
+          - Combinatorial: catalogue/combinatorial.md
+      - In depth:
+          - families/parity.md
+          - families/lunar-lander.md
+          - families/mujoco.md
+          - families/minigrid.md
+          - families/pass-ordering.md
+  - Other libraries:
+      - Overview: interop/README.md
+      - interop/coming-from-gymnax.md
+      - interop/gymnasium.md
+      - interop/sb3.md
+      - interop/rllib.md
+      - interop/torchrl.md
+      - interop/pettingzoo.md
+      - interop/dm-env.md
+      - interop/envpool.md
+      - interop/gymnax.md
+      - interop/pgx.md
+      - interop/jumanji.md
+      - interop/brax.md
+      - interop/host-side.md
+  - Reference:
+      - API:
+          - Overview: reference/api/README.md
+          - reference/api/jaxenv.md
+          - reference/api/spaces.md
+          - reference/api/wrappers.md
+          - reference/api/agents.md
+          - reference/api/render.md
+          - reference/api/interop.md
+          - reference/api/faults.md
+          - reference/api/random.md
+          - reference/api/fastmath.md
+          - reference/api/mujoco.md
+      - reference/command-line.md
+      - reference/performance.md
+      - development.md
+      - Changelog: changelog.md
