@@ -9,7 +9,7 @@ import numpy as np
 
 import jaxenv
 from benchmarks.timing import machine
-from jaxenv.tables import FiniteEnv
+from jaxenv.core.tables import FiniteEnv
 
 # Played beside each task's defaults.
 OPTIONS = {

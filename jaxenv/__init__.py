@@ -4,18 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from jaxenv import _gymnasium_ids, fastmath, faults, interop, random, render, spaces, wrappers
-from jaxenv._fingerprint import fingerprint
-from jaxenv._params import param, static
-from jaxenv.checkpoint import load, load_metadata, save
-from jaxenv.checks import check_env
-from jaxenv.env import Env, innermost_state
-from jaxenv.evaluation import Evaluation, evaluate
-from jaxenv.progress import ProgressBar
+from jaxenv.core._params import param, static
+from jaxenv.core.env import Env, innermost_state
+from jaxenv.core.tables import Tables
+from jaxenv.core.timestep import Outcome, TimeStep
+from jaxenv.core.views import MultiViewEnv, View
 from jaxenv.registry import list_envs, make, make_vec, register
-from jaxenv.rollout import Rollout, Trajectory, rollout
-from jaxenv.tables import Tables
-from jaxenv.timestep import Outcome, TimeStep
-from jaxenv.views import MultiViewEnv, View
+from jaxenv.run._fingerprint import fingerprint
+from jaxenv.run.checks import check_env
+from jaxenv.run.evaluation import Evaluation, evaluate
+from jaxenv.run.progress import ProgressBar
+from jaxenv.run.rollout import Rollout, Trajectory, rollout
+from jaxenv.saving.checkpoint import load, load_metadata, save
 
 if TYPE_CHECKING:
     from jaxenv import agents as agents

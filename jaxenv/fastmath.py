@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._fusion import computed_once
-from jaxenv._strictness import lenient
+from jaxenv._util._strictness import lenient
+from jaxenv.ops._fusion import computed_once
 
 __all__ = ["cos", "sin", "sincos", "wrap_angle"]
 

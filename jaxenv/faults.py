@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._strictness import lenient, marking
-from jaxenv._trees import is_concrete
+from jaxenv._util._strictness import lenient, marking
+from jaxenv._util._trees import is_concrete
 
 __all__ = ["Fault", "FaultError", "First", "first", "lenient", "marked", "of"]
 

@@ -15,9 +15,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxenv import _threefry
-from jaxenv._messages import as_shape, describe
-from jaxenv._strictness import lenient
+from jaxenv._util._messages import as_shape, describe
+from jaxenv._util._strictness import lenient
+from jaxenv.ops import _threefry
 
 __all__ = ["bernoulli", "bits", "fold_in", "normal", "randint", "split", "uniform"]
 

@@ -11,8 +11,8 @@ from typing import Any, Never
 from jax.sharding import NamedSharding
 
 from jaxenv import _gymnasium_ids
-from jaxenv._messages import as_shape, describe, did_you_mean, suggestion
-from jaxenv.env import Env, _is_host_side, _require_env
+from jaxenv._util._messages import as_shape, describe, did_you_mean, suggestion
+from jaxenv.core.env import Env, _is_host_side, _require_env
 from jaxenv.envs import _BUILT_IN, _PRESETS
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
 from jaxenv.wrappers._base import ORDER
@@ -24,8 +24,13 @@ _VERSIONED = re.compile(r"(.*)-v(\d+)")
 _registry: dict[str, tuple[str, _Factory]] = {id.lower(): (id, factory) for id, factory in _BUILT_IN.items()}
 # By the prefix of their ids, other libraries: what makes an environment of one, and what lists its ids.
 _LIBRARIES = {
-    name: (f"jaxenv.interop:from_{name}", f"jaxenv.interop._from_{name}:ids")
-    for name in ("gymnax", "pgx", "jumanji", "brax")
+    name: (f"jaxenv.interop:from_{name}", f"jaxenv.interop.{module}:ids")
+    for name, module in {
+        "gymnax": "_gymnax._from",
+        "pgx": "_pgx",
+        "jumanji": "_jumanji",
+        "brax": "_brax",
+    }.items()
 }
 
 

@@ -8,7 +8,7 @@ import jax
 import pytest
 from hypothesis import settings
 
-from jaxenv import _compat
+from jaxenv._util import _compat
 
 jax.enable_x64 = _compat.enable_x64  # for the tests on jax 0.7.2. Ruff keeps the package from leaning on it
 

@@ -7,7 +7,7 @@ import pytest
 
 import jaxenv
 from jaxenv import make, make_vec
-from jaxenv._messages import with_article
+from jaxenv._util._messages import with_article
 from jaxenv.wrappers import AgainstOpponent, AutoReset, Batch, EpisodeStats, TimeLimit
 from tests.support import Clock, key
 

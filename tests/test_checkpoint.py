@@ -22,7 +22,8 @@ from hypothesis import strategies as st
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 import jaxenv
-from jaxenv import _memory, load, load_metadata, save
+from jaxenv import load, load_metadata, save
+from jaxenv._util import _memory
 from tests.support import ROOT, Clock, assert_same, compilations, key
 
 DTYPES = [

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import jaxenv
-from jaxenv._files import write_atomically
+from jaxenv._util._files import write_atomically
 from tests.support import ROOT
 
 # The kernel signals the write that crosses the limit, so the child stops with its file half written.

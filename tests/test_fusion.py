@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from jaxenv._fusion import compiled_apart, computed_once
+from jaxenv.ops._fusion import compiled_apart, computed_once
 
 
 def test_values_and_gradients_pass_unchanged():

@@ -10,8 +10,8 @@ import pytest
 import jaxenv
 from jaxenv import wrappers
 from jaxenv.envs.classic_control.pendulum import PendulumState
-from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.toy_text.frozen_lake import FrozenLakeState
+from jaxenv.ops._bitboard import Bitboard
 from tests.support import ON_MJX, ONE_OF_EACH, TASKS, key, mask_of_a_game
 
 ROOM = "MiniGrid-Empty-5x5-v0"  # its goal is at (3, 3)

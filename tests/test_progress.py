@@ -12,7 +12,8 @@ from jax.experimental import checkify
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 import jaxenv
-from jaxenv import ProgressBar, progress
+from jaxenv import ProgressBar
+from jaxenv.run import progress
 from tests.support import assert_same, compilations, key
 
 

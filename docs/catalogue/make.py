@@ -13,8 +13,8 @@ from pathlib import Path
 import jax
 
 import jaxenv
-from jaxenv._params import Rule, rule_of
 from jaxenv.cli._output import plain
+from jaxenv.core._params import Rule, rule_of
 from jaxenv.envs import _BUILT_IN, _PRESETS
 
 HERE = Path(__file__).parent

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from jaxenv._strictness import marking as _marking
+from jaxenv._util._strictness import marking as _marking
 from jaxenv.cli._arguments import parser as _parser
 from jaxenv.cli._output import plain as _plain
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jaxenv
-from jaxenv._messages import INT32_MAX
+from jaxenv._util._messages import INT32_MAX
 from jaxenv.cli import _inspect, _playing, _training
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from jaxenv._files import write_atomically
+from jaxenv._util._files import write_atomically
 
 _LOCK = ".jaxenv.lock"
 

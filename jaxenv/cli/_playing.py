@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 import jaxenv
-from jaxenv import _trees
+from jaxenv._util import _trees
 from jaxenv.cli._output import table
 
 if TYPE_CHECKING:  # the other commands start without flax

@@ -14,8 +14,8 @@ import jax
 import numpy as np
 
 import jaxenv
-from jaxenv import _memory
-from jaxenv._files import require_replaceable, write_atomically
+from jaxenv._util import _memory
+from jaxenv._util._files import require_replaceable, write_atomically
 from jaxenv.cli import _folder, _playing
 from jaxenv.cli._inspect import full_id
 from jaxenv.cli._output import table

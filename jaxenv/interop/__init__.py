@@ -1,20 +1,20 @@
 """Conversions to and from other libraries, each of which is imported on first use."""
 
-from jaxenv.interop._from_brax import from_brax
-from jaxenv.interop._from_envpool import from_envpool
-from jaxenv.interop._from_gymnasium import from_gymnasium
-from jaxenv.interop._from_gymnax import from_gymnax
-from jaxenv.interop._from_jumanji import from_jumanji
-from jaxenv.interop._from_pgx import from_pgx
+from jaxenv.interop._brax import from_brax
+from jaxenv.interop._dm._to import to_dm_env
+from jaxenv.interop._envpool._from import from_envpool
+from jaxenv.interop._envpool._to import to_envpool
+from jaxenv.interop._gymnasium._from import from_gymnasium
+from jaxenv.interop._gymnasium._to import to_gymnasium, to_gymnasium_vector
+from jaxenv.interop._gymnax._from import from_gymnax
+from jaxenv.interop._gymnax._to import to_gymnax
 from jaxenv.interop._jraph import from_jraph, to_jraph
+from jaxenv.interop._jumanji import from_jumanji
 from jaxenv.interop._networkx import from_networkx, to_networkx
-from jaxenv.interop._to_dm_env import to_dm_env
-from jaxenv.interop._to_envpool import to_envpool
-from jaxenv.interop._to_gymnasium import to_gymnasium, to_gymnasium_vector
-from jaxenv.interop._to_gymnax import to_gymnax
-from jaxenv.interop._to_pettingzoo import to_pettingzoo
-from jaxenv.interop._to_sb3 import to_sb3
-from jaxenv.interop._to_torchrl import to_torchrl
+from jaxenv.interop._pettingzoo._to import to_pettingzoo
+from jaxenv.interop._pgx import from_pgx
+from jaxenv.interop._sb3._to import to_sb3
+from jaxenv.interop._torchrl._to import to_torchrl
 
 __all__ = [
     "from_brax",

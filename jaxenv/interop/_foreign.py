@@ -12,13 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _compat, _threefry, _tracing, _trees
-from jaxenv._frozen import refuse_unknown
-from jaxenv._messages import describe
-from jaxenv._params import static
-from jaxenv.env import Env
+from jaxenv._util import _compat, _tracing, _trees
+from jaxenv._util._messages import describe
+from jaxenv.core._frozen import refuse_unknown
+from jaxenv.core._params import static
+from jaxenv.core.env import Env
+from jaxenv.core.timestep import Outcome
+from jaxenv.ops import _threefry
 from jaxenv.spaces import Box
-from jaxenv.timestep import Outcome
 from jaxenv.wrappers._bounds import widest
 
 _LIBRARIES = ("brax", "gymnax", "jaxenv", "jumanji", "pgx")

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import _compat, _sharding
-from jaxenv._extras import require
-from jaxenv._messages import describe, part_hint
-from jaxenv._strictness import lenient
-from jaxenv._trees import is_concrete
+from jaxenv._util import _compat, _sharding
+from jaxenv._util._extras import require
+from jaxenv._util._messages import describe, part_hint
+from jaxenv._util._strictness import lenient
+from jaxenv._util._trees import is_concrete
 from jaxenv.spaces import Graph, GraphValue
 from jaxenv.spaces._graph import require_graph_space
 from jaxenv.spaces._padded import require_capacity

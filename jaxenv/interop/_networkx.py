@@ -4,8 +4,8 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-from jaxenv._extras import require
-from jaxenv._messages import describe
+from jaxenv._util._extras import require
+from jaxenv._util._messages import describe
 from jaxenv.spaces import Dict, Discrete, Graph, GraphValue, Space
 from jaxenv.spaces._graph import require_graph_space
 from jaxenv.spaces._nesting import each_nested, nested, nested_shape

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxenv.env import Env, _is_host_side, _require_env
+from jaxenv.core.env import Env, _is_host_side, _require_env
 from jaxenv.registry import _with_time_limit, make
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import _axes
-from jaxenv._messages import describe
-from jaxenv._strictness import lenient_methods
-from jaxenv._trees import is_concrete, numpy_for
+from jaxenv._util import _axes
+from jaxenv._util._messages import describe
+from jaxenv._util._strictness import lenient_methods
+from jaxenv._util._trees import is_concrete, numpy_for
 
 
 class Usage(NamedTuple):

@@ -11,10 +11,10 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from jaxenv import random
-from jaxenv._fusion import computed_once
-from jaxenv._messages import as_shape, describe
-from jaxenv._threefry import as_key
-from jaxenv._trees import is_concrete, numpy_for
+from jaxenv._util._messages import as_shape, describe
+from jaxenv._util._trees import is_concrete, numpy_for
+from jaxenv.ops._fusion import computed_once
+from jaxenv.ops._threefry import as_key
 from jaxenv.spaces._base import ArraySpace, is_real
 
 

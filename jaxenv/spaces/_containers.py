@@ -19,8 +19,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import random
-from jaxenv._messages import describe
-from jaxenv._threefry import as_key
+from jaxenv._util._messages import describe
+from jaxenv.ops._threefry import as_key
 from jaxenv.spaces._base import Space, Usage
 
 

@@ -10,9 +10,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import random
-from jaxenv._fusion import computed_once
-from jaxenv._messages import INT32_MAX, as_count, as_shape, describe
-from jaxenv._threefry import as_key
+from jaxenv._util._messages import INT32_MAX, as_count, as_shape, describe
+from jaxenv.ops._fusion import computed_once
+from jaxenv.ops._threefry import as_key
 from jaxenv.spaces._base import ArraySpace
 
 _INT32 = np.dtype(np.int32)

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._messages import describe, part_hint
-from jaxenv._trees import is_concrete
+from jaxenv._util._messages import describe, part_hint
+from jaxenv._util._trees import is_concrete
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._box import Box
 from jaxenv.spaces._padded import PaddedSpace, Slots, as_capacity, require_entry_space

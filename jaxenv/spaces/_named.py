@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from jax import Array
 
-from jaxenv._messages import as_shape, describe, suggestion
+from jaxenv._util._messages import as_shape, describe, suggestion
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._discrete import Discrete
 from jaxenv.spaces._nesting import each_nested, nested_shape

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenv._messages import describe
+from jaxenv._util._messages import describe
 
 
 def as_list(data: Any, name: str) -> list[Any]:

@@ -14,11 +14,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import _trees, random
-from jaxenv._fusion import computed_once
-from jaxenv._messages import as_count, as_shape, describe
-from jaxenv._threefry import as_key
-from jaxenv._trees import is_concrete
+from jaxenv import random
+from jaxenv._util import _trees
+from jaxenv._util._messages import as_count, as_shape, describe
+from jaxenv._util._trees import is_concrete
+from jaxenv.ops._fusion import computed_once
+from jaxenv.ops._threefry import as_key
 from jaxenv.spaces._base import Space, Usage
 from jaxenv.spaces._box import Box
 from jaxenv.spaces._containers import Dict

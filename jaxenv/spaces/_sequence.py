@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxenv._messages import as_count
+from jaxenv._util._messages import as_count
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._padded import PaddedSpace, Slots, as_capacity, require_entry_space
 from jaxenv.spaces._values import SequenceValue

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._messages import describe
+from jaxenv._util._messages import describe
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._box import Box
 from jaxenv.spaces._nesting import nested_shape

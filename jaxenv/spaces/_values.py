@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv._strictness import lenient
+from jaxenv._util._strictness import lenient
 
 
 class SequenceValue(NamedTuple):

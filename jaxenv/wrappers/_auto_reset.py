@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import _axes, _trees
-from jaxenv._auditing import STEP_FAULT
-from jaxenv._threefry import as_key, reset_key
-from jaxenv.env import _STEP
-from jaxenv.timestep import TimeStep
+from jaxenv._util import _axes, _trees
+from jaxenv.core._auditing import STEP_FAULT
+from jaxenv.core.env import _STEP
+from jaxenv.core.timestep import TimeStep
+from jaxenv.ops._threefry import as_key, reset_key
 from jaxenv.wrappers._base import ORDER, StreamWrapper
 from jaxenv.wrappers._keys import salt
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 import jax
 from jax import Array
 
-from jaxenv import _auditing
-from jaxenv._guards import info_space_of, refuse_overrides
-from jaxenv._trees import same_structure
-from jaxenv.env import Env, _is_host_side, _require_env, _wrong_state
+from jaxenv._util._trees import same_structure
+from jaxenv.core import _auditing
+from jaxenv.core._guards import info_space_of, refuse_overrides
+from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state
+from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.spaces import Dict, Space
-from jaxenv.timestep import Outcome, TimeStep
 
 ORDER = "Wrap in this order, from the inside out: the environment, episode wrappers, AutoReset, Batch."
 

@@ -11,13 +11,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.sharding import NamedSharding
 
-from jaxenv import _axes, _memory, _sharding, _trees
-from jaxenv._messages import as_count, as_shape
-from jaxenv._params import static
-from jaxenv._threefry import as_key, batch_key, lane_key
-from jaxenv.env import _RESET, _RESET_TO, _RESET_WHERE, _STEP, Env, _is_host_side
+from jaxenv._util import _axes, _memory, _sharding, _trees
+from jaxenv._util._messages import as_count, as_shape
+from jaxenv.core._params import static
+from jaxenv.core.env import _RESET, _RESET_TO, _RESET_WHERE, _STEP, Env, _is_host_side
+from jaxenv.core.timestep import TimeStep
+from jaxenv.ops._threefry import as_key, batch_key, lane_key
 from jaxenv.spaces import Dict, Space
-from jaxenv.timestep import TimeStep
 from jaxenv.wrappers._base import StreamWrapper
 
 _Space = TypeVar("_Space", bound=Space)

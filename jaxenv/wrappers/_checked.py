@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.experimental import checkify
 
-from jaxenv import _trees
-from jaxenv.env import Env
+from jaxenv._util import _trees
+from jaxenv.core.env import Env
+from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Space
-from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 
 

@@ -6,13 +6,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 import jax
 from jax import Array
 
-from jaxenv import _auditing, _params, _tracing, _trees
-from jaxenv._frozen import refuse_unknown
-from jaxenv._messages import describe
-from jaxenv.env import Env
+from jaxenv._util import _tracing, _trees
+from jaxenv._util._messages import describe
+from jaxenv.core import _auditing, _params
+from jaxenv.core._frozen import refuse_unknown
+from jaxenv.core.env import Env
+from jaxenv.core.timestep import Outcome
 from jaxenv.faults import Fault
 from jaxenv.spaces import Box, Dict, Space
-from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._bounds import map_innermost, widest
 from jaxenv.wrappers._functions import as_function

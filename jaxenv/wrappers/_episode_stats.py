@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import _trees
-from jaxenv.timestep import Outcome
+from jaxenv._util import _trees
+from jaxenv.core.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 
 

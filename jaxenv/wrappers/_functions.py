@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import jax
 
-from jaxenv._messages import describe
-from jaxenv._strictness import users_code
+from jaxenv._util._messages import describe
+from jaxenv._util._strictness import users_code
 
 
 @dataclasses.dataclass(frozen=True)

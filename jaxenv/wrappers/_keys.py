@@ -6,8 +6,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv._strictness import is_ours
-from jaxenv.env import Env
+from jaxenv._util._strictness import is_ours
+from jaxenv.core.env import Env
 
 
 def own_key(wrapper: Env, key: Array) -> Array:

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _axes, _sharding, _trees
-from jaxenv._params import param, static
-from jaxenv.env import _RESET_WHERE, _STEP, Env, _wrong_state
+from jaxenv._util import _axes, _sharding, _trees
+from jaxenv.core._params import param, static
+from jaxenv.core.env import _RESET_WHERE, _STEP, Env, _wrong_state
+from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.spaces import Box, Dict, Space, Tuple
-from jaxenv.timestep import Outcome, TimeStep
 from jaxenv.wrappers import _running_statistics
 from jaxenv.wrappers._auto_reset import AutoReset
 from jaxenv.wrappers._base import EpisodeWrapper, StreamWrapper

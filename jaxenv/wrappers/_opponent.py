@@ -8,13 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _auditing, _axes, _choices, _trees, random
-from jaxenv._messages import call_policy
-from jaxenv._params import static
-from jaxenv._sparse import in_any_lane
+from jaxenv import random
+from jaxenv._util import _axes, _trees
+from jaxenv._util._messages import call_policy
+from jaxenv.core import _auditing, _choices
+from jaxenv.core._params import static
+from jaxenv.core.timestep import Outcome
 from jaxenv.faults import Fault
+from jaxenv.ops._sparse import in_any_lane
 from jaxenv.spaces import Box, Dict, Discrete, Space
-from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._functions import as_function, given_function
 from jaxenv.wrappers._keys import own_key

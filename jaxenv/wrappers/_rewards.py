@@ -8,10 +8,10 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._params import param
-from jaxenv._trees import is_concrete, numpy_for
+from jaxenv._util._trees import is_concrete, numpy_for
+from jaxenv.core._params import param
+from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
-from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._bounds import admit_bound, map_parts, parts_of
 

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import _axes
-from jaxenv._strictness import lenient
+from jaxenv._util import _axes
+from jaxenv._util._strictness import lenient
 
 # The weight of the starting guess, a mean of 0 and a variance of 1, as in Gymnasium.
 _PRIOR_COUNT = 1e-4

@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxenv import _trees
-from jaxenv.env import Env, innermost_state
+from jaxenv._util import _trees
+from jaxenv.core.env import Env, innermost_state
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._masks import split_mask
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Self
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv._messages import as_count
-from jaxenv._params import static
-from jaxenv.env import Env
-from jaxenv.timestep import Outcome
+from jaxenv._util._messages import as_count
+from jaxenv.core._params import static
+from jaxenv.core.env import Env
+from jaxenv.core.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 
 NO_LIMIT = -1

@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxenv import _trees
-from jaxenv._guards import require_space
-from jaxenv._params import static
+from jaxenv._util import _trees
+from jaxenv.core._guards import require_space
+from jaxenv.core._params import static
+from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
-from jaxenv.timestep import Outcome
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._bounds import packed
 from jaxenv.wrappers._functions import as_function

@@ -1,6 +1,6 @@
 """Keeping a wrapper that remembers steps away from a game, where the steps are those of several players."""
 
-from jaxenv.env import Env
+from jaxenv.core.env import Env
 from jaxenv.spaces import Box, Dict
 from jaxenv.wrappers._base import Wrapper
 

@@ -18,7 +18,7 @@ import pytest
 from PIL import Image
 
 import jaxenv
-from jaxenv import _memory
+from jaxenv._util import _memory
 from jaxenv.agents import PPO, _model_file, load_run
 from jaxenv.cli import main
 from tests.support import ROOT, assert_same, key

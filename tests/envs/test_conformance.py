@@ -10,8 +10,8 @@ from jax.experimental import checkify
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from jaxenv.checks import _check_types
 from jaxenv.envs import _PRESETS
+from jaxenv.run.checks import _check_types
 from tests.support import LANDERS, LAYOUTS, ON_MJX, ONE_OF_EACH, TASKS, WITHOUT_FLOATS, key, play
 
 # These only turn off `use_minimal_action_set`, which all the games read in the same code, as Freeway-v0 does.

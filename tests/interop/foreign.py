@@ -4,8 +4,8 @@ import jax
 import numpy as np
 
 import jaxenv
-from jaxenv._acting import random_action
-from jaxenv._threefry import batch_key, lane_key, reset_key
+from jaxenv.ops._threefry import batch_key, lane_key, reset_key
+from jaxenv.run._acting import random_action
 from tests.support import key
 
 LANES = 3

@@ -154,7 +154,7 @@ def test_bad_arguments_are_named(arguments, message):
 
 @pytest.mark.parametrize("calls", [0, 1, 2])
 def test_a_reset_mends_a_step_that_was_cut_short(calls, monkeypatch):
-    monkeypatch.setattr("jaxenv.interop._from_envpool._STEP_SECONDS", 0.1)
+    monkeypatch.setattr("jaxenv.interop._envpool._from._STEP_SECONDS", 0.1)
     actions = np.zeros(4, np.int32)
     with from_envpool("CartPole-v1", 4) as env:
         lanes = env._lanes

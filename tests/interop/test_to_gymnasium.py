@@ -19,8 +19,9 @@ from jax.experimental import checkify
 
 import jaxenv
 from jaxenv import Outcome, spaces, wrappers
-from jaxenv.interop import _program, to_gymnasium, to_gymnasium_vector
-from jaxenv.interop._gymnasium_spaces import to_space
+from jaxenv.interop import to_gymnasium, to_gymnasium_vector
+from jaxenv.interop._gymnasium._spaces import to_space
+from jaxenv.interop._stepper import _program
 from tests.interop.outbound import WORDS, Echo, TalkingClock, assert_the_sources_own
 from tests.support import Clock, Duet, compilations
 

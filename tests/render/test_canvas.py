@@ -148,5 +148,5 @@ def test_wrong_arguments_are_named(call, error, message):
 def test_importing_loads_neither_pillow_nor_an_environment_and_starts_no_backend():
     command = [sys.executable, "-c", "import sys, jaxenv.render; print(*sys.modules)"]
     output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}, text=True)
-    assert "jaxenv.render._gif" in output.split()
+    assert "jaxenv.recording._gif" in output.split()
     assert [name for name in output.split() if name.startswith(("PIL", "jaxenv.envs."))] == []

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.envs.box2d._bodies import HULL, HULL_CORNERS, LEG_HALF_SIZE, Body, Vector, heading_at
-from jaxenv.envs.box2d._collision import EDGE_WIDTH
+from jaxenv.physics.planar._bodies import HULL, HULL_CORNERS, LEG_HALF_SIZE, Body, Vector, heading_at
+from jaxenv.physics.planar._collision import EDGE_WIDTH
 from jaxenv.render import Canvas
 
 

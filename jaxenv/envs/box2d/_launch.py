@@ -7,7 +7,7 @@ push as one, and then the hinges pull the legs into place.
 import math
 from typing import Any
 
-from jaxenv.envs.box2d._bodies import DT, HULL, PARTS, Body, Vector, heading_at
+from jaxenv.physics.planar._bodies import DT, HULL, PARTS, Body, Vector, heading_at
 
 _BUILT_AT = (0.0, -0.05, 0.05)
 # Measured in Box2D: where the pull leaves the pivot, and each angle as a polynomial in the step's turn.

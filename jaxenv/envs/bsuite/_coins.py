@@ -5,8 +5,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv._fusion import computed_once
-from jaxenv._given_state import require
+from jaxenv._util._given_state import require
+from jaxenv.ops._fusion import computed_once
 
 MAX_COINS = 1024
 

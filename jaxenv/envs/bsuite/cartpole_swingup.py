@@ -26,7 +26,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces, static
-from jaxenv._given_state import require_finite, require_within
+from jaxenv._util._given_state import require_finite, require_within
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 from jaxenv.envs.classic_control.cartpole import CartPole, CartPoleState

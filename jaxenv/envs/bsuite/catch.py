@@ -17,9 +17,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random, spaces, static
+from jaxenv.core.tables import FiniteEnv
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._observing import board
-from jaxenv.tables import FiniteEnv
 
 
 class CatchState(NamedTuple):

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, param, spaces
-from jaxenv._params import require_ascending
+from jaxenv.core._params import require_ascending
 from jaxenv.envs.classic_control._valley import MountainCarState, Valley
 
 __all__ = ["MountainCarContinuous", "MountainCarState"]

@@ -18,7 +18,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces
-from jaxenv._given_state import require_finite, require_within
+from jaxenv._util._given_state import require_finite, require_within
 from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 

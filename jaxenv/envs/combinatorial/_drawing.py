@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import fastmath
-from jaxenv._fusion import computed_once
+from jaxenv.draw._colors import as_packed, unpack
+from jaxenv.ops._fusion import computed_once
 from jaxenv.render import Canvas
-from jaxenv.render._colors import as_packed, unpack
 
 _PIXELS = 240
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv._messages import describe
-from jaxenv._trees import is_concrete, numpy_for
+from jaxenv._util._messages import describe
+from jaxenv._util._trees import is_concrete, numpy_for
 from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked, summary
 
 MOST_CITIES = 100_000

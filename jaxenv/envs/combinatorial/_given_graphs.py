@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxenv._messages import describe
-from jaxenv._trees import is_concrete
+from jaxenv._util._messages import describe
+from jaxenv._util._trees import is_concrete
 from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked, summary
 
 MOST_NODES, MOST_EDGES = 2**15, 2**20

@@ -10,10 +10,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv._fusion import computed_once
-from jaxenv._messages import as_count
-from jaxenv._trees import is_concrete, numpy_for
+from jaxenv._util._messages import as_count
+from jaxenv._util._trees import is_concrete, numpy_for
 from jaxenv.envs._draws import draw_below
+from jaxenv.ops._fusion import computed_once
 from jaxenv.spaces._padded import require_capacity
 
 DEFAULT_CAPACITY = 20

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv.envs.compiler._lanes import jointly
+from jaxenv.ops._lanes import jointly
 
 _GOLDEN = np.uint32(0x9E3779B1)
 

@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxenv.draw._colors import as_packed, blend, pack, unpack
 from jaxenv.envs.compiler._language import DEFINITIONS, OPCODES, Program, cost_of
 from jaxenv.render import Canvas
-from jaxenv.render._colors import as_packed, blend, pack, unpack
 
 _WIDTH, _MOST_SHOWN = 480, 120  # pixels, and instructions
 _BAR_ROWS, _ARC_ROWS = max(known.cost for known in DEFINITIONS.values()), 5

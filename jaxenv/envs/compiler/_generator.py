@@ -9,11 +9,11 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv._fusion import computed_once
-from jaxenv._messages import describe
-from jaxenv._threefry import from_words
+from jaxenv._util._messages import describe
 from jaxenv.envs.compiler._arrays import put, running_total, take
 from jaxenv.envs.compiler._language import OPCODES, Instruction, Operand, Program
+from jaxenv.ops._fusion import computed_once
+from jaxenv.ops._threefry import from_words
 
 FEWEST_INSTRUCTIONS = 8
 

@@ -7,11 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv._fusion import compiled_apart
-from jaxenv._trees import select
+from jaxenv._util._trees import select
 from jaxenv.envs.compiler import _rules
 from jaxenv.envs.compiler._arrays import first_equal, put, take
-from jaxenv.envs.compiler._lanes import jointly
 from jaxenv.envs.compiler._language import (
     ARITHMETIC,
     CELLS,
@@ -27,6 +25,8 @@ from jaxenv.envs.compiler._language import (
     is_among,
     without_padding,
 )
+from jaxenv.ops._fusion import compiled_apart
+from jaxenv.ops._lanes import jointly
 
 _RULES = {
     "fold-constants": _rules.fold_constants,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxenv._trees import select
+from jaxenv._util._trees import select
 from jaxenv.envs.compiler._language import (
     ADD,
     AND,

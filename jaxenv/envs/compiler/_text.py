@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxenv._messages import describe, suggestion
+from jaxenv._util._messages import describe, suggestion
 from jaxenv.envs.compiler._language import DEFINITIONS, OPCODES, OUTPUT, Instruction, Operand, Program
 
 LONGEST_NAME = 64  # in bytes of UTF-8

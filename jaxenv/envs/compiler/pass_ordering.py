@@ -27,11 +27,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, random, spaces, static
-from jaxenv._given_state import require, require_between, require_within, require_zeros_from
-from jaxenv._messages import describe
-from jaxenv.env import innermost_state
+from jaxenv._util._given_state import require, require_between, require_within, require_zeros_from
+from jaxenv._util._messages import describe
+from jaxenv.core.env import innermost_state
 from jaxenv.envs.compiler import _drawing, _generator, _passes, _text, _views
-from jaxenv.envs.compiler._lanes import filled_in
 from jaxenv.envs.compiler._language import (
     DEFINITIONS,
     MOST_INSTRUCTIONS,
@@ -40,6 +39,7 @@ from jaxenv.envs.compiler._language import (
     Program,
     total_cost,
 )
+from jaxenv.ops._lanes import filled_in
 
 _MOST_PROGRAMS = 10_000
 _NAME = spaces.Text(_text.LONGEST_NAME)

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv._fusion import compiled_apart
-from jaxenv.envs._elementwise import union
-from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._elementwise import union
+from jaxenv.ops._fusion import compiled_apart
 
 # The steps are compiled apart. Fused, they repeat each other's work in loops that do not vectorise.
 

@@ -7,10 +7,11 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Env, Outcome, _tracing, _trees, spaces
-from jaxenv._fusion import computed_once
-from jaxenv._given_state import require_within
-from jaxenv._messages import describe
+from jaxenv import Env, Outcome, spaces
+from jaxenv._util import _tracing, _trees
+from jaxenv._util._given_state import require_within
+from jaxenv._util._messages import describe
+from jaxenv.ops._fusion import computed_once
 
 
 class Game(Env):

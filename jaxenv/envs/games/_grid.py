@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from jax import Array, lax
 
-from jaxenv._sparse import in_any_lane
-from jaxenv.envs._elementwise import union
-from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._elementwise import union
+from jaxenv.ops._sparse import in_any_lane
 
 Direction = tuple[int, int]  # (rows down, columns right)
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv.envs.games import _planes, _positions
-from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import Grid
+from jaxenv.ops._bitboard import Bitboard
 
 _has_line = jax.jit(Grid.has_line, static_argnums=(0, 2))  # for checking many lanes, one by one
 

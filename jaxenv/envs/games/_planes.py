@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._fusion import compiled_apart
-from jaxenv.envs._elementwise import looked_up, union
-from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._elementwise import looked_up, union
+from jaxenv.ops._fusion import compiled_apart
 
 # Loops of these lengths are too long for XLA to vectorise across lanes and too short along one.
 _LOOKED_UP = range(9, 12)

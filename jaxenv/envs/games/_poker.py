@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv.envs.games import _planes
-from jaxenv.envs.games._bitboard import Bitboard
+from jaxenv.ops._bitboard import Bitboard
 from jaxenv.render import Canvas
 
 Strokes = Sequence[Sequence[tuple[float, float]]]

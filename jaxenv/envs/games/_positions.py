@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from jaxenv._given_state import require
+from jaxenv._util._given_state import require
 from jaxenv.envs.games._grid import Grid
 
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv.envs._elementwise import union
+from jaxenv.ops._elementwise import union
 
 Rows = tuple[Array, ...]
 

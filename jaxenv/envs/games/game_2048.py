@@ -22,14 +22,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _tracing, _trees, random, spaces, static
-from jaxenv._fusion import computed_once
-from jaxenv._given_state import require, require_between, require_within
+from jaxenv import random, spaces, static
+from jaxenv._util import _tracing, _trees
+from jaxenv._util._given_state import require, require_between, require_within
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.games import _drawing, _planes, _positions, _tiles
-from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import Game
 from jaxenv.envs.games._tiles import Rows
+from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._fusion import computed_once
 
 _UP, _RIGHT, _DOWN, _LEFT = range(4)
 _MAX_TILES = tuple(2**exponent for exponent in range(3, 18))

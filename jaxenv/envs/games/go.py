@@ -23,13 +23,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import _threefry, _trees, param, spaces, static
-from jaxenv._given_state import require, require_within
-from jaxenv.envs._elementwise import union
+from jaxenv import param, spaces, static
+from jaxenv._util import _trees
+from jaxenv._util._given_state import require, require_within
 from jaxenv.envs.games import _chains, _drawing, _planes, _positions
-from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import Grid
+from jaxenv.ops import _threefry
+from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._elementwise import union
 
 
 class GoState(NamedTuple):

@@ -21,11 +21,11 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv._fusion import compiled_apart, computed_once
-from jaxenv._given_state import require
-from jaxenv.envs._elementwise import looked_up, union
+from jaxenv._util._given_state import require
 from jaxenv.envs.games import _drawing, _planes, _positions
 from jaxenv.envs.games._game import TwoPlayerGame
+from jaxenv.ops._elementwise import looked_up, union
+from jaxenv.ops._fusion import compiled_apart, computed_once
 
 _SIDE = 11
 _CELLS = _SIDE * _SIDE

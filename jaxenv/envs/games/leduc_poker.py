@@ -20,7 +20,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxenv import spaces
-from jaxenv._given_state import require, require_within
+from jaxenv._util._given_state import require, require_within
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.games import _poker, _positions
 from jaxenv.envs.games._game import TwoPlayerGame

@@ -18,13 +18,13 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv._fusion import computed_once
-from jaxenv._given_state import require
-from jaxenv.envs._elementwise import union
+from jaxenv._util._given_state import require
 from jaxenv.envs.games import _drawing, _planes, _positions
-from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.envs.games._grid import LINES, Direction, Grid
+from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._elementwise import union
+from jaxenv.ops._fusion import computed_once
 from jaxenv.render import Canvas
 
 _GRID = Grid(8, 8)

@@ -8,11 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxenv import Env, Outcome, _tracing, param, random, spaces, static
-from jaxenv._fusion import computed_once
-from jaxenv._given_state import require_among
-from jaxenv._trees import strengthen
+from jaxenv import Env, Outcome, param, random, spaces, static
+from jaxenv._util import _tracing
+from jaxenv._util._given_state import require_among
+from jaxenv._util._trees import strengthen
 from jaxenv.envs.minatar import _drawing, _screen
+from jaxenv.ops._fusion import computed_once
 
 ALL_MOVES = NOTHING, LEFT, UP, RIGHT, DOWN, FIRE = tuple(range(6))
 _MOVE_NAMES = ("nothing", "left", "up", "right", "down", "fire")

@@ -12,8 +12,8 @@ from jax import Array
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from jaxenv._fusion import compiled_apart, computed_once
-from jaxenv.envs._elementwise import union
+from jaxenv.ops._elementwise import union
+from jaxenv.ops._fusion import compiled_apart, computed_once
 
 SIDE = 10
 _CELLS = SIDE * SIDE

@@ -18,11 +18,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._fusion import compiled_apart, computed_once
-from jaxenv._given_state import require
-from jaxenv.envs._elementwise import union
-from jaxenv.envs.minatar import _screen, _sliced
-from jaxenv.envs.minatar._sliced import EVERYONE, Numbers
+from jaxenv._util._given_state import require
+from jaxenv.envs.minatar import _screen
+from jaxenv.ops import _sliced
+from jaxenv.ops._elementwise import union
+from jaxenv.ops._fusion import compiled_apart, computed_once
+from jaxenv.ops._sliced import EVERYONE, Numbers
 
 _RELOAD_WAIT = 10
 _NOBODY = np.uint32(0)

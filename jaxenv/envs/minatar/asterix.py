@@ -15,11 +15,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome
-from jaxenv._given_state import require_within
+from jaxenv._util._given_state import require_within
 from jaxenv.envs._draws import draw_below
-from jaxenv.envs.minatar import _nibbles, _screen
+from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import DOWN, LEFT, NOTHING, RIGHT, UP, Game, fresh, moved
+from jaxenv.ops import _nibbles
 
 _RAMP_STEPS, _TOP_LEVEL = 102, 9
 _SHARES = 840  # which divide evenly among any number of free rows

@@ -16,12 +16,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random
-from jaxenv._fusion import computed_once
-from jaxenv._given_state import require_within
-from jaxenv.envs.minatar import _nibbles, _screen
+from jaxenv._util._given_state import require_within
+from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import DOWN, NOTHING, UP, Game, counted_down, fresh, moved
-from jaxenv.envs.minatar._nibbles import ONES
+from jaxenv.ops import _nibbles
+from jaxenv.ops._fusion import computed_once
+from jaxenv.ops._nibbles import ONES
 
 _CHICKEN_X, _START_Y, _STRIDE_STEPS, _EPISODE_STEPS = 4, 9, 3, 2501
 

@@ -19,8 +19,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome
-from jaxenv._given_state import require, require_among, require_within
-from jaxenv._trees import select
+from jaxenv._util._given_state import require, require_among, require_within
+from jaxenv._util._trees import select
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.minatar import _screen, _shoal
 from jaxenv.envs.minatar._drawing import Sprite

@@ -20,7 +20,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome
-from jaxenv._given_state import require, require_among, require_within
+from jaxenv._util._given_state import require, require_among, require_within
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import FIRE, LEFT, NOTHING, RIGHT, Game, counted_down, fresh, moved

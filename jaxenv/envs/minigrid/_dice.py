@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxenv import random
-from jaxenv._fusion import computed_once
+from jaxenv.ops._fusion import computed_once
 
 
 class Dice:

@@ -6,10 +6,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.envs._elementwise import union
 from jaxenv.envs.minigrid._cells import COLORS
 from jaxenv.envs.minigrid._dice import Dice
 from jaxenv.envs.minigrid._state import GONE, MiniGridState, place, thing
+from jaxenv.ops._elementwise import union
 
 
 class Level:

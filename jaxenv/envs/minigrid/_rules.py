@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv._fusion import computed_once
 from jaxenv.envs.minigrid import _cells
 from jaxenv.envs.minigrid._cells import CLOSED_DOOR, EMPTY, KEY, LOCKED_DOOR, OPEN_DOOR, is_one_of
 from jaxenv.envs.minigrid._state import (
@@ -21,6 +20,7 @@ from jaxenv.envs.minigrid._state import (
     thing,
     thing_at,
 )
+from jaxenv.ops._fusion import computed_once
 
 ACTIONS = ("left", "right", "forward", "pickup", "drop", "toggle", "done")
 LEFT, RIGHT, FORWARD, PICKUP, DROP, TOGGLE, DONE = range(7)

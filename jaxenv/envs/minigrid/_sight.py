@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.envs._elementwise import union
 from jaxenv.envs.minigrid._state import MiniGridState, heading, row_of
+from jaxenv.ops._elementwise import union
 
 SIDE = 7
 AGENT_SPOT, OUT_OF_VIEW = 8 * 6 + 3, 64

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv._given_state import require, require_within
-from jaxenv.envs._elementwise import looked_up, union
+from jaxenv._util._given_state import require, require_within
 from jaxenv.envs.minigrid._cells import (
     COLORS,
     EMPTY,
@@ -19,6 +18,7 @@ from jaxenv.envs.minigrid._cells import (
     color_of,
     kind_of,
 )
+from jaxenv.ops._elementwise import looked_up, union
 
 MAX_SIDE = 32  # a row is one word
 # The places of things that are not on the grid.

@@ -9,9 +9,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import MultiViewEnv, Outcome, View, _tracing, spaces, static
-from jaxenv._given_state import require_within
-from jaxenv._messages import describe
+from jaxenv import MultiViewEnv, Outcome, View, spaces, static
+from jaxenv._util import _tracing
+from jaxenv._util._given_state import require_within
+from jaxenv._util._messages import describe
 from jaxenv.envs.minigrid import _drawing, _images, _rules
 from jaxenv.envs.minigrid._cells import GOAL, LAVA, kind_of
 from jaxenv.envs.minigrid._dice import Dice

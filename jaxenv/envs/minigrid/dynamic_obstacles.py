@@ -16,8 +16,6 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome, random, spaces, static
-from jaxenv._fusion import computed_once
-from jaxenv.envs._elementwise import union
 from jaxenv.envs.minigrid._cells import BALL, BLUE, EMPTY, GOAL, GREEN_GOAL, cell, is_one_of
 from jaxenv.envs.minigrid._level import Level
 from jaxenv.envs.minigrid._rules import ACTIONS, FORWARD
@@ -32,6 +30,8 @@ from jaxenv.envs.minigrid._state import (
     thing,
 )
 from jaxenv.envs.minigrid._task import OpenTask
+from jaxenv.ops._elementwise import union
+from jaxenv.ops._fusion import computed_once
 
 _ANY_CHOICE = 840  # a multiple of every number of neighbours
 

@@ -6,8 +6,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import random
-from jaxenv._fusion import computed_once
-from jaxenv.envs.mpe._short_axes import total
+from jaxenv.ops._fusion import computed_once
+from jaxenv.ops._short_axes import total
 
 _SECONDS_PER_STEP = 0.1
 _SPEED_KEPT = 0.75

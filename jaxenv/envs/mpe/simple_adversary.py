@@ -17,12 +17,13 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Outcome, _tracing, static
+from jaxenv import Outcome, static
+from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, length, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
-from jaxenv.envs.mpe._short_axes import least, row
 from jaxenv.envs.mpe._sight import LimitedSight
+from jaxenv.ops._short_axes import least, row
 
 
 class SimpleAdversaryState(NamedTuple):

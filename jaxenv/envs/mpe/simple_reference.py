@@ -18,11 +18,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import Outcome, _tracing, param
+from jaxenv import Outcome, param
+from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, length, offsets, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
-from jaxenv.envs.mpe._short_axes import row, total
+from jaxenv.ops._short_axes import row, total
 
 _WORDS = 10
 _COLORS = np.where(np.eye(3), 0.75, 0.25)  # of the landmarks, as they are observed

@@ -17,11 +17,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import Outcome, _tracing
+from jaxenv import Outcome
+from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, offsets, scatter_with_goals, square_length
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
-from jaxenv.envs.mpe._short_axes import row
+from jaxenv.ops._short_axes import row
 
 _WORDS = 3
 _COLORS = np.where(np.eye(3), 0.65, 0.15)  # of the landmarks, as they are observed

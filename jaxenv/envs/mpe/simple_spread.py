@@ -18,12 +18,13 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Outcome, _tracing, param, static
+from jaxenv import Outcome, param, static
+from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, contact_force, length, offsets, scatter, to_the_others
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
-from jaxenv.envs.mpe._short_axes import least, total
 from jaxenv.envs.mpe._sight import LimitedSight
+from jaxenv.ops._short_axes import least, total
 
 _AGENT_RADIUS = 0.15
 _COVERED_WITHIN = 0.1

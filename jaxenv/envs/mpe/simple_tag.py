@@ -21,7 +21,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Outcome, _tracing, param, static
+from jaxenv import Outcome, param, static
+from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import (
     advance,
@@ -34,8 +35,8 @@ from jaxenv.envs.mpe._physics import (
     to_the_others,
 )
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, in_a_row
-from jaxenv.envs.mpe._short_axes import total
 from jaxenv.envs.mpe._sight import LimitedSight
+from jaxenv.ops._short_axes import total
 
 _ADVERSARY_RADIUS = 0.075
 _AGENT_RADIUS = 0.05

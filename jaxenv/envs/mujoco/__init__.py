@@ -8,6 +8,6 @@ own model.
 """
 
 from jaxenv.envs.mujoco._base import MujocoEnv
-from jaxenv.envs.mujoco._physics import MujocoState
+from jaxenv.physics.mjx._physics import MujocoState
 
 __all__ = ["MujocoEnv", "MujocoState"]

@@ -12,14 +12,17 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv import Env, Outcome, _auditing, _axes, _trees, param, random, spaces, static
-from jaxenv._given_state import require_finite
-from jaxenv._messages import describe
-from jaxenv.envs.mujoco import _drawing, _physics
-from jaxenv.envs.mujoco._model import ModelFile, load
-from jaxenv.envs.mujoco._physics import MujocoState
-from jaxenv.envs.mujoco._scaling import Scales
+from jaxenv import Env, Outcome, param, random, spaces, static
+from jaxenv._util import _axes, _trees
+from jaxenv._util._given_state import require_finite
+from jaxenv._util._messages import describe
+from jaxenv.core import _auditing
+from jaxenv.envs.mujoco import _drawing
 from jaxenv.faults import Fault
+from jaxenv.physics.mjx import _physics
+from jaxenv.physics.mjx._model import ModelFile, load
+from jaxenv.physics.mjx._physics import MujocoState
+from jaxenv.physics.mjx._scaling import Scales
 
 
 class MujocoEnv(Env):

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.envs.mujoco._model import ModelFile, libraries
-from jaxenv.envs.mujoco._physics import poses
+from jaxenv.physics.mjx._model import ModelFile, libraries
+from jaxenv.physics.mjx._physics import poses
 from jaxenv.render import Canvas
 
 _WIDTH, _HEIGHT = 320, 200

@@ -17,8 +17,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import param, static
-from jaxenv.envs.mujoco._physics import MujocoState
 from jaxenv.envs.mujoco._tasks import Range, Survivor, start_with_normal_velocities
+from jaxenv.physics.mjx._physics import MujocoState
 
 
 class Ant(Survivor):

@@ -12,8 +12,8 @@ Differences: Only those of the family.
 
 from jax import Array
 
-from jaxenv.envs.mujoco._physics import MujocoState
 from jaxenv.envs.mujoco._tasks import Runner, start_with_normal_velocities
+from jaxenv.physics.mjx._physics import MujocoState
 
 
 class HalfCheetah(Runner):

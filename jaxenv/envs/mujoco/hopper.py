@@ -16,8 +16,8 @@ from dataclasses import KW_ONLY
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv.envs.mujoco._physics import MujocoState
 from jaxenv.envs.mujoco._tasks import Range, Upright, inside
+from jaxenv.physics.mjx._physics import MujocoState
 
 
 class Hopper(Upright):

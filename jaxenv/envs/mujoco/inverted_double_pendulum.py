@@ -19,8 +19,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import param
-from jaxenv.envs.mujoco._physics import MujocoState
 from jaxenv.envs.mujoco._tasks import Task, start_with_normal_velocities
+from jaxenv.physics.mjx._physics import MujocoState
 
 
 class InvertedDoublePendulum(Task):

@@ -14,8 +14,8 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv.envs.mujoco._physics import MujocoState
 from jaxenv.envs.mujoco._tasks import Task
+from jaxenv.physics.mjx._physics import MujocoState
 
 
 class InvertedPendulum(Task):

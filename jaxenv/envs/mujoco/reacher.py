@@ -18,8 +18,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import param, random
-from jaxenv.envs.mujoco._physics import MujocoState
 from jaxenv.envs.mujoco._tasks import Task
+from jaxenv.physics.mjx._physics import MujocoState
 
 
 class Reacher(Task):

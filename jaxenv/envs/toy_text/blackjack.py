@@ -24,12 +24,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Outcome, random, spaces, static
-from jaxenv._fusion import computed_once
-from jaxenv._given_state import require, require_within
+from jaxenv._util._given_state import require, require_within
+from jaxenv.core.tables import FiniteEnv
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.toy_text import _drawing
 from jaxenv.envs.toy_text._shared import split_off
-from jaxenv.tables import FiniteEnv
+from jaxenv.ops._fusion import computed_once
 
 _HIT = 1
 _RANKS = 13

@@ -6,9 +6,9 @@ import gymnasium
 import jax
 import numpy as np
 
-from jaxenv.envs.box2d._bodies import Body, Vector
-from jaxenv.envs.box2d._impulses import NO_IMPULSES
 from jaxenv.envs.box2d.lunar_lander import LunarLanderState
+from jaxenv.physics.planar._bodies import Body, Vector
+from jaxenv.physics.planar._impulses import NO_IMPULSES
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)  # raised as an error, SWIG's crashes Python

@@ -11,7 +11,7 @@ from scipy import stats
 
 import jaxenv
 from jaxenv.agents import PPO
-from jaxenv.envs.box2d._bodies import HULL, PARTS, Vector
+from jaxenv.physics.planar._bodies import HULL, PARTS, Vector
 from tests.envs.box2d.original import heuristic, let_converge, make, start, state_of
 from tests.support import key
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jaxenv.envs.box2d import _solver
-from jaxenv.envs.box2d._impulses import NO_IMPULSES
+from jaxenv.physics.planar import _solver
+from jaxenv.physics.planar._impulses import NO_IMPULSES
 from tests.envs.box2d.original import make, start, state_of
 
 

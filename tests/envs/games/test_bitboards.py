@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 from jaxenv.envs.games import _planes
-from jaxenv.envs.games._bitboard import Bitboard
 from jaxenv.envs.games._grid import LINES, Grid
+from jaxenv.ops._bitboard import Bitboard
 
 
 def has_line(cells, length):

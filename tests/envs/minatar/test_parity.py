@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 import jaxenv
-from jaxenv._threefry import batch_key, lane_key
+from jaxenv.ops._threefry import batch_key, lane_key
 from tests.envs.minatar.original import NAMES, Original, one_by_one
 from tests.envs.minatar.search import skilled_actions
 from tests.support import key

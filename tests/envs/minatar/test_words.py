@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxenv.envs.minatar import _nibbles, _sliced
+from jaxenv.ops import _nibbles, _sliced
 
 
 def lists(most, size):

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import jaxenv
-from jaxenv.envs.mujoco import MujocoEnv, _model
+from jaxenv.envs.mujoco import MujocoEnv
+from jaxenv.physics.mjx import _model
 from tests.support import key
 
 SLIDER = Path(__file__).parent / "models" / "slider.xml"

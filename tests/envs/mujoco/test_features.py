@@ -16,9 +16,10 @@ from jax.scipy.linalg import cho_factor, cho_solve
 from numpy.testing import assert_allclose
 
 import jaxenv
-from jaxenv.envs.mujoco import MujocoEnv, MujocoState, _model, _physics
-from jaxenv.envs.mujoco._linalg import without_lapack
-from jaxenv.envs.mujoco._supported import unsupported
+from jaxenv.envs.mujoco import MujocoEnv, MujocoState
+from jaxenv.physics.mjx import _model, _physics
+from jaxenv.physics.mjx._linalg import without_lapack
+from jaxenv.physics.mjx._supported import unsupported
 from tests.support import ROOT, key
 
 pytestmark = pytest.mark.earlier_generator

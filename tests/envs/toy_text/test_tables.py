@@ -10,11 +10,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
+from jaxenv.core.tables import FiniteEnv
 from jaxenv.envs.toy_text.blackjack import BlackjackState
 from jaxenv.envs.toy_text.cliff_walking import CliffWalkingState
 from jaxenv.envs.toy_text.frozen_lake import FrozenLake, FrozenLakeState
 from jaxenv.envs.toy_text.taxi import TaxiState
-from jaxenv.tables import FiniteEnv
 from tests.envs.toy_text.oracle import OBLONG, assert_drawn_from, gymnasiums_tables, name_of, tables_of
 from tests.support import key, types_of
 

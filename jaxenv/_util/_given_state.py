@@ -1,0 +1,78 @@
+"""Checks of the values in a state that a user gives to `reset_to`. They run on the host."""
+
+import contextlib
+from collections.abc import Callable, Collection
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxenv._util import _trees
+
+
+def validate_lanes(validate: Callable[[Any], None], state: Any, template: Any, usage: str) -> None:
+    """Calls `validate` on each lane of `state`, cast like `template`. A traced state is passed over.
+
+    A field has the batch axes or none.
+    """
+    if not _trees.is_concrete(state):
+        return
+    wanted, structure = jax.tree.flatten(template)
+    given = _trees.leaves_with_names(state, f"{usage}: state")
+    leaves = [_exactly_as(like.dtype, *named) for named, like in zip(given, wanted, strict=True)]
+    batch_axes = [leaf.shape[: leaf.ndim - like.ndim] for leaf, like in zip(leaves, wanted, strict=True)]
+    with jax.ensure_compile_time_eval(), contextlib.suppress(jax.errors.JAXTypeError):  # a traced parameter
+        for lane in np.ndindex(max(batch_axes, key=len, default=())):
+            own = [leaf[lane[: len(axes)]] for leaf, axes in zip(leaves, batch_axes, strict=True)]
+            try:
+                validate(jax.tree.unflatten(structure, own))
+            except ValueError as error:
+                where = f" in lane {lane[0] if len(lane) == 1 else lane}" if lane else ""
+                raise ValueError(f"{usage} got an impossible state{where}: {error}") from None
+
+
+def _exactly_as(dtype: Any, name: str, given: Any) -> Any:
+    if _trees.is_typed_key(given):
+        return given
+    with np.errstate(over="ignore"):
+        cast = (given := np.asarray(given)).astype(dtype)
+    if cast.dtype.kind in "biu" and (changed := given[cast != given]).size:
+        raise ValueError(f"{name} is {cast.dtype}, which cannot hold {changed[0]}")
+    return cast
+
+
+def require(holds: Any, rule: str) -> None:
+    if not np.all(holds):
+        raise ValueError(rule)
+
+
+def require_within(state: Any, **ranges: tuple[Any, Any]) -> None:
+    """Raises unless each named field lies in its range, ends included."""
+    for field, (low, high) in ranges.items():
+        require_between(f"state.{field}", getattr(state, field), low, high)
+
+
+def require_between(name: str, values: Any, low: Any, high: Any) -> None:
+    values, low, high = map(np.asarray, (values, low, high))
+    if (outside := values[~((low <= values) & (values <= high))]).size:
+        bounds = f"at most {high!s}" if low == -np.inf else f"from {low!s} to {high!s}"
+        bounds = f"at least {low!s}" if high == np.inf else bounds
+        raise ValueError(f"{name} must be {bounds}, got {outside[0]!s}")
+
+
+def require_among(state: Any, **choices: Collection[int]) -> None:
+    for field, allowed in choices.items():
+        if (value := int(getattr(state, field))) not in allowed:
+            raise ValueError(f"state.{field} must be one of {', '.join(map(str, allowed))}, got {value}")
+
+
+def require_finite(state: Any) -> None:
+    for name, leaf in _trees.leaves_with_names(state, "state"):
+        require(np.isfinite(leaf), f"{name} must be finite")
+
+
+def require_zeros_from(state: Any, count: str, *fields: str) -> None:
+    """Raises unless the padding of `fields`, whose length is the field `count`, is zeros."""
+    for field in fields:
+        padding = getattr(state, field)[getattr(state, count) :]
+        require(padding == 0, f"state.{field} must be zeros from state.{count} on")

@@ -1,0 +1,1 @@
+"""The contract: `Env`, `TimeStep`, parameters, guards, agents, masks, views, tables and faults."""

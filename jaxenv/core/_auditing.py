@@ -1,0 +1,146 @@
+"""Finding the faults of one step. Only values that take effect count: not padding, nor a dead agent's."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv._util import _trees
+from jaxenv.core.timestep import Outcome, TimeStep
+from jaxenv.faults import Fault
+from jaxenv.spaces import Dict, Space, Tuple
+from jaxenv.spaces._padded import PaddedSpace
+
+if TYPE_CHECKING:
+    from jaxenv.core.env import Env
+
+ALIVE, STEP_FAULT = "alive", "step_fault"  # entries of `info`
+# Stands for a fault that cannot arise, so that a step with none to look for adds nothing to the program.
+NONE: Any = np.int8(0)
+
+
+def where(found: Any, fault: Fault) -> Any:
+    return NONE if found is False else jnp.where(found, np.int8(fault), NONE)
+
+
+def unless(is_excused: Any, fault: Any) -> Any:
+    return fault if is_excused is False or fault is NONE else jnp.where(is_excused, NONE, fault)
+
+
+def worst(*faults: Any) -> Any:
+    possible = [fault for fault in faults if fault is not NONE]
+    return functools.reduce(jnp.maximum, possible) if possible else NONE
+
+
+def raises(fault: Array) -> Array:
+    return (fault != NONE) & (fault != np.int8(Fault.DIVERGED))
+
+
+def living(env: "Env", state: Any, outcome: Outcome) -> Any:
+    """The agents that act in `state`, shaped like the reward; None if no agent ever drops out."""
+    if jax.tree_util.all_leaves([outcome.reward]) and np.ndim(outcome.reward) == 0:
+        return None
+    return env.info(state).get(ALIVE, outcome.info.get(ALIVE))
+
+
+def living_in(timestep: TimeStep) -> Any:
+    """The agents that act next. After a step that ended its episode, `info` is of no use: they all do."""
+    alive = timestep.info.get(ALIVE)
+    if alive is None or jax.tree.map(np.shape, alive) != jax.tree.map(np.shape, timestep.reward):
+        return None
+    return _trees.select(timestep.done, jax.tree.map(jnp.ones_like, alive), alive)
+
+
+def of_action(space: Space, action: Any, alive: Any = None, batch_axes: int = 0) -> Any:
+    given = space._canonical(space._conform(action, "action"))
+
+    def is_out(value: Array, clipped: Array) -> Array | None:
+        return None if _is_float(value) else value != clipped
+
+    out_of_range = anywhere(jax.tree.map(is_out, given, space._clip(given)), alive, batch_axes)
+    return worst(
+        where(out_of_range, Fault.ACTION_OUT_OF_RANGE),
+        where(has_nan(given, alive, batch_axes), Fault.NAN_ACTION),
+    )
+
+
+def of_observation(space: Callable[[], Space], obs: Any, alive: Any = None, batch_axes: int = 0) -> Any:
+    if not any(map(_is_float, jax.tree.leaves(obs))):
+        return NONE
+    is_plain = jax.tree_util.all_leaves([obs])  # an array has no padding, and a space can be slow to make
+    obs = space()._canonical(obs) if not is_plain and has_capacity(space()) else obs
+    return where(has_nan(obs, alive, batch_axes), Fault.NAN_OBSERVATION)
+
+
+def of_capacities(env: "Env", before: Any, after: Any, outcome: Outcome) -> Any:
+    """Overflow in what is acted on, in what is bootstrapped from, or in a declared entry of `info`."""
+    found = []
+    if has_capacity(space := env.observation_space):
+        is_cut = _overflows(space, env.observe(after)) & ~outcome.terminated
+        found += [_overflows(space, env.observe(before)), is_cut]
+    if isinstance(info_space := env.info_space, Dict) and has_capacity(info_space):
+        info = _trees.strengthen({**env.info(after), **outcome.info}, "info")
+        found += [_overflows(part, info[name]) for name, part in info_space.items() if name in info]
+    return where(_any(found), Fault.OVERFLOW)
+
+
+def has_capacity(space: Space) -> bool:
+    if isinstance(space, (Dict, Tuple)):
+        return any(map(has_capacity, space._parts.values()))
+    return isinstance(space, PaddedSpace)
+
+
+def has_nan(tree: Any, alive: Any = None, batch_axes: int = 0) -> Any:
+    return anywhere(jax.tree.map(lambda x: jnp.isnan(x) if _is_float(x) else None, tree), alive, batch_axes)
+
+
+def anywhere(flags: Any, alive: Any, batch_axes: int) -> Any:
+    """For each lane, whether any flag is set, other than a dead agent's. False if there are no flags."""
+    if isinstance(alive, Mapping) and isinstance(flags, Mapping):
+        return _any([anywhere(part, alive.get(team), batch_axes) for team, part in flags.items()])
+
+    def in_lane(leaf: Array) -> Array:
+        if isinstance(alive, jax.Array | np.ndarray) and leaf.shape[: alive.ndim] == alive.shape:
+            leaf = _trees.select(alive != 0, leaf, False)
+        return leaf.any(tuple(range(batch_axes, leaf.ndim))) if leaf.ndim > batch_axes else leaf
+
+    return _any([in_lane(leaf) for leaf in jax.tree.leaves(flags)])
+
+
+def keeps_return(state: Any) -> bool:
+    return _has_return(state) or (hasattr(state, "inner") and keeps_return(state.inner))
+
+
+def spoiled(state: Any, fault: Any) -> Any:
+    """`state`, with NaN for the running return of each lane that has a fault."""
+    if fault is NONE or not keeps_return(state):
+        return state
+    if _has_return(state):
+        state = state._replace(episode_return=nan_where(fault, state.episode_return))
+    return state._replace(inner=spoiled(state.inner, fault)) if hasattr(state, "inner") else state
+
+
+def _has_return(state: Any) -> bool:
+    return type(state).__name__ in ("EpisodeStatsState", "HostState")
+
+
+@jax.jit
+def nan_where(fault: Array, values: Any) -> Any:
+    return _trees.select(fault != 0, jax.tree.map(lambda x: jnp.full_like(x, np.nan), values), values)
+
+
+def _overflows(space: Space, value: Any) -> Any:
+    return _any([usage.most > usage.capacity for usage in space._usage(value, "")])
+
+
+def _any(flags: list[Any]) -> Any:
+    possible = [flag for flag in flags if flag is not False]
+    return functools.reduce(jnp.logical_or, possible) if possible else False
+
+
+def _is_float(value: Any) -> bool:
+    return jnp.issubdtype(getattr(value, "dtype", type(value)), jnp.inexact)

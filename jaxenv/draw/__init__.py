@@ -1,0 +1,1 @@
+"""The canvas and its colours. Users find them in `jaxenv.render`."""

@@ -1,0 +1,60 @@
+"""The `dm_env.Environment`. This imports dm_env, so import it only after `_extras.require`."""
+
+from typing import Any
+
+import dm_env
+import jax
+import numpy as np
+
+from jaxenv import spaces
+from jaxenv.core.env import Env
+from jaxenv.interop._dm._specs import to_spec
+from jaxenv.interop._plain._values import from_plain, to_plain
+from jaxenv.interop._stepper._turns import Player
+from jaxenv.spaces import Space
+from jaxenv.wrappers._bounds import map_values
+
+
+class DmEnv(dm_env.Environment):
+    def __init__(self, env: Env, seed: int | None) -> None:
+        self._player, self._is_running = Player(env, (), seed), False
+        self._observations, self._actions = env.observation_space, env.action_space
+        self._observation_spec = to_spec(self._observations, "observation", strings=True)
+        self._action_spec = to_spec(self._actions, "action", strings=True)
+        self._reward_spec = to_spec(env.reward_space, "reward")
+
+    def reset(self) -> Any:
+        obs, self._is_running = self._player.reset().obs, True
+        return dm_env.restart(map_values(_observed, self._observations, obs))
+
+    def step(self, action: Any) -> Any:
+        if not self._is_running:
+            return self.reset()
+        report = self._player.step(from_plain(self._actions, action, "action"))
+        self._is_running = not (report.terminated or report.truncated)
+        return dm_env.TimeStep(
+            dm_env.StepType.MID if self._is_running else dm_env.StepType.LAST,
+            jax.tree.map(lambda reward: reward[()], report.reward),
+            np.float32(not report.terminated),
+            map_values(_observed, self._observations, report.obs),
+        )
+
+    def render(self) -> Any:
+        """The present state as a uint8 RGB array."""
+        return self._player.render()
+
+    def observation_spec(self) -> Any:
+        return self._observation_spec
+
+    def action_spec(self) -> Any:
+        return self._action_spec
+
+    def reward_spec(self) -> Any:
+        return self._reward_spec
+
+    def discount_spec(self) -> Any:
+        return dm_env.specs.BoundedArray((), np.float32, 0, 1, "discount")
+
+
+def _observed(space: Space, value: Any) -> Any:
+    return np.array(space.decode(value), object) if isinstance(space, spaces.Text) else to_plain(value)

@@ -1,0 +1,1 @@
+"""EnvPool, in both directions."""

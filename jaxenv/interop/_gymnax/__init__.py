@@ -1,0 +1,1 @@
+"""gymnax, in both directions."""

@@ -1,0 +1,1 @@
+"""Environments that live on the host, called from compiled code."""

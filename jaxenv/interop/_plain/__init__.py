@@ -1,0 +1,1 @@
+"""Spaces and values in the plainer forms that other libraries can describe."""

@@ -1,0 +1,1 @@
+"""Compiled steps for a loop in Python, which the outbound adapters share."""

@@ -1,0 +1,156 @@
+"""Finding, compiling and vetting an MJCF file."""
+
+import contextlib
+import copy
+import functools
+import hashlib
+import io
+import os
+import tempfile
+import threading
+import warnings
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv._util import _compat
+from jaxenv._util._extras import require
+from jaxenv._util._messages import describe
+from jaxenv.physics.mjx._supported import has_contacts, unsupported
+
+_LAST_XML = threading.Lock()  # MuJoCo keeps one for the whole process
+
+
+@functools.cache
+def libraries() -> tuple[Any, Any]:
+    """MuJoCo and MJX, imported on first use."""
+    mujoco = require("mujoco", "mujoco")
+    with contextlib.redirect_stdout(io.StringIO()):  # MJX prints that Warp, which is not used, is missing
+        return mujoco, require("mujoco.mjx", "mujoco")
+
+
+class ModelFile(str):
+    """A file's name, with the model that it held when it was read.
+
+    It equals another only if their models are the same, so JAX never reuses a program for an edited file.
+    """
+
+    compiled: Any  # mujoco.MjModel
+    _digest: bytes
+
+    def __eq__(self, other: object) -> bool:
+        return str.__eq__(self, other) is True and getattr(other, "_digest", self._digest) == self._digest
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (str(self),)
+
+    def __deepcopy__(self, memo: Any) -> "ModelFile":
+        return self
+
+    def for_mjx(self) -> tuple[Any, Any]:
+        """The `mjx.Model`, and an `mjx.Data` at rest."""
+        return jax.tree.map(jnp.asarray, _converted(self))
+
+
+def load(file: Any) -> ModelFile:
+    """The model in a file, or an error that says why it cannot be simulated."""
+    if isinstance(file, ModelFile):
+        return file
+    mujoco, _ = libraries()
+    name, path = _locate(file)
+    model = ModelFile(name)
+    model.compiled, xml = _compile(name, path)
+    # The compiled model also holds what came from included files and assets.
+    contents = np.zeros(mujoco.mj_sizeModel(model.compiled), np.uint8)
+    mujoco.mj_saveModel(model.compiled, None, contents)
+    model._digest = hashlib.sha256(contents.data).digest()
+    if not model.compiled.nu:
+        raise ValueError(f"{name} has no actuators, so a task on it would have no actions")
+    if not (timestep := model.compiled.opt.timestep) > 0:
+        raise ValueError(f"{name} has a timestep of {timestep}, which must be above 0")
+    try:
+        if features := unsupported(mujoco, model.compiled, xml):
+            raise NotImplementedError("; ".join(features))
+        _converted(model)
+    except NotImplementedError as error:
+        raise ValueError(f"{name} uses a feature that is not supported on MJX: {error}") from None
+    return model
+
+
+def _compile(name: str, path: Path) -> tuple[Any, str]:
+    """The `MjModel`, and the XML that MuJoCo writes for it."""
+    mujoco, _ = libraries()
+    # Without a handler, MuJoCo writes its warnings to a file in the working directory.
+    handler, remarks = mujoco.get_mju_user_warning(), list[str]()
+    mujoco.set_mju_user_warning(remarks.append)
+    try:
+        # An `MjSpec` could write it too, but reads only files named *.xml.
+        with _LAST_XML, tempfile.TemporaryDirectory() as folder:
+            compiled, written = mujoco.MjModel.from_xml_path(str(path)), Path(folder, "model.xml")
+            mujoco.mj_saveLastXML(str(written), compiled)
+            xml = written.read_text("utf-8", "replace")
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid MJCF model: {' '.join(str(error).split())}") from None
+    finally:
+        mujoco.set_mju_user_warning(handler)
+    if remarks and name == str(path):  # a user cannot mend Gymnasium's files
+        warnings.warn(f"{name}: {'; '.join(remarks)}", stacklevel=2)
+    return compiled, xml
+
+
+def _locate(file: Any) -> tuple[str, Path]:
+    """A name for the file that is good in any working directory, and its path."""
+    if not isinstance(file, (str, os.PathLike)):
+        raise TypeError(f"xml_file must be the path of an MJCF file, got {describe(file)}")
+    if isinstance(file, str) and file.lstrip().startswith("<"):
+        raise ValueError("xml_file must be the path of an MJCF file, not its text. Write it to a file first.")
+    if isinstance(file, str) and Path(file).name == file:
+        packaged = Path(require("gymnasium", "mujoco").__file__).parent / "envs/mujoco/assets" / file
+        if packaged.is_file():
+            if Path(file).is_file() and Path(file).read_bytes() != packaged.read_bytes():
+                warnings.warn(
+                    f"{file!r} is Gymnasium's model. For the one in the working directory, write './{file}'.",
+                    stacklevel=2,
+                )
+            return file, packaged
+    path = Path(file).expanduser().absolute()
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"xml_file {os.fspath(file)!r} is not a Gymnasium model, nor a file at {path}"
+        )
+    return str(path), path
+
+
+def colliding_types(model: Any) -> Any:
+    """The geoms' types, with boxes for cylinders: MJX then makes room for all four contacts with a plane."""
+    kinds = libraries()[1].GeomType
+    return np.where(model.geom_type == kinds.CYLINDER, kinds.BOX, model.geom_type).astype(np.int32)
+
+
+@functools.lru_cache(maxsize=32)
+def _converted(model: ModelFile) -> tuple[Any, Any]:
+    # As NumPy arrays, they belong to no trace and no device.
+    with jax.ensure_compile_time_eval(), _compat.enable_x64(False):
+        return jax.device_get(convert(model.compiled))
+
+
+def convert(compiled: Any) -> tuple[Any, Any]:
+    """The `mjx.Model` and a blank `mjx.Data`, for a model that has been vetted."""
+    mujoco, mjx = libraries()
+    # MJX refuses some things that change no motion: diagnostics, sensors, and geoms that never collide.
+    compiled = copy.copy(compiled)
+    compiled.opt.enableflags = 0
+    compiled.sensor_type[:] = mujoco.mjtSensor.mjSENS_CLOCK
+    if not has_contacts(mujoco, compiled):
+        compiled.geom_contype[:] = compiled.geom_conaffinity[:] = 0
+    model = mjx.put_model(compiled, impl="jax")
+    compiled.geom_type[:] = colliding_types(compiled)
+    return model, mjx.make_data(compiled, impl="jax")

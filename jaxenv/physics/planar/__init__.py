@@ -1,0 +1,1 @@
+"""A solver for rigid bodies in the plane, after Box2D."""

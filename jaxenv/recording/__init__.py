@@ -1,0 +1,1 @@
+"""GIFs and learning curves. Users find them in `jaxenv.render`."""

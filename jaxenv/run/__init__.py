@@ -1,0 +1,1 @@
+"""Running an environment: rollouts, evaluation, the conformance check and progress."""

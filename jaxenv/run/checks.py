@@ -1,0 +1,255 @@
+"""The conformance check for environments and wrappers."""
+
+import contextlib
+import copy
+import itertools
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental import checkify
+
+from jaxenv import random, spaces
+from jaxenv._util import _compat, _trees
+from jaxenv._util._messages import as_count, describe, with_article
+from jaxenv._util._strictness import lenient
+from jaxenv.core import _guards
+from jaxenv.core.env import Env, _is_host_side, _require_env, innermost_state
+from jaxenv.core.timestep import TimeStep
+from jaxenv.ops._threefry import as_key
+from jaxenv.run import _findings
+from jaxenv.run._acting import random_action
+
+_LANES = 4
+_EAGER_STEPS = 3
+
+_Result = tuple[Any, TimeStep]
+
+
+@lenient
+def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
+    """Raises an `AssertionError` that names the faulty field if `env` breaks the contract.
+
+    It takes a bare, wrapped or batched environment, and checks that:
+
+    - `reset`, `step`, `reset_where` and `reset_to` agree in structure, shapes and dtypes, with no weak
+      types and no leaked tracers, with x64 off and on, and with both kinds of key;
+    - states are NamedTuples of arrays, and only standard containers come out;
+    - observations, rewards and the declared entries of `info` lie in their spaces, with zeros for padding,
+      and nothing is NaN, over `num_steps` random steps;
+    - `final_obs` is `obs` until an episode ends, and `reset_where` leaves unmasked lanes as they are;
+    - a key decides the result: eager, under `jit` with the parameters traced, and under `vmap`;
+    - one trace serves every step, and the environment hashes and copies.
+    """
+    if _is_host_side(_require_env(env, "check_env(env)")):
+        raise TypeError(f"check_env replays and vmaps states, which {env} cannot, since it lives on the host")
+    key = jax.random.key(0) if key is None else as_key(key, "check_env(env, key)")
+    num_steps = as_count("num_steps", num_steps)
+    with _checking(env, "as a value"):
+        for layer, name in itertools.product(reversed(list(env._layers())), _guards.SPACES):
+            _guards.require_space(getattr(layer, name), f"{type(layer).__name__}.{name}")
+        _check_declarations(env)
+        _require(copy.deepcopy(env) == env, "a deep copy is not equal to the original")
+        _require(hash(copy.deepcopy(env)) == hash(env), "a deep copy has another hash")
+    for x64 in (False, True):
+        for kind, some_key in (("a typed key", key), ("a PRNGKey", jax.random.key_data(key))):
+            with _checking(env, f"with {kind} and x64 {'on' if x64 else 'off'}"), _compat.enable_x64(x64):
+                _check_types(env, some_key)
+    with _checking(env, "under jit"):
+        _check_jit(env, key)
+    with _checking(env, "under vmap"):
+        _check_vmap(env, key)
+    with _checking(env, f"over {num_steps} random steps"):
+        _check_values(env, key, num_steps)
+
+
+@contextlib.contextmanager
+def _checking(env: Env, setting: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
+        layers = " in ".join(type(layer).__name__ for layer in reversed(list(env._layers())))
+        raise AssertionError(f"{layers} fails check_env {setting}: {kind}{error}") from error
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not holds:
+        raise AssertionError(fault)
+
+
+def _advance(env: Env, key: Array, result: _Result) -> _Result:
+    """One random step, after restarting what has ended."""
+    state, timestep = result
+    if not env._resets_itself:
+        state, timestep = env.reset_where(random.fold_in(key, 0), state, timestep.done)
+    return env.step(random.fold_in(key, 1), state, random_action(env, random.fold_in(key, 2), timestep.obs))
+
+
+def _compiled(function: Any) -> Any:
+    """`jax.jit(function)`, with room for the checks of a `Checked` wrapper."""
+    plain = jax.jit(function)
+    checked = jax.jit(checkify.checkify(plain))
+
+    def call(*arguments: Any) -> Any:
+        # Only where there are checks, since `checkify` refuses a `while_loop` that differs by lane.
+        if not plain.trace(*arguments).jaxpr.effects:
+            return plain(*arguments)
+        error, result = checked(*arguments)
+        error.throw()
+        return result
+
+    return call
+
+
+def _check_declarations(env: Env) -> None:
+    _guards.info_space_of(env)
+    actions, names = env.unwrapped.action_space, getattr(env.unwrapped, "action_names", None)
+    if names is not None and isinstance(actions, spaces.Discrete):
+        _require(len(names) == actions.n, f"there are {len(names)} action_names for {actions}")
+    is_shared = env.unwrapped.agent_axis and env.unwrapped.reward_space.shape == ()
+    _require(not is_shared, "with agent_axis, the reward_space needs an entry for each agent, even if shared")
+
+
+def _check_types(env: Env, key: Array) -> None:
+    def compare(call: str, function: Any, *arguments: Any) -> None:
+        result = jax.eval_shape(lambda *arguments: function(*arguments), key, *arguments)
+        for name, actual, expected in zip(("state", "timestep"), result, first, strict=True):
+            fault = _trees.difference(actual, expected, name)
+            _require(not fault, f"after {call}, {fault} as after reset")
+        for path, leaf in _findings.named(*result):
+            _require(not leaf.weak_type, f"after {call}, {path} is weakly typed")
+
+    with jax.checking_leaks():
+        first = state, timestep = jax.eval_shape(lambda key: env.reset(key), key)
+        _check_layout(env, key, state, timestep)
+        compare("reset", env.reset)
+        compare("step", env.step, state, jax.eval_shape(lambda: env.action_space.zeros()))
+        compare("reset_where", env.reset_where, state, timestep.terminated)
+        compare("reset_to", env.reset_to, innermost_state(state))
+
+
+def _check_layout(env: Env, key: Array, state: Any, timestep: TimeStep) -> None:
+    own_state = jax.eval_shape(lambda: env.unwrapped.initial(key))
+    _require(hasattr(own_state, "_fields"), f"state must be a NamedTuple, got {describe(own_state)}")
+    _require(isinstance(timestep, TimeStep), f"reset must give a TimeStep, got {describe(timestep)}")
+    _require(type(timestep.info) is dict, f"timestep.info must be a dict, got {describe(timestep.info)}")
+    _check_containers(state, "state")
+    _check_containers(timestep, "timestep")
+    flag = jax.ShapeDtypeStruct(env.batch_shape, bool)
+    expected = {"terminated": (flag, "the contract"), "truncated": (flag, "the contract")}
+    for field, name in (
+        ("obs", "observation_space"),
+        ("final_obs", "observation_space"),
+        ("reward", "reward_space"),
+    ):
+        expected[field] = (jax.eval_shape(lambda name=name: getattr(env, name).zeros()), name)
+    for field, (wanted, source) in expected.items():
+        fault = _trees.difference(getattr(timestep, field), wanted, f"timestep.{field}")
+        _require(not fault, f"{fault} as {source} has it")
+    for name, space in env.info_space.items():
+        path = f"timestep.info[{name!r}]"
+        _require(name in timestep.info, f"{path} is missing, though info_space has it")
+        fault = _trees.difference(timestep.info[name], space._template(), path)
+        _require(not fault, f"{fault} as info_space has it")
+
+
+def _check_containers(tree: Any, name: str) -> None:
+    def is_odd(node: Any) -> bool:
+        return type(node) not in (dict, tuple) and not (isinstance(node, tuple) and hasattr(node, "_fields"))
+
+    for path, node in jax.tree.leaves_with_path(tree, is_leaf=is_odd):
+        _require(
+            node is None or isinstance(node, jax.ShapeDtypeStruct),
+            f"{name}{jax.tree_util.keystr(path)} is {with_article(type(node).__name__)}; use NamedTuples, "
+            "dicts, tuples and arrays",
+        )
+
+
+def _check_jit(env: Env, key: Array) -> None:
+    traces = 0
+
+    def advance(env: Env, key: Array, result: _Result) -> _Result:
+        nonlocal traces
+        traces += 1
+        return _advance(env, key, result)
+
+    eager = env.reset(key)
+    _require_same(env.reset(key), eager, "a second reset with the same key", exactly=True)
+    _require_same(env.reset(jax.random.key_data(key)), eager, "reset with a PRNGKey", exactly=True)
+    _require_same(_compiled(lambda env, key: env.reset(key))(env, key), eager, "a jitted reset")
+    compiled = _compiled(advance)
+    for step_key in random.split(key, _EAGER_STEPS):
+        before, eager = eager, _advance(env, step_key, eager)
+        again = _advance(env, jax.random.key_data(step_key), before)
+        _require_same(again, eager, "a second step with the same key, as a PRNGKey", exactly=True)
+        jitted = compiled(env, step_key, before)
+        _require_same(jitted, eager, "a jitted step")
+        compiled(copy.deepcopy(env), step_key, jitted)
+    _check_unmasked(env, key, eager)
+    _require(traces == 1, f"step was traced {traces} times, where once should do")
+
+
+def _check_unmasked(env: Env, key: Array, result: _Result) -> None:
+    state, timestep = env.reset_where(key, result[0], jnp.zeros(env.batch_shape, bool))
+    reported = result[1]._replace(obs=timestep.obs)
+    _require_same((state, reported), result, "reset_where with a mask of False", hint="")
+
+
+def _check_vmap(env: Env, key: Array) -> None:
+    def play(key: Array) -> _Result:
+        return _advance(env, random.fold_in(key, 0), env.reset(random.fold_in(key, 1)))
+
+    keys = random.split(key, _LANES)
+    together, alone = _compiled(jax.vmap(play))(keys), _compiled(play)
+    for lane, lane_key in enumerate(keys):
+        _require_same(jax.tree.map(lambda leaf, lane=lane: leaf[lane], together), alone(lane_key), "a lane")
+
+
+def _check_values(env: Env, key: Array, num_steps: int) -> None:
+    def step(result: _Result, key: Array) -> tuple[_Result, _findings.Findings]:
+        result = _advance(env, key, result)
+        return result, _findings.after_step(env, *result)
+
+    def play(key: Array) -> tuple[_findings.Findings, _findings.Findings]:
+        first = env.reset(random.fold_in(key, 0))
+        by_step = jax.lax.scan(step, first, random.split(random.fold_in(key, 1), num_steps))[1]
+        return _findings.at_rest(env, *first, unset=_facts_of_a_step(env, key)), by_step
+
+    at_reset, by_step = _compiled(jax.vmap(play))(random.split(key, _LANES))
+    if fault := _findings.first({words: found[:, None] for words, found in at_reset.items()}):
+        raise AssertionError(f"{fault[0]} at reset")
+    if fault := _findings.first(by_step):
+        limit, is_bare = env.max_episode_steps, env is env.unwrapped
+        is_late = is_bare and limit is not None and fault[1] >= limit
+        hint = f". The time limit was not applied: for that, check TimeLimit(env, {limit})" if is_late else ""
+        raise AssertionError(f"{fault[0]} at step {fault[1] + 1}{hint}")
+
+
+def _facts_of_a_step(env: Env, key: Array) -> Collection[str]:
+    """The entries of `info` that come from an `Outcome`, and so are zeros at reset."""
+    episode = next(layer for layer in env._layers() if not layer._is_stream)
+
+    def info() -> Any:
+        state = _trees.strengthen(episode.initial(key), "state")
+        return episode.transition(key, state, episode.action_space.zeros())[1].info
+
+    return jax.eval_shape(info) if len(env.info_space) else ()
+
+
+def _require_same(
+    actual: _Result,
+    expected: _Result,
+    what: str,
+    exactly: bool = False,
+    hint: str = " Is all randomness drawn from the key?",
+) -> None:
+    for (path, a), (_, b) in zip(_findings.named(*actual), _findings.named(*expected), strict=True):
+        if jnp.issubdtype(a.dtype, jax.dtypes.prng_key):
+            a, b = jax.random.key_data(a), jax.random.key_data(b)
+        tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _findings.TOLERANCE
+        if not np.allclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True):
+            raise AssertionError(f"{path} differs in {what}: {a} against {b}.{hint}")

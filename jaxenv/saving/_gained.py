@@ -1,0 +1,30 @@
+"""What stored trees have gained since format 1. A file that lacks one of these is read as holding zeros."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxenv._util import _placing
+
+# The fields, by the name of their NamedTuple. A new field of a state must mean "as before" at zero.
+_GAINED = {
+    "AgainstOpponentState": ("fault",),
+    "AsyncState": ("fault",),
+    "NormalizeObservationState": ("rounding",),
+    "NormalizeRewardState": ("rounding",),
+}
+
+
+def may_lack(container: Any, key: Any) -> bool:
+    if isinstance(container, dict):  # a step's info, or a learner's metrics
+        return key == "step_fault" or (key in ("faults", "diverged") and "episodes" in container)
+    return key in _GAINED.get(type(container).__name__, ())
+
+
+def zeros_for(like: Any) -> Any:
+    def zeros(leaf: Any) -> Any:
+        array = np.zeros(leaf.shape, leaf.dtype)
+        return array if isinstance(leaf, np.ndarray) else _placing.place(array, _placing.sharding_of(leaf))
+
+    return jax.tree.map(zeros, like)

@@ -1,0 +1,1 @@
+"""Wrappers that change how actions take effect."""
