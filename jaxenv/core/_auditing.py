@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _trees
+from jaxenv.core._faults import Fault
 from jaxenv.core.timestep import Outcome, TimeStep
-from jaxenv.faults import Fault
 from jaxenv.spaces import Dict, Space, Tuple
 from jaxenv.spaces._padded import PaddedSpace
 

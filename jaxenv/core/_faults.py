@@ -1,4 +1,4 @@
-"""What can break an episode inside compiled code, where nothing can raise. See docs/guide/faults.md."""
+"""Faults and their marks in NaN, which `jaxenv.faults` exports."""
 
 import enum
 from typing import Any, NamedTuple
@@ -9,10 +9,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._util._strictness import lenient, marking
+from jaxenv._util._strictness import marking
 from jaxenv._util._trees import is_concrete
-
-__all__ = ["Fault", "FaultError", "First", "first", "lenient", "marked", "of"]
 
 _QUIET_NAN = 0x7FC00000
 _MARK_SHIFT = 16  # in the top of the mantissa, which a cast to float64 and back keeps
@@ -114,7 +112,3 @@ def of(values: ArrayLike) -> Array:
     """The fault that `marked` recorded in each of `values`: `Fault.NONE` for a number or a plain NaN."""
     bits = jax.lax.bitcast_convert_type(jnp.asarray(values, jnp.float32), jnp.int32)
     return jnp.where(bits & _QUIET_NAN == _QUIET_NAN, bits >> _MARK_SHIFT & 15, 0)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)

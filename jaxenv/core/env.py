@@ -12,9 +12,9 @@ from jaxenv._util import _axes, _given_state, _trees
 from jaxenv._util._messages import describe
 from jaxenv._util._strictness import users_methods
 from jaxenv.core import _auditing, _guards
+from jaxenv.core._faults import Fault
 from jaxenv.core._frozen import Frozen, refuse_unknown
 from jaxenv.core.timestep import Outcome, TimeStep
-from jaxenv.faults import Fault
 from jaxenv.ops import _sparse
 from jaxenv.ops._threefry import as_key
 from jaxenv.spaces import Box, Dict, NamedDiscrete, Space

@@ -1,8 +1,4 @@
-"""Polynomial sine and cosine, several times faster on CPU than `jnp.sin` and `jnp.cos`.
-
-For float32 angles up to 10,000 radians in size, the absolute error is below 3e-7, in the derivatives too.
-Larger angles lose accuracy, but results stay in [-1, 1]. Other dtypes are served by `jax.numpy`.
-"""
+"""Polynomial sine and cosine, which `jaxenv.fastmath` exports."""
 
 import math
 
@@ -13,8 +9,6 @@ from jax.typing import ArrayLike
 
 from jaxenv._util._strictness import lenient
 from jaxenv.ops._fusion import computed_once
-
-__all__ = ["cos", "sin", "sincos", "wrap_angle"]
 
 # Pi in three parts. The first two have few enough bits that their multiples are exact (Cody and Waite).
 _PI_PARTS = (3.140625, 0.0009675025939941406, 1.5099579897537296e-07)
@@ -87,7 +81,3 @@ def _horner(coefficients: tuple[float, ...], x: Array) -> Array:
     for coefficient in coefficients[2:]:
         total = total * x + coefficient
     return total
-
-
-def __dir__() -> list[str]:
-    return list(__all__)

@@ -1,10 +1,4 @@
-"""Random draws for hot paths.
-
-These take the same keys and arguments as their namesakes in `jax.random` and, `randint` apart, give the
-same bits (under JAX's default `jax_threefry_partitionable`). Scaling a uniform to `minval` and `maxval` can
-differ by one rounding, since the compiler is free to fuse its multiply and add. These draws are faster on
-CPU because they fuse with the code that uses them. Keys other than Threefry's are served by `jax.random`.
-"""
+"""Random draws for hot paths, which `jaxenv.random` exports."""
 
 import math
 from collections.abc import Sequence
@@ -18,8 +12,6 @@ from jax.typing import ArrayLike, DTypeLike
 from jaxenv._util._messages import as_shape, describe
 from jaxenv._util._strictness import lenient
 from jaxenv.ops import _threefry
-
-__all__ = ["bernoulli", "bits", "fold_in", "normal", "randint", "split", "uniform"]
 
 
 @lenient
@@ -143,7 +135,3 @@ def _check_broadcasts(shape: Sequence[int], **arguments: ArrayLike) -> None:
             a not in (1, b) for a, b in zip(own[::-1], shape[::-1], strict=False)
         ):
             raise ValueError(f"{name} has shape {own}, which does not broadcast to the shape {shape}")
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
