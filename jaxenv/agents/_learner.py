@@ -108,6 +108,7 @@ class Learner(struct.PyTreeNode):
 
     @property
     def num_updates(self) -> int:
+        """The updates in a whole run."""
         return self.total_steps // (self.num_envs * self.num_steps)
 
     @faults.lenient
@@ -121,6 +122,7 @@ class Learner(struct.PyTreeNode):
 
     @faults.lenient
     def init(self, key: Array) -> TrainState:
+        """The state before the first `update`."""
         _settings.check_key(key, "init(key)")
         _settings.check_for_training(self)
         return _compiling.run(Learner._init, self, key)

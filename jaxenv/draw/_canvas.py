@@ -34,6 +34,9 @@ class Canvas:
     opacity, so a false or zero one hides it. With `outline`, a width, only the shape's edge is drawn.
 
     Whatever is drawn before the first traced value is drawn once, while tracing: put scenery first.
+
+    The palette has white, paper, sand, sky, ice, gray, slate, ink, red, orange, yellow, green, teal, blue,
+    purple and brown.
     """
 
     PALETTE: ClassVar[Mapping[str, str]] = PALETTE

@@ -23,6 +23,10 @@ def from_brax(id_or_env: Any, *, max_episode_steps: int | None = None, **options
 
     `options`, which need an id, are `episode_length`, `action_repeat` and the constructor's, as in
     `brax.envs.create`. An environment that `create` made loses its automatic reset, and keeps those two.
+    One with a `batch_size` is refused.
+
+    `info` is brax's `metrics`. With `action_repeat`, `episode_length` counts the repeats, and
+    `max_episode_steps` the actions.
     """
     env, length, repeat = id_or_env, options.pop("episode_length", 1000), options.pop("action_repeat", 1)
     if isinstance(env, str):

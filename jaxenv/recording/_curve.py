@@ -40,6 +40,8 @@ def curve(
 ) -> Curve:
     """A line chart of `values` against `steps`, as an SVG.
 
+    Each seed counts from its first value to its last.
+
     Args:
         steps: Ascending, of shape (points,) or that of the values. For a dict of values, one array for all
             or a dict with the same keys.

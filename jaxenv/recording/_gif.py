@@ -55,6 +55,11 @@ def gif(
 ) -> Gif:
     """A looping GIF with one frame for each step of `states`. A batch becomes a grid.
 
+    The first call compiles for about a second. Other lengths, batch sizes and traced parameters use the same
+    program. Frames are drawn in chunks and share one palette of 255 colours, so nothing flickers.
+
+    Until the file is written, each pixel that differs from the frame before takes 4 bytes of memory.
+
     Args:
         env: The environment that made the states, single or batched, with its wrappers.
         states: Stacked over time, as in `rollout(..., keep_states=True).trajectory.states`.

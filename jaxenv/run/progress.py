@@ -27,6 +27,14 @@ class ProgressBar:
 
     It can be made inside or outside `jit`. It opens when the loop runs, anew on each run, and closes at the
     last step. For a loop that may end sooner, call `close` or use the bar as a context manager.
+
+    A loop may start part-way, and may be under `grad`. Only process 0 prints. A notebook shows a widget if it
+    has `ipywidgets`. In a log the bar is drawn at its start, at its end, and at most every 30 seconds
+    between.
+
+    On a two-core CPU a bar costs 20 to 80 ms a run, plus up to 1 µs a step; one lane of CartPole takes 0.1 µs
+    a step. The numbers are computed on every step, so a mean over a sharded batch makes the devices
+    communicate.
     """
 
     def __init__(self, total: int, description: str | None = None) -> None:

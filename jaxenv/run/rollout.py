@@ -83,6 +83,9 @@ def rollout(
 ) -> Rollout:
     """Runs `policy` for `num_steps` steps, across episodes, in one compiled scan.
 
+    A result is refused if it is larger than the whole memory of the machine, its container or its
+    accelerators. That check does not see memory that is in use, or the axes of a `vmap` around the call.
+
     Args:
         env: From `make_vec`, or a single environment, which is then reset automatically.
         policy: `policy(key, obs) -> action` on the whole batch, or None for random legal actions. The

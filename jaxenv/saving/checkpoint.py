@@ -33,6 +33,18 @@ def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any]
 
     With several processes, every one calls it, process 0 writes, and all return once the file is there.
 
+    Arrays may have any dtype but `object` and `StringDType`, and a dict's keys may be strings or ints.
+    Metadata is stored as JSON, so tuples come back as lists, and array scalars as Python numbers.
+
+    `save` writes a hidden `.jaxenv-*.partial` file in the same folder, syncs it and renames it, so the path
+    always holds a whole file, old or new. Of concurrent writers the last to finish wins. Symbolic links are
+    followed; a new file follows the umask and an old one keeps its permissions. The next save in a folder
+    removes what a killed writer left there: at once if that writer ran on the same host, and after an hour if
+    it ran on another or the system has no `flock`.
+
+    A missing folder or a full disk is an `OSError`. A leaf that cannot be saved, or a traced one, is a
+    `TypeError`.
+
     Args:
         path: Used as it is: no suffix is added. Its folder must exist.
         tree: Arrays, keys, Python numbers, strings and None, in dicts, tuples, lists, NamedTuples and
@@ -60,6 +72,21 @@ def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any]
 def load(path: str | os.PathLike[str], like: Any = None) -> Any:
     """The tree that `save` wrote. Nothing that the file names is imported or run.
 
+    - Without `like`, arrays come back as JAX or NumPy, as saved, and on the default device. With it, they
+      follow `like`.
+    - The first difference from `like` in structure, field names, shape or dtype is a `ValueError` that names
+      its path. Class names and the order of fields may differ.
+    - A field that one of jaxenv's states has gained since the file was written is filled in, so the state
+      goes on.
+    - Static fields, such as an environment's size, are not compared.
+    - Python numbers and weak types come back as they were saved, so a resumed `jit` runs the same program. A
+      Python number in `like` stands for any scalar of its kind.
+    - With `jax_enable_x64` off, 64-bit arrays come back as NumPy arrays, never narrowed. Sharding one is an
+      error.
+    - Keys of an implementation that you defined need `like`.
+
+    The checksums catch accidents, not deliberate changes. A missing file is an `OSError`.
+
     Args:
         path: The file.
         like: A tree of the same structure, shapes and dtypes, of arrays or from `jax.eval_shape`. The result
@@ -85,7 +112,7 @@ def load(path: str | os.PathLike[str], like: Any = None) -> Any:
 
 
 def load_metadata(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The metadata that `save` was given, or an empty dict. No array is read."""
+    """The metadata that `save` was given, or an empty dict. Only the manifest is read and checked."""
     with _archive.read(_as_path(path, "load_metadata(path)")) as archive:
         return archive.metadata
 

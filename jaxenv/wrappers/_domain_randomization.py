@@ -29,7 +29,10 @@ class DomainRandomization(EpisodeWrapper):
     """Runs each episode in `env.with_params(**fn(key))`, and reports the draw as `info["drawn_params"]`.
 
     `fn` may name any traced parameter of the environment or of the wrappers inside this one. A space's
-    `low` or `high` that depends on a drawn parameter is infinite here, since any value might be drawn.
+    `low` or `high` that depends on a drawn parameter is infinite here, in all its entries, since any value
+    might be drawn. Each lane clips actions to its own bounds.
+
+    Static and unknown names are errors, and so is `with_params` for a name that is drawn.
     """
 
     fn: Callable[[Array], Mapping[str, Any]]

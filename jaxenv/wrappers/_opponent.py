@@ -44,6 +44,16 @@ class AgainstOpponent(EpisodeWrapper):
 
     `policy(key, obs)` gives the opponent's action for one of the game's observations; None plays legal moves
     at random. The agent's `seat` is drawn for the first episode and then alternates, unless it is given.
+
+    - `policy` gets no batch. A learner's `agent.policy(state)` fits unless it is recurrent, and its weights
+      are traced, so a new opponent does not compile again.
+    - `info["seat"]` is the agent's seat. When the opponent begins, its opening is part of the reset,
+      `reset_to` included.
+    - The rest of `info` is that of the step's last move. A time limit inside the wrapper counts both players'
+      moves.
+    - If a game ends on the opponent's turn, `final_obs` is still the agent's view. It is zeros where that
+      cannot be had: for a game without `observe_as`, or one inside an observation wrapper. So put those
+      wrappers outside.
     """
 
     policy: Callable[[Array, Any], Any] | None = None

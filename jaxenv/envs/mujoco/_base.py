@@ -30,6 +30,17 @@ class MujocoEnv(Env):
 
     `terminated`, `observe`, `initial` and `info` have defaults that you may replace. An action holds the
     actuators' controls. Name in `derived` what else of MuJoCo's data the rules read from `state.derived`.
+
+    `observe` may return an array or a dict of them, and its space is worked out.
+
+    `derived` may name the poses `xpos`, `xquat`, `xmat`, `xipos`, `geom_xpos`, `geom_xmat`, `site_xpos` and
+    `site_xmat`, and the forces `actuator_force`, `qfrc_actuator`, `qfrc_constraint` and `cfrc_ext`. As in
+    MuJoCo, they are from the step's last evaluation of the dynamics, a little before its end. Forces are 0 in
+    a first state. Sensors are not computed.
+
+    `xml_file` is also a keyword, here and of the built-in tasks. A bare name is looked for among Gymnasium's
+    models first, and then in the working directory, so write `"./hopper.xml"` for a copy of your own. The
+    file is read when the environment is made.
     """
 
     _: KW_ONLY

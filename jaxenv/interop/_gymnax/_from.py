@@ -31,6 +31,18 @@ def from_gymnax(
 
     `params` are its `EnvParams`, by default its `default_params`. Each of `options` replaces the field of
     that name, or else goes to the constructor, which needs an id.
+
+    - The fields of `EnvParams` are parameters like ours, for `with_params`, `vmap` and `DomainRandomization`.
+      They act as in gymnax, where CartPole's `total_mass` does not follow `masscart`.
+    - `max_episode_steps` may be shorter or longer than `max_steps_in_episode`, which is its default and is
+      static. An observation that shows the time left, as DiscountingChain's does, follows the latter.
+    - 0.0.9 has one flag for both kinds of end, so each step is also taken with no limit, to find whether the
+      task itself ended. In both versions, a task that gymnax ends only by its limit is truncated and never
+      terminated.
+    - An observation space has the shape and dtype of what the environment really gives, which for Catch and
+      FourRooms is not what gymnax declares. GaussianBandit, MemoryChain, MetaMaze and UmbrellaChain break
+      their declared bounds, and have none here.
+    - `info` is gymnax's without `discount`, which `TimeStep` has.
     """
     if isinstance(id_or_env, str):
         source = _source_by_id(_resolve_in("gymnax", id_or_env), params, options)

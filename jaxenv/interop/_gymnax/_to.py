@@ -18,6 +18,15 @@ def to_gymnax(
     every traced parameter. A task without a time limit gets one of 10,000 steps, unless `max_episode_steps`
     is -1. As in gymnax, gradients stop at a step's observation and state, but for
     `env.with_transition_gradients()`.
+
+    - `info` adds `final_observation`, `terminated`, `truncated` and `discount` to the environment's own
+      entries.
+    - `params` can be changed, traced and vmapped. Static parameters are keywords of this function.
+    - Trainers take `max_steps_in_episode` for the length of a scan, which is why every task needs a limit.
+      With `max_episode_steps=-1` it is the largest int32.
+    - `TimeAwareObservation` goes on showing the limit that this function was called with.
+    - `MultiDiscrete` and `MultiBinary` become a `Box` of integers. An observed `Sequence`, `Text` or `Graph`
+      becomes a `Dict` of its padded fields, and is refused as an action.
     """
     require("gymnax", "gymnax")
     from jaxenv.interop._gymnax._env import GymnaxEnv

@@ -30,6 +30,10 @@ class RepeatAction(EpisodeWrapper):
     """Takes each action `num_repeats` times, or until the episode ends or its mask forbids the action.
 
     The rewards are summed. The observation, the flags and `info` are those of the last step taken.
+
+    Its `max_episode_steps` is the wrapped limit divided by `num_repeats`, rounded up, so a task keeps its
+    default length, to within one action, whichever side the limit is on. With an action mask, which can cut
+    any repeat short, it is the wrapped limit.
     """
 
     num_repeats: int = static(at_least=1)

@@ -24,6 +24,9 @@ class PreviousActionObservation(Appending):
     """Adds the last action to the observation, as a float32 vector with choices one-hot.
 
     The vector is all zeros at an episode's start. An out-of-range action shows as the nearest valid one.
+
+    With `flatten=False`, the action joins a dict under its key, and a tuple as its last entry. Any other
+    observation becomes `{"obs": ..., "previous_action": ...}`.
     """
 
     flatten: bool = static(True)

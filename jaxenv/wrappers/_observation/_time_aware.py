@@ -26,6 +26,9 @@ class TimeAwareObservation(Appending):
 
     An environment without a `TimeLimit` gets its default one here, inside this wrapper. A later
     `max_episode_steps=`, to `make_vec` or `with_params`, then changes the limit that is observed.
+
+    With `flatten=False`, the time joins a dict under its key, and a tuple as its last entry. Any other
+    observation becomes `{"obs": ..., "time": ...}`.
     """
 
     flatten: bool = static(True)
