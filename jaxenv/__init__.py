@@ -3,12 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxenv import _gymnasium_ids, fastmath, faults, interop, random, render, spaces, wrappers
+from jaxenv import fastmath, faults, interop, random, registry, render, spaces, wrappers
 from jaxenv.core._params import param, static
 from jaxenv.core.env import Env, innermost_state
 from jaxenv.core.tables import Tables
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.core.views import MultiViewEnv, View
+from jaxenv import _gymnasium_ids
 from jaxenv.registry import list_envs, make, make_vec, register
 from jaxenv.run._fingerprint import fingerprint
 from jaxenv.run.checks import check_env
@@ -56,6 +57,8 @@ __all__ = [
     "wrappers",
 ]
 
+registry.libraries.update(interop._BY_PREFIX)
+registry.listeners.append(_gymnasium_ids.publish)
 _gymnasium_ids.publish_when_imported(list_envs)
 
 

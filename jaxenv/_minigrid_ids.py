@@ -1,4 +1,4 @@
-"""MiniGrid's ids, each with its class in `jaxenv.envs.minigrid` and the parameters that it stands for."""
+"""MiniGrid's ids, each with its class and the parameters that it stands for."""
 
 from typing import Any
 

@@ -10,28 +10,22 @@ from typing import Any, Never
 
 from jax.sharding import NamedSharding
 
-from jaxenv import _gymnasium_ids
 from jaxenv._util._messages import as_shape, describe, did_you_mean, suggestion
 from jaxenv.core.env import Env, _is_host_side, _require_env
 from jaxenv.envs import _BUILT_IN, _PRESETS
-from jaxenv.wrappers import AutoReset, Batch, EpisodeStats, TimeLimit
+from jaxenv.wrappers import AutoReset, Batch, EpisodeStats
 from jaxenv.wrappers._base import ORDER
+from jaxenv.wrappers._time_limit import with_time_limit
 
 _Factory = Callable[..., Env] | str
 
 _VERSIONED = re.compile(r"(.*)-v(\d+)")
 # By lower-case id: the id as it was registered, and its factory.
 _registry: dict[str, tuple[str, _Factory]] = {id.lower(): (id, factory) for id, factory in _BUILT_IN.items()}
+# The package fills these two, so that the registry knows no adapter.
 # By the prefix of their ids, other libraries: what makes an environment of one, and what lists its ids.
-_LIBRARIES = {
-    name: (f"jaxenv.interop:from_{name}", f"jaxenv.interop.{module}:ids")
-    for name, module in {
-        "gymnax": "_gymnax._from",
-        "pgx": "_pgx",
-        "jumanji": "_jumanji",
-        "brax": "_brax",
-    }.items()
-}
+libraries: dict[str, tuple[Callable[..., Env], Callable[[], Collection[str]]]] = {}
+listeners: list[Callable[[list[str]], None]] = []  # each is told of newly registered ids
 
 
 def register(id: str, factory: _Factory) -> None:
@@ -50,7 +44,8 @@ def register(id: str, factory: _Factory) -> None:
     if _registry.get(id.lower(), (id, factory))[1] != factory:
         warnings.warn(f"{id!r} was registered already, and is now replaced", stacklevel=2)
     _registry[id.lower()] = (id, factory)
-    _gymnasium_ids.publish([id])
+    for listener in listeners:
+        listener([id])
 
 
 def list_envs() -> list[str]:
@@ -70,11 +65,11 @@ def make(id: str, *_: Never, max_episode_steps: int | None = None, **params: Any
             f"make takes only the id by position, got {describe(_[0])} after it. For a batch, call "
             "make_vec(id, num_envs). For a time limit, pass max_episode_steps=."
         )
-    id = _resolve(id)
+    id = resolve(id)
     env = _factory(id)(**params)
     if not isinstance(env, Env):
         raise TypeError(f"the factory of {id!r} must return a jaxenv.Env, got {describe(env)}")
-    return _with_time_limit(env, max_episode_steps)
+    return with_time_limit(env, max_episode_steps)
 
 
 def make_vec(
@@ -105,7 +100,7 @@ def make_vec(
                 f"make_vec adds AutoReset and Batch itself, so it cannot go around {type(env).__name__}. "
                 f"{ORDER}"
             )
-        env = _with_time_limit(env.with_params(**params), max_episode_steps)
+        env = with_time_limit(env.with_params(**params), max_episode_steps)
     env = AutoReset(EpisodeStats(env))
     return Batch(env, num_envs, sharding=sharding, axis_name=axis_name)  # type: ignore[arg-type]
 
@@ -120,14 +115,7 @@ def _as_it_is(host_side: Env, num_envs: Any, options: list[str]) -> Env:
     return host_side
 
 
-def _with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:
-    """`env` with exactly one time limit: the given one, else the one it has, else its default."""
-    if not any(isinstance(layer, TimeLimit) for layer in env._layers()):
-        return TimeLimit(env, env.max_episode_steps if max_episode_steps is None else max_episode_steps)
-    return env if max_episode_steps is None else env.with_params(max_episode_steps=max_episode_steps)
-
-
-def _resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
+def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
     """The registered id, or the prefixed id of another library, that `id` stands for.
 
     `listing` is how the caller's user lists the ids, for the error.
@@ -140,24 +128,23 @@ def _resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
     if found := _find(wanted, list_envs()):
         return found
     library, colon, name = id.strip().partition(":")
-    if colon and (library := library.lower()) in _LIBRARIES:
-        return f"{library}:{_resolve_in(library, name)}"
+    if colon and (library := library.lower()) in libraries:
+        return f"{library}:{resolve_in(library, name, libraries[library][1]())}"
     if colon and library in ("gymnasium", "envpool"):
         raise ValueError(
             f"{id!r} runs on the host, and is no id. Call jaxenv.interop.from_{library}({name!r}, num_envs)."
         )
     namesakes = _versions(wanted, list_envs()).values() or _namesakes(wanted)
-    misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, _LIBRARIES, 1) if colon]
+    misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, libraries, 1) if colon]
     hint = did_you_mean(misspelt or sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())
     raise ValueError(
         f"unknown environment id {id!r}.{hint} {listing} gives every id. Another library's follows "
-        f"its prefix: {', '.join(f'{other}:' for other in _LIBRARIES)}."
+        f"its prefix: {', '.join(f'{other}:' for other in libraries)}."
     )
 
 
-def _resolve_in(library: str, id: str) -> str:
-    """The id of another library, without the prefix, that `id` stands for."""
-    known: Collection[str] = _imported(_LIBRARIES[library][1])()
+def resolve_in(library: str, id: str, known: Collection[str]) -> str:
+    """The one among another library's `known` ids that `id` stands for."""
     if found := id if id in known else _find(id.strip().lower(), known):
         return found
     hint = suggestion(id.strip(), known)
@@ -167,16 +154,13 @@ def _resolve_in(library: str, id: str) -> str:
 def _factory(id: str) -> Callable[..., Any]:
     if id.lower() not in _registry:
         library, _, name = id.partition(":")
-        return functools.partial(_imported(_LIBRARIES[library][0]), name)
+        return functools.partial(libraries[library][0], name)
     factory = _registry[id.lower()][1]
-    if id in _PRESETS and factory == _BUILT_IN[id]:
-        return functools.partial(_imported(_BUILT_IN[id]), **_PRESETS[id])
-    return _imported(factory) if isinstance(factory, str) else factory
-
-
-def _imported(path: str) -> Any:
-    module, name = path.split(":")
-    return getattr(importlib.import_module(module), name)
+    if not isinstance(factory, str):
+        return factory
+    module, name = factory.split(":")
+    preset = _PRESETS.get(id, {}) if factory == _BUILT_IN.get(id) else {}
+    return functools.partial(getattr(importlib.import_module(module), name), **preset)
 
 
 def _find(wanted: str, ids: Collection[str]) -> str | None:

@@ -39,7 +39,8 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
     script = "import sys, jaxenv; jaxenv.list_envs(); print(*sys.modules)"
     modules = run(sys.executable, "-c", script, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}).split()
     assert "jaxenv.registry" in modules
-    assert [name for name in modules if name.startswith("jaxenv.envs.")] == []
+    in_families = [name for name in modules if re.match(r"jaxenv\.(envs\.\w+\.|physics)", name)]
+    assert in_families == []
     assert {name.partition(".")[0] for name in modules} & LAZY == set()
 
 

@@ -11,7 +11,7 @@ import itertools
 import os
 from collections.abc import Callable, Hashable
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import jax
 import numpy as np
@@ -20,9 +20,6 @@ from jax.extend import core
 from jaxenv._util import _compat, _signatures
 from jaxenv._util._strictness import is_ours
 from jaxenv._util._trees import is_concrete
-
-if TYPE_CHECKING:
-    from jaxenv.core.env import Env
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
@@ -115,7 +112,7 @@ def jit(function: _Function, static_argnums: tuple[int, ...] = ()) -> _Function:
     compiled = jax.jit(function, static_argnums=static_argnums)
 
     @functools.wraps(function)
-    def call(env: "Env", *arguments: Any, **named: Any) -> Any:
+    def call(env: Any, *arguments: Any, **named: Any) -> Any:
         if is_sealed(env):
             return compiled(env, *arguments, **named)
         if not is_concrete(env, arguments, named) or is_staging():

@@ -12,7 +12,7 @@ import numpy as np
 
 import jaxenv
 from jaxenv.cli._output import plain, table
-from jaxenv.registry import _resolve
+from jaxenv.registry import resolve
 
 
 def list_ids(arguments: argparse.Namespace) -> tuple[Any, str]:
@@ -104,7 +104,7 @@ def _run_summary(facts: dict[str, Any]) -> str:
 
 
 def full_id(arguments: argparse.Namespace) -> str:
-    return _resolve(arguments.id, listing="`jaxenv list`")
+    return resolve(arguments.id, listing="`jaxenv list`")
 
 
 def _make(arguments: argparse.Namespace) -> tuple[str, jaxenv.Env]:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +11,9 @@ from jax import Array
 
 from jaxenv._util import _trees
 from jaxenv.core._faults import Fault
-from jaxenv.core.timestep import Outcome, TimeStep
+from jaxenv.core.timestep import TimeStep
 from jaxenv.spaces import Dict, Space, Tuple
 from jaxenv.spaces._padded import PaddedSpace
-
-if TYPE_CHECKING:
-    from jaxenv.core.env import Env
 
 ALIVE, STEP_FAULT = "alive", "step_fault"  # entries of `info`
 # Stands for a fault that cannot arise, so that a step with none to look for adds nothing to the program.
@@ -38,13 +35,6 @@ def worst(*faults: Any) -> Any:
 
 def raises(fault: Array) -> Array:
     return (fault != NONE) & (fault != np.int8(Fault.DIVERGED))
-
-
-def living(env: "Env", state: Any, outcome: Outcome) -> Any:
-    """The agents that act in `state`, shaped like the reward; None if no agent ever drops out."""
-    if jax.tree_util.all_leaves([outcome.reward]) and np.ndim(outcome.reward) == 0:
-        return None
-    return env.info(state).get(ALIVE, outcome.info.get(ALIVE))
 
 
 def living_in(timestep: TimeStep) -> Any:
@@ -76,18 +66,6 @@ def of_observation(space: Callable[[], Space], obs: Any, alive: Any = None, batc
     return where(has_nan(obs, alive, batch_axes), Fault.NAN_OBSERVATION)
 
 
-def of_capacities(env: "Env", before: Any, after: Any, outcome: Outcome) -> Any:
-    """Overflow in what is acted on, in what is bootstrapped from, or in a declared entry of `info`."""
-    found = []
-    if has_capacity(space := env.observation_space):
-        is_cut = _overflows(space, env.observe(after)) & ~outcome.terminated
-        found += [_overflows(space, env.observe(before)), is_cut]
-    if isinstance(info_space := env.info_space, Dict) and has_capacity(info_space):
-        info = _trees.strengthen({**env.info(after), **outcome.info}, "info")
-        found += [_overflows(part, info[name]) for name, part in info_space.items() if name in info]
-    return where(_any(found), Fault.OVERFLOW)
-
-
 def has_capacity(space: Space) -> bool:
     if isinstance(space, (Dict, Tuple)):
         return any(map(has_capacity, space._parts.values()))
@@ -101,14 +79,14 @@ def has_nan(tree: Any, alive: Any = None, batch_axes: int = 0) -> Any:
 def anywhere(flags: Any, alive: Any, batch_axes: int) -> Any:
     """For each lane, whether any flag is set, other than a dead agent's. False if there are no flags."""
     if isinstance(alive, Mapping) and isinstance(flags, Mapping):
-        return _any([anywhere(part, alive.get(team), batch_axes) for team, part in flags.items()])
+        return any_of([anywhere(part, alive.get(team), batch_axes) for team, part in flags.items()])
 
     def in_lane(leaf: Array) -> Array:
         if isinstance(alive, jax.Array | np.ndarray) and leaf.shape[: alive.ndim] == alive.shape:
             leaf = _trees.select(alive != 0, leaf, False)
         return leaf.any(tuple(range(batch_axes, leaf.ndim))) if leaf.ndim > batch_axes else leaf
 
-    return _any([in_lane(leaf) for leaf in jax.tree.leaves(flags)])
+    return any_of([in_lane(leaf) for leaf in jax.tree.leaves(flags)])
 
 
 def keeps_return(state: Any) -> bool:
@@ -133,11 +111,11 @@ def nan_where(fault: Array, values: Any) -> Any:
     return _trees.select(fault != 0, jax.tree.map(lambda x: jnp.full_like(x, np.nan), values), values)
 
 
-def _overflows(space: Space, value: Any) -> Any:
-    return _any([usage.most > usage.capacity for usage in space._usage(value, "")])
+def overflows(space: Space, value: Any) -> Any:
+    return any_of([usage.most > usage.capacity for usage in space._usage(value, "")])
 
 
-def _any(flags: list[Any]) -> Any:
+def any_of(flags: list[Any]) -> Any:
     possible = [flag for flag in flags if flag is not False]
     return functools.reduce(jnp.logical_or, possible) if possible else False
 

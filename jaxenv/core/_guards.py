@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -16,15 +16,23 @@ from jaxenv._util._strictness import lenient
 from jaxenv.core import _auditing
 from jaxenv.core.timestep import Outcome
 from jaxenv.ops._fusion import computed_once
-from jaxenv.spaces import Dict, Space
-
-if TYPE_CHECKING:
-    from jaxenv.core.env import Env
+from jaxenv.spaces import Space
 
 SPACES = ("observation_space", "action_space", "reward_space")
 
 
-def install(cls: type["Env"]) -> None:
+class Guarded(Protocol):
+    """What the guards ask of an environment."""
+
+    @property
+    def unwrapped(self) -> Any: ...
+    def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]: ...
+    def _admit_action(self, action: Any) -> Any: ...
+    def _fault_in(self, before: Any, action: Any, after: Any, outcome: Outcome) -> Any: ...
+    def _task_reward(self, outcome: Outcome) -> Any: ...
+
+
+def install(cls: type[Guarded]) -> None:
     """Guards a new class's `transition` and `observe`, and checks its spaces."""
     for name, guard in (("transition", _guard_transition), ("observe", _guard_observe)):
         if not hasattr(getattr(cls, name), "_is_guarded"):
@@ -48,12 +56,6 @@ def require_space(space: Any, name: str) -> None:
         raise TypeError(f"{name} must be from jaxenv.spaces, got {given}")
 
 
-def info_space_of(env: "Env") -> Dict:
-    if not isinstance(space := env.info_space, Dict):
-        raise TypeError(f"{type(env).__name__}.info_space must be a spaces.Dict, got {describe(space)}")
-    return space
-
-
 def refuse_overrides(cls: type, base: type, names: Iterable[str], advice: str) -> None:
     """Raises if `cls` has its own version of a method that nothing would call."""
     for name in names:
@@ -63,7 +65,7 @@ def refuse_overrides(cls: type, base: type, names: Iterable[str], advice: str) -
 
 def _guard_observe(observe: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(observe)
-    def guarded(self: "Env", state: Any) -> Any:
+    def guarded(self: Guarded, state: Any) -> Any:
         _refuse_wrappers_state(self, state, "observe")
         return observe(self, state)
 
@@ -73,7 +75,7 @@ def _guard_observe(observe: Callable[..., Any]) -> Callable[..., Any]:
 def _guard_transition(transition: Callable[..., Any]) -> Callable[..., Any]:
     @lenient
     @functools.wraps(transition)
-    def guarded(self: "Env", key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
+    def guarded(self: Guarded, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
         if type(self).transition is not guarded:  # reached by super(): the subclass's guard has the last word
             return transition(self, key, state, action)
         _refuse_wrappers_state(self, state, "transition")
@@ -104,7 +106,7 @@ def _kind(state: Any) -> str:
     return "array" if jax.tree_util.all_leaves([state]) else type(state).__name__
 
 
-def _refuse_wrappers_state(env: "Env", state: Any, method: str) -> None:
+def _refuse_wrappers_state(env: Guarded, state: Any, method: str) -> None:
     if hasattr(state, "inner") and env.unwrapped is env:
         raise TypeError(
             f"{type(env).__name__}.{method} got {describe(state)}, which is a wrapper's. Every episode "
@@ -123,7 +125,7 @@ def new_floats_computed_once(state: Any, previous: Any) -> Any:
     return jax.tree.map(keep, _trees.strengthen(state, "state"))
 
 
-def _with_exact_types(env: "Env", outcome: Outcome) -> Outcome:
+def _with_exact_types(env: Guarded, outcome: Outcome) -> Outcome:
     def as_flag(name: str) -> Array:
         given = getattr(outcome, name)
         flag = None if given is None or isinstance(given, Mapping) else jnp.asarray(given)

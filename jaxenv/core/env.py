@@ -158,7 +158,7 @@ class Env(Frozen):
         """
         if not isinstance(info, Mapping):
             raise TypeError(f"decode_info(info) takes timestep.info or trajectory.info, got {describe(info)}")
-        declared = Dict({name: space for name, space in _guards.info_space_of(self).items() if name in info})
+        declared = Dict({name: space for name, space in info_space_of(self).items() if name in info})
         decoded = declared.decode({name: info[name] for name in declared})
         return {name: decoded[name] if name in decoded else jax.device_get(info[name]) for name in info}
 
@@ -210,7 +210,7 @@ class Env(Frozen):
 
     def _fault_in(self, before: Any, action: Any, after: Any, outcome: Outcome) -> Any:
         """What this layer can tell is wrong with one of its transitions."""
-        in_data = _auditing.of_capacities(self, before, after, outcome)
+        in_data = self._fault_in_data(before, after, outcome)
         return _auditing.worst(self._fault_in_action(before, action, outcome), in_data)
 
     def _is_over(self, state: Any) -> Any:
@@ -239,7 +239,7 @@ class Env(Frozen):
     def _audited_transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
         """`transition` of the outermost layer, whose observation and reward are what a policy gets."""
         after, outcome = self.transition(key, state, action)
-        alive = _auditing.living(self, state, outcome)
+        alive = self._living(state, outcome)
         seen = _auditing.of_observation(lambda: self.observation_space, self.observe(state), alive)
         paid = _auditing.has_nan(outcome.reward, alive) | _auditing.has_nan(outcome.task_reward, alive)
         fault = _auditing.worst(
@@ -250,8 +250,25 @@ class Env(Frozen):
         return _auditing.spoiled(after, fault), outcome._replace(fault=fault)
 
     def _fault_in_action(self, state: Any, action: Any, outcome: Outcome) -> Any:
-        fault = _auditing.of_action(self.action_space, action, _auditing.living(self, state, outcome))
+        fault = _auditing.of_action(self.action_space, action, self._living(state, outcome))
         return _auditing.unless(self._is_over(state), fault)
+
+    def _fault_in_data(self, before: Any, after: Any, outcome: Outcome) -> Any:
+        """Overflow in what is acted on, in what is bootstrapped from, or in a declared entry of `info`."""
+        found, overflows = [], _auditing.overflows
+        if _auditing.has_capacity(space := self.observation_space):
+            is_cut = overflows(space, self.observe(after)) & ~outcome.terminated
+            found += [overflows(space, self.observe(before)), is_cut]
+        if isinstance(info_space := self.info_space, Dict) and _auditing.has_capacity(info_space):
+            info = _trees.strengthen({**self.info(after), **outcome.info}, "info")
+            found += [overflows(part, info[name]) for name, part in info_space.items() if name in info]
+        return _auditing.where(_auditing.any_of(found), Fault.OVERFLOW)
+
+    def _living(self, state: Any, outcome: Outcome) -> Any:
+        """The agents that act in `state`, shaped like the reward; None if no agent ever drops out."""
+        if jax.tree_util.all_leaves([outcome.reward]) and np.ndim(outcome.reward) == 0:
+            return None
+        return self.info(state).get(_auditing.ALIVE, outcome.info.get(_auditing.ALIVE))
 
     def _as_action(self, action: Any) -> Any:
         try:
@@ -331,6 +348,12 @@ def innermost_state(state: Any) -> Any:
     while hasattr(state, "inner"):
         state = state.inner
     return state
+
+
+def info_space_of(env: Env) -> Dict:
+    if not isinstance(space := env.info_space, Dict):
+        raise TypeError(f"{type(env).__name__}.info_space must be a spaces.Dict, got {describe(space)}")
+    return space
 
 
 def _require_env(env: Any, caller: str) -> Env:

@@ -1,64 +1,26 @@
-"""The built-in environments. Their modules are imported on first use, by `make`."""
+"""The built-in environments, in a folder for each family. Their modules are imported by `make`.
 
-from jaxenv._minigrid_ids import MINIGRID
+A family's `__init__.py` lists its ids as `IDS = {id: "module:Class"}`. Where a class has many ids, `PRESETS`
+has the parameters that each stands for.
+"""
 
-_BUILT_IN = {
-    "Acrobot-v1": "jaxenv.envs.classic_control.acrobot:Acrobot",
-    "CartPole-v1": "jaxenv.envs.classic_control.cartpole:CartPole",
-    "MountainCar-v0": "jaxenv.envs.classic_control.mountain_car:MountainCar",
-    "MountainCarContinuous-v0": "jaxenv.envs.classic_control.mountain_car_continuous:MountainCarContinuous",
-    "Pendulum-v1": "jaxenv.envs.classic_control.pendulum:Pendulum",
-    "FrozenLake-v1": "jaxenv.envs.toy_text.frozen_lake:FrozenLake",
-    "FrozenLake8x8-v1": "jaxenv.envs.toy_text.frozen_lake:FrozenLake8x8",
-    "Blackjack-v1": "jaxenv.envs.toy_text.blackjack:Blackjack",
-    "CliffWalking-v1": "jaxenv.envs.toy_text.cliff_walking:CliffWalking",
-    "CliffWalkingSlippery-v1": "jaxenv.envs.toy_text.cliff_walking:CliffWalkingSlippery",
-    "Taxi-v4": "jaxenv.envs.toy_text.taxi:Taxi",
-    "MinAtar/Asterix-v1": "jaxenv.envs.minatar.asterix:Asterix",
-    "MinAtar/Asterix-v0": "jaxenv.envs.minatar.asterix:AsterixAllActions",
-    "MinAtar/Breakout-v1": "jaxenv.envs.minatar.breakout:Breakout",
-    "MinAtar/Breakout-v0": "jaxenv.envs.minatar.breakout:BreakoutAllActions",
-    "MinAtar/Freeway-v1": "jaxenv.envs.minatar.freeway:Freeway",
-    "MinAtar/Freeway-v0": "jaxenv.envs.minatar.freeway:FreewayAllActions",
-    "MinAtar/Seaquest-v1": "jaxenv.envs.minatar.seaquest:Seaquest",
-    "MinAtar/Seaquest-v0": "jaxenv.envs.minatar.seaquest:SeaquestAllActions",
-    "MinAtar/SpaceInvaders-v1": "jaxenv.envs.minatar.space_invaders:SpaceInvaders",
-    "MinAtar/SpaceInvaders-v0": "jaxenv.envs.minatar.space_invaders:SpaceInvadersAllActions",
-    "bsuite/CartpoleSwingup-v0": "jaxenv.envs.bsuite.cartpole_swingup:CartpoleSwingup",
-    "bsuite/Catch-v0": "jaxenv.envs.bsuite.catch:Catch",
-    "bsuite/DeepSea-v0": "jaxenv.envs.bsuite.deep_sea:DeepSea",
-    "bsuite/DiscountingChain-v0": "jaxenv.envs.bsuite.discounting_chain:DiscountingChain",
-    "bsuite/MemoryChain-v0": "jaxenv.envs.bsuite.memory_chain:MemoryChain",
-    "bsuite/SimpleBandit-v0": "jaxenv.envs.bsuite.simple_bandit:SimpleBandit",
-    "bsuite/UmbrellaChain-v0": "jaxenv.envs.bsuite.umbrella_chain:UmbrellaChain",
-    "PassOrdering-v0": "jaxenv.envs.compiler.pass_ordering:PassOrdering",
-    "MaxCut-v0": "jaxenv.envs.combinatorial.max_cut:MaxCut",
-    "TSP-v0": "jaxenv.envs.combinatorial.tsp:TSP",
-    **{id: f"jaxenv.envs.minigrid.{path}" for id, (path, _) in MINIGRID.items()},
-    "TicTacToe-v0": "jaxenv.envs.games.tic_tac_toe:TicTacToe",
-    "ConnectFour-v0": "jaxenv.envs.games.connect_four:ConnectFour",
-    "Othello-v0": "jaxenv.envs.games.othello:Othello",
-    "Hex-v0": "jaxenv.envs.games.hex:Hex",
-    "Go9x9-v0": "jaxenv.envs.games.go:Go",
-    "KuhnPoker-v0": "jaxenv.envs.games.kuhn_poker:KuhnPoker",
-    "LeducPoker-v0": "jaxenv.envs.games.leduc_poker:LeducPoker",
-    "2048-v0": "jaxenv.envs.games.game_2048:Game2048",
-    "mpe/SimpleSpread-v4": "jaxenv.envs.mpe.simple_spread:SimpleSpread",
-    "mpe/SimpleTag-v4": "jaxenv.envs.mpe.simple_tag:SimpleTag",
-    "mpe/SimpleAdversary-v3": "jaxenv.envs.mpe.simple_adversary:SimpleAdversary",
-    "mpe/SimpleReference-v3": "jaxenv.envs.mpe.simple_reference:SimpleReference",
-    "mpe/SimpleSpeakerListener-v4": "jaxenv.envs.mpe.simple_speaker_listener:SimpleSpeakerListener",
-    "LunarLander-v3": "jaxenv.envs.box2d.lunar_lander:LunarLander",
-    "LunarLanderContinuous-v3": "jaxenv.envs.box2d.lunar_lander:LunarLanderContinuous",
-    "InvertedPendulum-v5": "jaxenv.envs.mujoco.inverted_pendulum:InvertedPendulum",
-    "InvertedDoublePendulum-v5": "jaxenv.envs.mujoco.inverted_double_pendulum:InvertedDoublePendulum",
-    "Reacher-v5": "jaxenv.envs.mujoco.reacher:Reacher",
-    "Swimmer-v5": "jaxenv.envs.mujoco.swimmer:Swimmer",
-    "Hopper-v5": "jaxenv.envs.mujoco.hopper:Hopper",
-    "Walker2d-v5": "jaxenv.envs.mujoco.walker2d:Walker2d",
-    "HalfCheetah-v5": "jaxenv.envs.mujoco.half_cheetah:HalfCheetah",
-    "Ant-v5": "jaxenv.envs.mujoco.ant:Ant",
-}
+import importlib
 
-# The parameters that an id stands for, where a class has many ids.
-_PRESETS = {id: params for id, (_, params) in MINIGRID.items()}
+_FAMILIES = [
+    importlib.import_module(f"{__name__}.{name}")
+    for name in (
+        "classic_control",
+        "toy_text",
+        "minatar",
+        "bsuite",
+        "compiler",
+        "combinatorial",
+        "minigrid",
+        "games",
+        "mpe",
+        "box2d",
+        "mujoco",
+    )
+]
+_BUILT_IN = {id: f"{family.__name__}.{path}" for family in _FAMILIES for id, path in family.IDS.items()}
+_PRESETS = {id: params for family in _FAMILIES for id, params in getattr(family, "PRESETS", {}).items()}

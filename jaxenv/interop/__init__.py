@@ -1,11 +1,15 @@
 """Conversions to and from other libraries, each of which is imported on first use."""
 
+from typing import Any as _Any
+
+from jaxenv.interop import _brax, _jumanji, _pgx
 from jaxenv.interop._brax import from_brax
 from jaxenv.interop._dm._to import to_dm_env
 from jaxenv.interop._envpool._from import from_envpool
 from jaxenv.interop._envpool._to import to_envpool
 from jaxenv.interop._gymnasium._from import from_gymnasium
 from jaxenv.interop._gymnasium._to import to_gymnasium, to_gymnasium_vector
+from jaxenv.interop._gymnax import _from as _from_gymnax
 from jaxenv.interop._gymnax._from import from_gymnax
 from jaxenv.interop._gymnax._to import to_gymnax
 from jaxenv.interop._jraph import from_jraph, to_jraph
@@ -36,3 +40,11 @@ __all__ = [
     "to_sb3",
     "to_torchrl",
 ]
+
+# For ids such as "gymnax:Reacher-misc": what makes the environment, and what lists the library's ids.
+_BY_PREFIX: dict[str, _Any] = {
+    "gymnax": (from_gymnax, _from_gymnax.ids),
+    "pgx": (from_pgx, _pgx.ids),
+    "jumanji": (from_jumanji, _jumanji.ids),
+    "brax": (from_brax, _brax.ids),
+}

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxenv.core._guards import info_space_of
-from jaxenv.core.env import Env, innermost_state
+from jaxenv.core.env import Env, info_space_of, innermost_state
 from jaxenv.spaces import Box, Dict, Space
 from jaxenv.wrappers import EpisodeWrapper
 

@@ -14,8 +14,9 @@ from jaxenv.core._params import static
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
-from jaxenv.registry import _resolve_in, _with_time_limit
+from jaxenv.registry import resolve_in
 from jaxenv.wrappers._bounds import packed
+from jaxenv.wrappers._time_limit import with_time_limit
 
 
 def from_brax(id_or_env: Any, *, max_episode_steps: int | None = None, **options: Any) -> Env:
@@ -30,7 +31,7 @@ def from_brax(id_or_env: Any, *, max_episode_steps: int | None = None, **options
     """
     env, length, repeat = id_or_env, options.pop("episode_length", 1000), options.pop("action_repeat", 1)
     if isinstance(env, str):
-        source = _foreign.source_of(_make, ids()[_resolve_in("brax", env)], options)
+        source = _foreign.source_of(_make, ids()[resolve_in("brax", env, ids())], options)
     else:
         training = _envs().training
         env = env.env if type(env) is training.AutoResetWrapper else env
@@ -38,7 +39,7 @@ def from_brax(id_or_env: Any, *, max_episode_steps: int | None = None, **options
             env, length, repeat = env.env, env.episode_length, env.action_repeat
         _refuse_streams(env)
         source = _foreign.given_source(env, _envs().Env, "from_brax", options)
-    return _with_time_limit(FromBrax(source, length, repeat), max_episode_steps)
+    return with_time_limit(FromBrax(source, length, repeat), max_episode_steps)
 
 
 def ids() -> dict[str, Any]:

@@ -12,7 +12,8 @@ from jaxenv._util._extras import require
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
-from jaxenv.registry import _resolve_in, _with_time_limit
+from jaxenv.registry import resolve_in
+from jaxenv.wrappers._time_limit import with_time_limit
 
 _MASK = "action_mask"
 
@@ -23,12 +24,12 @@ def from_jumanji(id_or_env: Any, *, max_episode_steps: int | None = None, **opti
     `options` go to its constructor, and need an id. `max_episode_steps` cannot exceed its `time_limit`.
     """
     if isinstance(id_or_env, str):
-        source = _foreign.source_of(_make, _resolve_in("jumanji", id_or_env), options)
+        source = _foreign.source_of(_make, resolve_in("jumanji", id_or_env, ids()), options)
     else:
         source = _foreign.given_source(id_or_env, _jumanji().Environment, "from_jumanji", options)
         _refuse_streams(source.env)
     env = FromJumanji(source)
-    return _with_time_limit(env, max_episode_steps)
+    return with_time_limit(env, max_episode_steps)
 
 
 def ids() -> set[str]:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from jaxenv.core.env import Env, _is_host_side, _require_env
-from jaxenv.registry import _with_time_limit, make
+from jaxenv.registry import make
+from jaxenv.wrappers._time_limit import with_time_limit
 
 
 def single_env(id_or_env: str | Env, caller: str, max_episode_steps: int | None = None, **params: Any) -> Env:
@@ -18,4 +19,4 @@ def single_env(id_or_env: str | Env, caller: str, max_episode_steps: int | None 
             f"{caller} takes an id or one environment, as from jaxenv.make, and batches and resets it "
             f"itself, so it cannot go around {type(env).__name__}"
         )
-    return _with_time_limit(env.with_params(**params), max_episode_steps)
+    return with_time_limit(env.with_params(**params), max_episode_steps)

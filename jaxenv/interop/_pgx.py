@@ -14,7 +14,8 @@ from jaxenv._util._extras import require
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
-from jaxenv.registry import _resolve_in, _with_time_limit
+from jaxenv.registry import resolve_in
+from jaxenv.wrappers._time_limit import with_time_limit
 
 
 def from_pgx(id_or_env: Any, *, max_episode_steps: int | None = None, **options: Any) -> Env:
@@ -24,11 +25,11 @@ def from_pgx(id_or_env: Any, *, max_episode_steps: int | None = None, **options:
     too, there is a reward for each, and player 0 moves first.
     """
     if isinstance(id_or_env, str):
-        source = _foreign.source_of(_make, _resolve_in("pgx", id_or_env), options)
+        source = _foreign.source_of(_make, resolve_in("pgx", id_or_env, ids()), options)
     else:
         source = _foreign.given_source(id_or_env, require("pgx", "pgx").Env, "from_pgx", options)
     kind = FromPgx if source.env.num_players == 1 else FromPgxInTurns
-    return _with_time_limit(kind(source), max_episode_steps)
+    return with_time_limit(kind(source), max_episode_steps)
 
 
 def ids() -> list[str]:

@@ -17,7 +17,7 @@ from jaxenv._util import _compat, _trees
 from jaxenv._util._messages import as_count, describe, with_article
 from jaxenv._util._strictness import lenient
 from jaxenv.core import _guards
-from jaxenv.core.env import Env, _is_host_side, _require_env, innermost_state
+from jaxenv.core.env import Env, _is_host_side, _require_env, info_space_of, innermost_state
 from jaxenv.core.timestep import TimeStep
 from jaxenv.ops._threefry import as_key
 from jaxenv.run import _findings
@@ -106,7 +106,7 @@ def _compiled(function: Any) -> Any:
 
 
 def _check_declarations(env: Env) -> None:
-    _guards.info_space_of(env)
+    info_space_of(env)
     actions, names = env.unwrapped.action_space, getattr(env.unwrapped, "action_names", None)
     if names is not None and isinstance(actions, spaces.Discrete):
         _require(len(names) == actions.n, f"there are {len(names)} action_names for {actions}")

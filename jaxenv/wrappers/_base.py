@@ -8,8 +8,8 @@ from jax import Array
 
 from jaxenv._util._trees import same_structure
 from jaxenv.core import _auditing
-from jaxenv.core._guards import info_space_of, refuse_overrides
-from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state
+from jaxenv.core._guards import refuse_overrides
+from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state, info_space_of
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.spaces import Dict, Space
 
@@ -182,7 +182,7 @@ class EpisodeWrapper(Wrapper):
             kind.observation_space is not Wrapper.observation_space
             or kind.info_space is not Wrapper.info_space
         ):
-            found.append(_auditing.of_capacities(self, before, after, outcome))
+            found.append(self._fault_in_data(before, after, outcome))
         return _auditing.worst(*found)
 
     def _is_over(self, state: Any) -> Any:

@@ -100,3 +100,10 @@ class _BindingLimit:
 
 # In the class's body it would be taken for the parameter's default.
 TimeLimit.max_episode_steps = _BindingLimit()  # type: ignore[assignment]
+
+
+def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:
+    """`env` with exactly one time limit: the given one, else the one it has, else its default."""
+    if not any(isinstance(layer, TimeLimit) for layer in env._layers()):
+        return TimeLimit(env, env.max_episode_steps if max_episode_steps is None else max_episode_steps)
+    return env if max_episode_steps is None else env.with_params(max_episode_steps=max_episode_steps)

@@ -3,3 +3,8 @@
 An out-of-range discrete action, or a NaN in a continuous one, is a [fault](../guide/faults.md).
 [LunarLander](../families/lunar-lander.md) tells how closely it follows Box2D.
 """
+
+IDS = {
+    "LunarLander-v3": "lunar_lander:LunarLander",
+    "LunarLanderContinuous-v3": "lunar_lander:LunarLanderContinuous",
+}

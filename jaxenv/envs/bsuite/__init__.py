@@ -11,3 +11,13 @@ which gives bsuite's own mapping for the same number, in every episode and lane.
 Arithmetic is float32, and an out-of-range action is a [fault](../guide/faults.md). bsuite's logging
 (`bsuite_info`) and the wrappers of its noise and scale experiments are left out.
 """
+
+IDS = {
+    "bsuite/CartpoleSwingup-v0": "cartpole_swingup:CartpoleSwingup",
+    "bsuite/Catch-v0": "catch:Catch",
+    "bsuite/DeepSea-v0": "deep_sea:DeepSea",
+    "bsuite/DiscountingChain-v0": "discounting_chain:DiscountingChain",
+    "bsuite/MemoryChain-v0": "memory_chain:MemoryChain",
+    "bsuite/SimpleBandit-v0": "simple_bandit:SimpleBandit",
+    "bsuite/UmbrellaChain-v0": "umbrella_chain:UmbrellaChain",
+}

@@ -4,3 +4,11 @@ Arithmetic is float32. An out-of-range discrete action is a [fault](../guide/fau
 parameters, not options of `reset`. Pictures have Gymnasium's directions, but a look and size of their own,
 and show no action. The view zooms out when a long pole or link would leave it.
 """
+
+IDS = {
+    "Acrobot-v1": "acrobot:Acrobot",
+    "CartPole-v1": "cartpole:CartPole",
+    "MountainCar-v0": "mountain_car:MountainCar",
+    "MountainCarContinuous-v0": "mountain_car_continuous:MountainCarContinuous",
+    "Pendulum-v1": "pendulum:Pendulum",
+}

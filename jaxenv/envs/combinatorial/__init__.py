@@ -5,3 +5,8 @@ Your own instances are traced parameters, so others of the same number and capac
 give the capacity, and swap them with `with_params`. Given several, each episode draws one uniformly, and
 `info["instance"]` says which.
 """
+
+IDS = {
+    "MaxCut-v0": "max_cut:MaxCut",
+    "TSP-v0": "tsp:TSP",
+}

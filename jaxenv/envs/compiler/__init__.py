@@ -2,3 +2,7 @@
 
 [Pass ordering](../families/pass-ordering.md) is the manual of the language, the passes and the views.
 """
+
+IDS = {
+    "PassOrdering-v0": "pass_ordering:PassOrdering",
+}

@@ -18,3 +18,14 @@ The simplest way to a position is to play its moves. In a state, a bitboard is a
 a tuple of uint32, as in `state.mover._replace(words=(0b11,))`. Cell `i`, counted by rows, is bit `i % 32` of
 word `i // 32`.
 """
+
+IDS = {
+    "TicTacToe-v0": "tic_tac_toe:TicTacToe",
+    "ConnectFour-v0": "connect_four:ConnectFour",
+    "Othello-v0": "othello:Othello",
+    "Hex-v0": "hex:Hex",
+    "Go9x9-v0": "go:Go",
+    "KuhnPoker-v0": "kuhn_poker:KuhnPoker",
+    "LeducPoker-v0": "leduc_poker:LeducPoker",
+    "2048-v0": "game_2048:Game2048",
+}

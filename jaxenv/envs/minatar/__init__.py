@@ -8,3 +8,16 @@ With `sticky_action_prob`, the last action is taken again in place of the given 
 action outlives a reset. Here every episode starts as the original's first does, with "nothing" as the last
 action.
 """
+
+IDS = {
+    "MinAtar/Asterix-v1": "asterix:Asterix",
+    "MinAtar/Asterix-v0": "asterix:AsterixAllActions",
+    "MinAtar/Breakout-v1": "breakout:Breakout",
+    "MinAtar/Breakout-v0": "breakout:BreakoutAllActions",
+    "MinAtar/Freeway-v1": "freeway:Freeway",
+    "MinAtar/Freeway-v0": "freeway:FreewayAllActions",
+    "MinAtar/Seaquest-v1": "seaquest:Seaquest",
+    "MinAtar/Seaquest-v0": "seaquest:SeaquestAllActions",
+    "MinAtar/SpaceInvaders-v1": "space_invaders:SpaceInvaders",
+    "MinAtar/SpaceInvaders-v0": "space_invaders:SpaceInvadersAllActions",
+}

@@ -8,3 +8,8 @@ forward 2, pick up 3, drop 4, toggle 5 and done 6; any other is a [fault](../gui
 In the pictures the red arrow is the agent, a dot on it is what it carries, and the cells that it sees are
 lighter.
 """
+
+from jaxenv._minigrid_ids import MINIGRID
+
+IDS = {id: path for id, (path, _) in MINIGRID.items()}
+PRESETS = {id: params for id, (_, params) in MINIGRID.items()}

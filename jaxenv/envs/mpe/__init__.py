@@ -14,3 +14,11 @@ The arithmetic is float32 and the original's is float64, so a step from the same
 (absolute, plus as much of the value). Two discs at the very same point do not push each other, where the
 original gives NaN. The original's `benchmark_data`, `render_mode` and `dynamic_rescaling` are left out.
 """
+
+IDS = {
+    "mpe/SimpleSpread-v4": "simple_spread:SimpleSpread",
+    "mpe/SimpleTag-v4": "simple_tag:SimpleTag",
+    "mpe/SimpleAdversary-v3": "simple_adversary:SimpleAdversary",
+    "mpe/SimpleReference-v3": "simple_reference:SimpleReference",
+    "mpe/SimpleSpeakerListener-v4": "simple_speaker_listener:SimpleSpeakerListener",
+}

@@ -7,7 +7,33 @@ cameras or windows. [MuJoCo tasks](../families/mujoco.md) gives the tolerances, 
 own model.
 """
 
-from jaxenv.envs.mujoco._base import MujocoEnv
-from jaxenv.physics.mjx._physics import MujocoState
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxenv.envs.mujoco._base import MujocoEnv
+    from jaxenv.physics.mjx._physics import MujocoState
 
 __all__ = ["MujocoEnv", "MujocoState"]
+
+IDS = {
+    "InvertedPendulum-v5": "inverted_pendulum:InvertedPendulum",
+    "InvertedDoublePendulum-v5": "inverted_double_pendulum:InvertedDoublePendulum",
+    "Reacher-v5": "reacher:Reacher",
+    "Swimmer-v5": "swimmer:Swimmer",
+    "Hopper-v5": "hopper:Hopper",
+    "Walker2d-v5": "walker2d:Walker2d",
+    "HalfCheetah-v5": "half_cheetah:HalfCheetah",
+    "Ant-v5": "ant:Ant",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # `import jaxenv` reads the ids, and must not load the physics for them.
+    if name in __all__:
+        return getattr(importlib.import_module("jaxenv.envs.mujoco._base"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -2,3 +2,12 @@
 
 An out-of-range action is a [fault](../guide/faults.md). Pictures have a look and size of their own.
 """
+
+IDS = {
+    "FrozenLake-v1": "frozen_lake:FrozenLake",
+    "FrozenLake8x8-v1": "frozen_lake:FrozenLake8x8",
+    "Blackjack-v1": "blackjack:Blackjack",
+    "CliffWalking-v1": "cliff_walking:CliffWalking",
+    "CliffWalkingSlippery-v1": "cliff_walking:CliffWalkingSlippery",
+    "Taxi-v4": "taxi:Taxi",
+}

@@ -10,8 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from jaxenv._util._messages import as_count, describe
-from jaxenv.core._guards import info_space_of
-from jaxenv.core.env import Env
+from jaxenv.core.env import Env, info_space_of
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._spaces import to_space
 from jaxenv.interop._outbound import single_env

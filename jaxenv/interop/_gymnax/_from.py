@@ -16,8 +16,9 @@ from jaxenv.core._params import static
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
-from jaxenv.registry import _resolve_in, _with_time_limit
+from jaxenv.registry import resolve_in
 from jaxenv.wrappers._bounds import packed
+from jaxenv.wrappers._time_limit import with_time_limit
 
 _LIMIT = "max_steps_in_episode"
 # These give observations outside the bounds that they declare.
@@ -45,7 +46,7 @@ def from_gymnax(
     - `info` is gymnax's without `discount`, which `TimeStep` has.
     """
     if isinstance(id_or_env, str):
-        source = _source_by_id(_resolve_in("gymnax", id_or_env), params, options)
+        source = _source_by_id(resolve_in("gymnax", id_or_env, ids()), params, options)
     else:
         _refuse_others(id_or_env)
         source = _foreign.given_source(id_or_env, object, "from_gymnax", {})
@@ -63,7 +64,7 @@ def from_gymnax(
         else:
             fixed.append((field.name, value))
     env = FromGymnax(source, type(params), tuple(fixed), traced).with_params(**options)
-    return _with_time_limit(env, max_episode_steps)
+    return with_time_limit(env, max_episode_steps)
 
 
 def ids() -> list[str]:

@@ -14,8 +14,7 @@ import pettingzoo
 from jaxenv import spaces
 from jaxenv._util import _trees
 from jaxenv._util._messages import describe
-from jaxenv.core._guards import info_space_of
-from jaxenv.core.env import Env
+from jaxenv.core.env import Env, info_space_of
 from jaxenv.interop import _agents
 from jaxenv.interop._agents import ALIVE, GLOBAL_STATE, Team
 from jaxenv.interop._gymnasium import _data as data

@@ -9,8 +9,7 @@ from jax.experimental import checkify
 
 from jaxenv import spaces
 from jaxenv._util._messages import describe
-from jaxenv.core._guards import info_space_of
-from jaxenv.core.env import Env
+from jaxenv.core.env import Env, info_space_of
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
 from jaxenv.spaces._padded import PaddedSpace
