@@ -9,7 +9,7 @@ from jaxenv.core.env import Env, innermost_state
 from jaxenv.core.tables import Tables
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.core.views import MultiViewEnv, View
-from jaxenv import _gymnasium_ids
+from jaxenv.interop._gymnasium import _ids as _gymnasium_ids
 from jaxenv.registry import list_envs, make, make_vec, register
 from jaxenv.run._fingerprint import fingerprint
 from jaxenv.run.checks import check_env

@@ -9,7 +9,7 @@ In the pictures the red arrow is the agent, a dot on it is what it carries, and 
 lighter.
 """
 
-from jaxenv._minigrid_ids import MINIGRID
+from jaxenv.envs.minigrid._ids import MINIGRID
 
 IDS = {id: path for id, (path, _) in MINIGRID.items()}
 PRESETS = {id: params for id, (_, params) in MINIGRID.items()}

@@ -7,7 +7,7 @@ import minigrid  # noqa: F401 (registers its ids)
 import numpy as np
 from minigrid.wrappers import FullyObsWrapper
 
-from jaxenv._minigrid_ids import MINIGRID
+from jaxenv.envs.minigrid._ids import MINIGRID
 from jaxenv.envs.minigrid._state import MiniGridState
 
 IDS = [id for id in MINIGRID if id != "MiniGrid-TextMap-v0"]
