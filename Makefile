@@ -51,6 +51,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: $(VENV)/.has-docs
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/mkdocs build --strict
