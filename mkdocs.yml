@@ -1,7 +1,7 @@
 site_name: jaxenv
 site_description: Fast, faithful reinforcement-learning environments in pure JAX
 strict: true
-use_directory_urls: false # so that the site also opens from disk
+use_directory_urls: false # so that the site also opens from disk; only its search needs `mkdocs serve`
 exclude_docs: |
   catalogue/*.py
   pictures/*.py
@@ -40,7 +40,7 @@ plugins:
             members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
-            show_bases: true
+            show_bases: false
             show_if_no_docstring: true
             show_labels: false
             show_root_toc_entry: false

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import re
+from itertools import takewhile
 
 import griffe
 
@@ -11,18 +12,26 @@ WITH_MADE_CONSTRUCTORS = ("wrappers", "agents")
 
 
 class FieldComments(griffe.Extension):
-    """The comment at the end of a field's line is that field's docstring."""
+    """A field's docstring is the comment at the end of its line, or else the one above it."""
 
     def on_attribute_instance(self, *, attr, agent, **_):
         if attr.docstring or not attr.parent.is_class:
             return
-        line = agent.code.splitlines()[attr.endlineno - 1]
-        if found := re.search(r"  # (?!type:|noqa)([^#]+)", line):
-            attr.docstring = griffe.Docstring(found[1].strip(), parent=attr)
+        lines = agent.code.splitlines()
+        beside = re.findall(r"  # (?!type:|noqa)([^#]+)", lines[attr.endlineno - 1])
+        before = (line.strip() for line in reversed(lines[: attr.lineno - 1]))
+        above = [line.removeprefix("# ") for line in takewhile(lambda line: line.startswith("#"), before)]
+        if text := " ".join(beside or reversed(above)):
+            attr.docstring = griffe.Docstring(text, parent=attr)
 
 
 class Constructors(griffe.Extension):
     """A wrapper or a learner shows the signature that it has once it is imported."""
+
+    def on_class_members(self, *, cls, **_):
+        init = cls.members.get("__init__")
+        if init and [each.name for each in init.parameters] == ["self", "args", "kwargs"]:
+            cls.del_member("__init__")  # it tells the reader nothing
 
     def on_package(self, *, pkg, **_):
         for part in WITH_MADE_CONSTRUCTORS:

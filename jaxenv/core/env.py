@@ -95,6 +95,7 @@ class Env(Frozen):
 
     @property
     def reward_space(self) -> Space:
+        """The space of a step's reward. By default, any one number."""
         return _ANY_REWARD
 
     @property
@@ -164,14 +165,17 @@ class Env(Frozen):
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
+        """The leading axes of actions and of a timestep's fields; `()` for one environment."""
         return ()
 
     @property
     def single_observation_space(self) -> Space:
+        """The observation space of one lane."""
         return self.observation_space
 
     @property
     def single_action_space(self) -> Space:
+        """The action space of one lane."""
         return self.action_space
 
     @property
