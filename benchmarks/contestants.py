@@ -1,5 +1,6 @@
 """Each library's batched, auto-resetting environment, used as its own examples use it."""
 
+import importlib
 from typing import Any
 
 import jax
@@ -64,6 +65,63 @@ def from_jumanji(env: Any, lanes: int) -> Contestant:
         return state, timestep.observation, timestep.reward
 
     return Contestant(reset, step)
+
+
+def from_xminigrid(id: str, lanes: int) -> Contestant:
+    import xminigrid
+    from xminigrid.wrappers import GymAutoResetWrapper
+
+    env, params = xminigrid.make(id)
+    env = GymAutoResetWrapper(env)
+
+    def reset(key):
+        timestep = jax.vmap(env.reset, (None, 0))(params, jax.random.split(key, lanes))
+        return timestep, timestep.observation
+
+    def step(key, timestep, action):  # its states hold their own keys, and it has no action 6, "done"
+        timestep = jax.vmap(env.step, (None, 0, 0))(params, timestep, action.clip(max=5))
+        return timestep, timestep.observation, timestep.reward
+
+    return Contestant(reset, step)
+
+
+def from_jaxmarl(name: str, lanes: int) -> Contestant:
+    import jaxmarl
+
+    env = jaxmarl.make(name)
+
+    def reset(key):
+        obs, state = jax.vmap(env.reset)(jax.random.split(key, lanes))
+        return state, obs
+
+    def step(key, state, action):
+        by_agent = {agent: action[:, index] for index, agent in enumerate(env.agents)}
+        obs, state, reward, *_ = jax.vmap(env.step)(jax.random.split(key, lanes), state, by_agent)
+        return state, obs, summed(reward)
+
+    return Contestant(reset, step)
+
+
+def summed(rewards) -> jax.Array:
+    return sum(leaf.reshape(len(leaf), -1).sum(1) for leaf in jax.tree.leaves(rewards))
+
+
+def of_peer(package: str, id: str, lanes: int) -> Contestant:
+    if package == "gymnax":
+        return from_gymnax(*importlib.import_module(package).make(id), lanes)
+    if package in ("pgx", "jumanji"):
+        wrap = from_pgx if package == "pgx" else from_jumanji
+        return wrap(importlib.import_module(package).make(id), lanes)
+    return {"xminigrid": from_xminigrid, "jaxmarl": from_jaxmarl}[package](id, lanes)
+
+
+def mask_in(state: Any, obs: Any) -> jax.Array | None:
+    """The legal actions, wherever a library keeps them. pgx's MinAtar has a mask that allows all."""
+    if isinstance(obs, dict):
+        return obs.get("action_mask")
+    if type(state).__module__.startswith("pgx.minatar"):
+        return None
+    return getattr(state, "legal_action_mask", getattr(obs, "action_mask", None))
 
 
 def envpools_batch(task: str, lanes: int) -> Any:

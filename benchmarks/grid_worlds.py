@@ -9,11 +9,9 @@ import statistics
 
 import jax
 import navix
-import xminigrid
-from xminigrid.wrappers import GymAutoResetWrapper
 
 import jaxenv
-from benchmarks.contestants import draw_actions, ours
+from benchmarks.contestants import draw_actions, from_xminigrid, ours
 from benchmarks.timing import Contestant, compile_scan, in_turns, machine
 
 # By our id, xminigrid's and navix's.
@@ -25,21 +23,6 @@ TASKS = {
 # A peer draws a level for every lane on every step. Ours draws only when episodes end, so its run is this
 # many times as long: by default, past the time limit of each task.
 LONGER = 16
-
-
-def from_xminigrid(id: str, lanes: int) -> Contestant:
-    env, params = xminigrid.make(id)
-    env = GymAutoResetWrapper(env)
-
-    def reset(key):
-        timestep = jax.vmap(env.reset, (None, 0))(params, jax.random.split(key, lanes))
-        return timestep, timestep.observation
-
-    def step(key, timestep, action):  # its states hold their own keys, and it has no action 6, "done"
-        timestep = jax.vmap(env.step, (None, 0, 0))(params, timestep, action.clip(max=5))
-        return timestep, timestep.observation, timestep.reward
-
-    return Contestant(reset, step)
 
 
 def from_navix(id: str, lanes: int, max_steps: int) -> Contestant:

@@ -6,10 +6,9 @@ import statistics
 
 import jax
 import jax.numpy as jnp
-import jaxmarl
 
 import jaxenv
-from benchmarks.contestants import ours
+from benchmarks.contestants import from_jaxmarl, ours, summed
 from benchmarks.timing import Contestant, machine, race
 
 TASKS = {
@@ -19,10 +18,6 @@ TASKS = {
     "mpe/SimpleReference-v3": "MPE_simple_reference_v3",
     "mpe/SimpleSpeakerListener-v4": "MPE_simple_speaker_listener_v4",
 }
-
-
-def summed(rewards) -> jax.Array:
-    return sum(leaf.reshape(len(leaf), -1).sum(1) for leaf in jax.tree.leaves(rewards))
 
 
 def columns_by_team(task: str) -> dict[str, slice]:
@@ -39,21 +34,6 @@ def from_jaxenv(task: str, lanes: int) -> Contestant:
         return state, obs, summed(reward)
 
     return Contestant(contestant.reset, step)
-
-
-def from_jaxmarl(name: str, lanes: int) -> Contestant:
-    env = jaxmarl.make(name)
-
-    def reset(key):
-        obs, state = jax.vmap(env.reset)(jax.random.split(key, lanes))
-        return state, obs
-
-    def step(key, state, action):
-        by_agent = {agent: action[:, index] for index, agent in enumerate(env.agents)}
-        obs, state, reward, *_ = jax.vmap(env.step)(jax.random.split(key, lanes), state, by_agent)
-        return state, obs, summed(reward)
-
-    return Contestant(reset, step)
 
 
 def draw_actions(task: str, lanes: int, total_steps: int) -> jax.Array:
