@@ -1,174 +1,93 @@
-"""Laying out a line chart as SVG. It has a background of its own, so it reads on dark and light pages."""
+"""Lines and their bands as a matplotlib figure. Importing this imports matplotlib."""
 
-import html
-import math
+import io
 import unicodedata
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import warnings
+from typing import Any
 
+import matplotlib as mpl
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from jaxenv.draw._colors import PALETTE
 from jaxenv.recording._series import Series
 
 _COLORS = [PALETTE[name] for name in ("teal", "red", "blue", "orange", "purple", "green", "brown", "ink")]
-MAX_SERIES = len(_COLORS)
+_LONGEST_TEXT = 60
 
-_WIDTH, _PLOT_HEIGHT, _MARGIN, _ROW = 640, 250, 20, 20
-_FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, 'DejaVu Sans', sans-serif"
-_FONT_SIZE = 12
-_LETTER = 0.62  # a generous mean width of a letter, in font sizes; the viewer chooses the font
-
-
-class _Axis(NamedTuple):
-    low: float
-    high: float
-    ticks: dict[float, str]
-
-    def place(self, value: Any, start: float, end: float) -> Any:
-        return start + (value - self.low) / (self.high - self.low) * (end - start)
-
-
-def chart(series: list[Series], title: str, xlabel: str, ylabel: str) -> str:
-    x = _axis(np.concatenate([each.extent for each in series]), padding=0)
-    y = _axis(np.concatenate([each.quartiles[~np.isnan(each.quartiles)] for each in series]), padding=0.05)
-    heading, top = _heading(series, title)
-    left = _MARGIN + 22 * bool(ylabel) + max(_width(label) for label in y.ticks.values()) + 8
-    right, bottom = _WIDTH - _MARGIN - 12, top + _PLOT_HEIGHT
-    height = bottom + 34 + 20 * bool(xlabel)
-
-    parts = [f'<rect width="{_WIDTH}" height="{height}" rx="10" fill="{PALETTE["paper"]}"/>', *heading]
-    for value, label in y.ticks.items():
-        level = y.place(value, bottom, top)
-        parts.append(f'<path d="M{left:.1f} {level:.1f}H{right}" stroke="{PALETTE["sand"]}"/>')
-        parts.append(_text(label, left - 8, level + 4, "end"))
-    for value, label in x.ticks.items():
-        across = x.place(value, left, right)
-        parts.append(f'<path d="M{across:.1f} {bottom}v5" stroke="{PALETTE["gray"]}"/>')
-        parts.append(_text(label, across, bottom + 19, "middle"))
-    parts.append(f'<path d="M{left:.1f} {bottom}H{right}" stroke="{PALETTE["gray"]}"/>')
-    parts.append(_text(_fitted(xlabel, right - left), (left + right) / 2, bottom + 40, "middle"))
-    turned = _text(_fitted(ylabel, _PLOT_HEIGHT), -(top + bottom) / 2, _MARGIN + 8, "middle")
-    parts.append(f'<g transform="rotate(-90)">{turned}</g>')
-
-    drawn = [
-        (x.place(each.steps[at], left, right), y.place(each.quartiles[:, at], bottom, top), each.seeds, color)
-        for each, color in zip(series, _COLORS, strict=False)
-        for at in _unbroken(each)
-    ]
-    parts += [_band(xs, ys[0], ys[2], color) for xs, ys, seeds, color in drawn if seeds > 1]
-    parts += [_line(xs, ys[1], color) for xs, ys, _, color in drawn]
-    if not drawn:
-        parts.append(_text("No values to show", (left + right) / 2, (top + bottom) / 2 - 8, "middle"))
-    opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{_WIDTH}" height="{height}" '
-        f'viewBox="0 0 {_WIDTH} {height}" font-family="{_FONT}" font-size="{_FONT_SIZE}">'
-    )
-    name = f"<title>{_escaped(title or 'Learning curve')}</title>"
-    return "\n".join([opening, name, *filter(None, parts), "</svg>\n"])
+# A background of its own reads on dark and light pages. A user's text is never read as TeX.
+_STYLE: dict[Any, Any] = {
+    "figure.facecolor": PALETTE["paper"],
+    "axes.facecolor": PALETTE["paper"],
+    "axes.edgecolor": PALETTE["gray"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "grid.color": PALETTE["sand"],
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.15,
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+# Text stays text, and the same figure gives the same file.
+_SAVING: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "jaxenv", "pdf.fonttype": 42}
+_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def _heading(series: list[Series], title: str) -> tuple[list[str], int]:
-    """The title, what a band means and the legend; then the top of the plot below them."""
-    parts, level, room = [], _MARGIN, _WIDTH - 2 * _MARGIN
-    if title:
-        style = f' font-size="16" font-weight="600" fill="{PALETTE["ink"]}"'
-        parts.append(_text(_fitted(title, room * _FONT_SIZE / 17), _MARGIN, level + 12, style=style))
-        level += _ROW + 2
-    seeds = sorted({each.seeds for each in series})
-    if seeds[-1] > 1:
-        count = f"{seeds[0]:,} to {seeds[-1]:,}" if len(seeds) > 1 else f"{seeds[0]:,}"
-        parts.append(_text(f"Median and quartiles of {count} seeds", _MARGIN, level + 10))
-        level += _ROW
-    across = math.inf
-    for each, color in zip(series, _COLORS, strict=False):
-        if each.label is not None:
-            label = _fitted(each.label, room - 22)
-            if across + 22 + _width(label) > _WIDTH - _MARGIN:
-                across, level = _MARGIN, level + _ROW
-            parts.append(f'<rect x="{across:.1f}" y="{level - 16}" width="16" height="4" fill="{color}"/>')
-            parts.append(_text(label, across + 22, level - 10))
-            across += 22 + _width(label) + 12
-    return parts, level + 8
+def chart(series: list[Series], title: str, xlabel: str, ylabel: str) -> Figure:
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+        axes = figure.subplots()
+        axes.set(xlabel=_shown(xlabel), ylabel=_shown(ylabel))
+        figure.suptitle(_shown(title), fontweight="bold")
+        labels = [_shown(each.label or "") for each in series]
+        for each, label, color in zip(series, labels, _COLORS, strict=False):
+            lower, median, upper = each.quartiles
+            known = np.pad(~np.isnan(median), 1)
+            alone = known[1:-1] & ~known[:-2] & ~known[2:]
+            marks: dict[str, Any] = {"marker": "o", "markevery": alone} if alone.any() else {}
+            axes.plot(each.steps, median, color=color, label=label, linewidth=2, **marks)
+            if each.seeds > 1:
+                axes.fill_between(each.steps, lower, upper, color=color, alpha=0.2, linewidth=0)
+                axes.vlines(each.steps[alone], lower[alone], upper[alone], color, alpha=0.2, linewidth=12)
+            axes.update_datalim([(step, 0) for step in each.extent], updatey=False)
+        axes.locator_params(steps=[1, 2, 5, 10])
+        axes.autoscale_view()
+        first, last = axes.get_xlim()
+        if 1e4 <= last < 1e12 and last - first > last / 100:
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+        seeds = sorted({each.seeds for each in series})
+        if seeds[-1] > 1:
+            count = f"{seeds[0]:,} to {seeds[-1]:,}" if len(seeds) > 1 else f"{seeds[0]:,}"
+            axes.set_title(f"Median and quartiles of {count} seeds", loc="left", fontsize="medium")
+        if series[0].label is not None:
+            columns = max(1, min(len(series), _LONGEST_TEXT // (max(map(len, labels)) + 6)))
+            figure.legend(list(axes.lines), labels, loc="outside lower center", ncols=columns)
+        if not any(each.steps.size for each in series):
+            axes.text(0.5, 0.5, "No values to show", ha="center", transform=axes.transAxes)
+    return figure
 
 
-def _unbroken(series: Series) -> list[np.ndarray]:
-    """The indices of each stretch of points that no fault parts."""
-    known = np.flatnonzero(~np.isnan(series.quartiles[1]))
-    return np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if known.size else []
+def encoded(figure: Figure, format: str) -> bytes:
+    file = io.BytesIO()
+    with mpl.rc_context(_SAVING), warnings.catch_warnings():
+        if format == "svg":  # whose viewer chooses the font
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(file, format=format, dpi=200, metadata=_NO_DATE.get(format))
+    return file.getvalue()
 
 
-def _line(xs: np.ndarray, ys: np.ndarray, color: str) -> str:
-    if len(xs) == 1:
-        return f'<circle cx="{xs[0]:.1f}" cy="{ys[0]:.1f}" r="4" fill="{color}"/>'
-    style = f'fill="none" stroke="{color}" stroke-width="2" stroke-linejoin="round" stroke-linecap="round"'
-    return f'<polyline points="{_points(xs, ys)}" {style}/>'
-
-
-def _band(xs: np.ndarray, lower: np.ndarray, upper: np.ndarray, color: str) -> str:
-    if len(xs) == 1:
-        xs, lower, upper = xs + np.array([-6, 6]), lower.repeat(2), upper.repeat(2)
-    outline = f"{_points(xs, lower)} {_points(xs[::-1], upper[::-1])}"
-    return f'<polygon points="{outline}" fill="{color}" fill-opacity="0.2"/>'
-
-
-def _points(xs: np.ndarray, ys: np.ndarray) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
-
-
-def _axis(values: np.ndarray, padding: float) -> _Axis:
-    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
-    size = max(abs(low), abs(high))
-    if high - low <= max(1e-9 * size, 1e-300):  # constant, or as good as
-        room = size / 10 if size > 1e-300 else 1
-    else:
-        room = (high - low) * padding
-        if not padding and 0 < low <= (high - low) / 10:
-            low = 0  # steps that start near zero read better from zero
-    low, high = low - room, high + room
-    power = 10.0 ** math.floor(math.log10((high - low) / 7))
-    spacing = next(step * power for step in (1, 2, 5, 10) if step * power >= (high - low) / 7.001)
-    counts = range(math.ceil(low / spacing - 1e-6), math.floor(high / spacing + 1e-6) + 1)
-    ticks = [count * spacing for count in counts]
-    return _Axis(low, high, dict(zip(ticks, _labels(ticks, spacing), strict=True)))
-
-
-def _labels(ticks: list[float], spacing: float) -> Iterator[str]:
-    largest = max(map(abs, ticks))
-    units = ((1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, ""))
-    unit, suffix = next((unit, suffix) for least, unit, suffix in units if largest >= least)
-    decimals = max(0, -math.floor(math.log10(spacing / unit) + 1e-6))
-    for tick in ticks:
-        if tick == 0:
-            yield "0"
-        elif 1e-4 <= largest < 1e12:
-            yield f"{tick / unit:.{decimals}f}{suffix}"
-        else:
-            yield f"{tick:.12g}"
-
-
-def _text(text: str, x: float, y: float, anchor: str = "start", style: str = "") -> str:
-    style = style or f' fill="{PALETTE["slate"]}"'
-    return text and f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"{style}>{_escaped(text)}</text>'
-
-
-def _escaped(text: str) -> str:
-    # XML cannot hold most control characters even as references, so they are spelled out.
-    return html.escape("".join(map(_spelled, text)))
+def _shown(text: str) -> str:
+    """Cut to fit, with the characters that XML cannot hold spelled out."""
+    text = "".join(map(_spelled, text[: _LONGEST_TEXT + 1]))
+    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
 
 
 def _spelled(letter: str) -> str:
     is_barred = unicodedata.category(letter) in ("Cc", "Cs") or letter in "\ufffe\uffff"
     return ascii(letter)[1:-1] if is_barred else letter
-
-
-def _width(text: str) -> float:
-    wide = (unicodedata.east_asian_width(letter) in "WF" for letter in "".join(map(_spelled, text)))
-    return _FONT_SIZE * sum(1 if is_wide else _LETTER for is_wide in wide)
-
-
-def _fitted(text: str, room: float) -> str:
-    kept = text[: int(room / _FONT_SIZE / _LETTER)]
-    while _width(kept) > room:
-        kept = kept[:-1]
-    return text if kept == text else kept[:-1] + "…"

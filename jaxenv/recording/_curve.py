@@ -2,28 +2,45 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from jaxenv._util._files import write_atomically
-from jaxenv.recording._chart import MAX_SERIES, chart
 from jaxenv.recording._paths import PathLike, as_destination
 from jaxenv.recording._series import summarize
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MAX_SERIES = 8
+_FORMATS = ".svg", ".png", ".pdf"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Curve:
-    """A chart that shows inline in a notebook. `svg` holds the text of its file."""
+    """A chart that shows inline in a notebook. `figure` is its matplotlib figure, to restyle at will."""
 
-    svg: str
+    figure: "Figure"
+
+    @property
+    def svg(self) -> str:
+        """The text of its SVG file."""
+        return self._encoded("svg").decode()
 
     def save(self, path: PathLike) -> None:
-        with write_atomically(as_destination(path, ".svg")) as file:
-            file.write(self.svg.encode())
+        """Writes an SVG, a PNG or a PDF, by the path's suffix."""
+        path = as_destination(path, *_FORMATS)
+        with write_atomically(path) as file:
+            file.write(self._encoded(path.suffix[1:].lower() or "svg"))
+
+    def _encoded(self, format: str) -> bytes:
+        from jaxenv.recording._chart import encoded
+
+        return encoded(self.figure, format)
 
     def __repr__(self) -> str:
-        return f"<Curve of {len(self.svg.encode()):,} bytes>"
+        return "<Curve>"
 
     def _repr_svg_(self) -> str:
         return self.svg
@@ -38,7 +55,7 @@ def curve(
     xlabel: str = "Steps",
     ylabel: str = "Return",
 ) -> Curve:
-    """A line chart of `values` against `steps`, as an SVG.
+    """A line chart of `values` against `steps`.
 
     Each seed counts from its first value to its last.
 
@@ -49,20 +66,22 @@ def curve(
             dict of up to 8 such arrays gives labelled lines. NaN or an infinity marks a missing point,
             which is bridged over, unless a learner's NaN marks a fault.
             More than 500 points are averaged in 500 equal spans of steps.
-        path: Where to save it too.
+        path: Where to save it too, as an SVG, a PNG or a PDF.
     """
-    path = None if path is None else as_destination(path, ".svg")
+    from jaxenv.recording._chart import chart
+
+    path = None if path is None else as_destination(path, *_FORMATS)
     if isinstance(steps, Mapping) and not (isinstance(values, Mapping) and steps.keys() == values.keys()):
         raise ValueError(f"steps is a dict, so values must be a dict with the same keys: {list(steps)}")
     if not isinstance(values, Mapping):
         series = [summarize(steps, values, None)]
-    elif 1 <= len(values) <= MAX_SERIES:
+    elif 1 <= len(values) <= _MAX_SERIES:
         series = [
             summarize(steps[label] if isinstance(steps, Mapping) else steps, each, str(label))
             for label, each in values.items()
         ]
     else:
-        raise ValueError(f"values must hold from 1 to {MAX_SERIES} labelled series, got {len(values)}")
+        raise ValueError(f"values must hold from 1 to {_MAX_SERIES} labelled series, got {len(values)}")
     result = Curve(chart(series, *("" if text is None else str(text) for text in (title, xlabel, ylabel))))
     if path is not None:
         result.save(path)

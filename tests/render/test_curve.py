@@ -21,37 +21,31 @@ def texts(chart):
     return [text.text for text in elements(chart, "text")]
 
 
-def scale(chart, anchor, coordinate, baseline):
-    """The line from positions to values that the tick labels of one axis give."""
-    ticks = [text for text in elements(chart, "text") if text.get("text-anchor") == anchor]
-    ticks = [text for text in ticks if text.text[0] in "-0123456789"]
-    values = [float(text.text.replace("k", "e3").replace("M", "e6").replace("B", "e9")) for text in ticks]
-    assert len(set(values)) == len(values) >= 2
-    places = [float(text.get(coordinate)) - baseline for text in ticks]
-    return lambda at: values[0] + (at - places[0]) / (places[-1] - places[0]) * (values[-1] - values[0])
-
-
-def read(chart, tag="polyline"):
-    """The steps and values of each shape of one kind."""
-    x, y = scale(chart, "middle", "x", 0), scale(chart, "end", "y", 4)
-    shapes = [each.get("points") or f"{each.get('cx')},{each.get('cy')}" for each in elements(chart, tag)]
-    points = [np.array([pair.split(",") for pair in shape.split()], float) for shape in shapes]
-    return [np.array([x(each[:, 0]), y(each[:, 1])]) for each in points]
+def read(chart):
+    """The steps and values of each unbroken stretch of line."""
+    points = [np.ma.masked_invalid(line.get_xydata()) for line in chart.figure.axes[0].lines]
+    return [each[run].data.T for each in points if len(each) for run in np.ma.clump_unmasked(each[:, 1])]
 
 
 @pytest.mark.parametrize(
     ("offset", "unit"), [(0, 1), (-500, 30), (0, 1e-7), (0, 1e4), (0, 2e6), (0, 1e9), (1e6, 0.1), (0, 1e200)]
 )
-def test_the_line_passes_through_the_values_at_any_scale(offset, unit):
+def test_the_line_is_in_view_with_distinct_ticks_at_any_scale(offset, unit):
     steps, values = np.array([1, 2, 5]), np.array([3, -1, 4])
-    (line,) = read(curve(offset + unit * steps, offset + unit * values))
-    assert_allclose((line - offset) / unit, [steps, values], atol=0.01)
+    chart = curve(offset + unit * steps, offset + unit * values)
+    assert_allclose((read(chart)[0] - offset) / unit, [steps, values], atol=0.01)
+    assert texts(chart)
+    axes = chart.figure.axes[0]
+    assert_allclose((axes.viewLim.get_points() - offset) / unit, [[1, -1], [5, 4]], atol=0.3)
+    for ticks in (axes.get_xticklabels(), axes.get_yticklabels()):
+        assert len({tick.get_text() for tick in ticks}) == len(ticks) >= 2
 
 
 def test_seeds_give_their_median_and_quartiles():
     chart = curve(jnp.array([0, 1]), jnp.array([[0, 9], [1, 5], [2, 6], [3, 7], [90, 8]]))
     assert_allclose(read(chart), [[[0, 1], [2, 7]]], atol=0.01)
-    assert_allclose(read(chart, "polygon"), [[[0, 1, 1, 0], [1, 6, 8, 3]]], atol=0.01)
+    (band,) = chart.figure.axes[0].collections[0].get_paths()
+    assert set(map(tuple, band.vertices)) == {(0, 1), (1, 6), (1, 8), (0, 3)}
     assert "Median and quartiles of 5 seeds" in texts(chart)
 
 
@@ -80,7 +74,8 @@ def test_a_constant_is_a_level_line(value):
 
 
 def test_a_single_point_is_a_dot():
-    assert_allclose(read(curve([10], [3]), "circle"), [[[10], [3]]], atol=0.01)
+    (line,) = curve([10], [3]).figure.axes[0].lines
+    assert (line.get_xydata().tolist(), line.get_marker(), line.get_markevery()) == ([[10, 3]], "o", [True])
 
 
 @pytest.mark.parametrize(("steps", "values"), [([1, 2], [nan, nan]), ([], []), ([1], np.empty((0, 1)))])
@@ -101,26 +96,26 @@ def test_a_long_series_is_averaged_into_a_small_file():
 def test_labelled_series_get_their_own_lines_colors_and_legend():
     chart = curve({"slow": [0, 2], 0.1: [0, 1]}, {0.1: [1, 2], "slow": [[3, 4], [5, 6]]})
     assert_allclose(read(chart), [[[0, 1], [1, 2]], [[0, 2], [4, 5]]], atol=0.01)
-    colors = [line.get("stroke") for line in elements(chart, "polyline")]
-    assert [swatch.get("fill") for swatch in elements(chart, "rect")[1:]] == colors != colors[::-1]
-    assert texts(chart)[1:3] == ["0.1", "slow"]
+    colors = [line.get_color() for line in chart.figure.axes[0].lines]
+    assert [swatch.get_color() for swatch in chart.figure.legends[0].get_lines()] == colors != colors[::-1]
+    assert texts(chart)[-2:] == ["0.1", "slow"]
 
 
 @pytest.mark.parametrize(
     ("given", "shown"),
     [
         ('<b a="1">&amp;</b> é', '<b a="1">&amp;</b> é'),
+        (r"_costs $\oops$ 学习", r"_costs $\oops$ 学习"),
         ("a\x00\x1b\n\udc80\uffff", r"a\x00\x1b\n\udc80\uffff"),
     ],
 )
 def test_text_stays_text(given, shown):
     chart = curve([0, 1], {given: [0, 1]}, title=given, xlabel=given, ylabel=given)
     assert texts(chart).count(shown) == 4
-    assert elements(chart, "title")[0].text == shown
 
 
 def test_text_too_long_for_the_picture_is_cut():
-    title = texts(curve([0, 1], [0, 1], title="n" * 10_000))[0]
+    title = texts(curve([0, 1], [0, 1], title="n" * 10_000))[-1]
     assert title.endswith("n…")
     assert 40 < len(title) < 70
 
@@ -129,6 +124,14 @@ def test_it_is_saved_and_shows_inline(tmp_path):
     chart = curve([0, 1], [0, 1], tmp_path / "first.svg", title="é")
     chart.save(tmp_path / "second.svg")
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == [chart._repr_svg_()] * 2
+
+
+def test_a_restyled_figure_is_saved_in_the_format_of_the_suffix(tmp_path):
+    chart = curve([0, 1], [0, 1])
+    chart.figure.axes[0].set_xlabel("Restyled")
+    for name, mark in [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF"), ("a.svg", b">Restyled<"), ("a", b"<svg")]:
+        chart.save(tmp_path / name)
+        assert mark in (tmp_path / name).read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +145,7 @@ def test_it_is_saved_and_shows_inline(tmp_path):
         (({"a": [0]}, {"b": [0]}), ValueError, "the same keys"),
         (([0], {}), ValueError, "from 1 to 8"),
         (([0], {label: [0] for label in range(9)}), ValueError, "from 1 to 8"),
-        (([0], [0], "curve.png"), ValueError, "should end in .svg"),
+        (([0], [0], "curve.gif"), ValueError, "should end in .svg or .png or .pdf"),
         (([0], [0], "missing/curve.svg"), FileNotFoundError, "no folder missing"),
     ],
 )
