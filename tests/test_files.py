@@ -39,7 +39,7 @@ def write(path, content=b"new"):
 
 
 def others(path):
-    return [other for other in path.parent.iterdir() if other != path]
+    return sorted(other for other in path.parent.iterdir() if other != path)
 
 
 @contextlib.contextmanager
@@ -55,13 +55,13 @@ def halted_writer(path):
 def test_a_kill_in_mid_save_leaves_the_old_file_and_the_next_write_clears_up(path):
     jaxenv.save(path, "old")
     with halted_writer(path) as child:
-        (partial,) = others(path)
+        lock, partial = others(path)
         assert partial.stat().st_size == 500_000
         jaxenv.save(path, "rival")
-        assert others(path) == [partial]  # its writer is alive
+        assert others(path) == [lock, partial]  # its writer is alive
         child.kill()
     assert child.returncode == -signal.SIGKILL
-    assert (jaxenv.load(path), others(path)) == ("rival", [partial])
+    assert (jaxenv.load(path), others(path)) == ("rival", [lock, partial])
     write(path.with_name("another"))
     assert others(path) == [path.with_name("another")]
 

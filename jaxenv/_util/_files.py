@@ -7,16 +7,12 @@ import platform
 import re
 import secrets
 import stat
-import sys
 import time
 import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
-if sys.platform != "win32":
-    import fcntl
-
-_PARTIAL = re.compile(r"\.jaxenv-(?P<host>[0-9a-f]{8})-[0-9a-f]{16}\.partial")
+_LEFTOVER = re.compile(r"(?P<stem>\.jaxenv-(?P<host>[0-9a-f]{8})-[0-9a-f]{16})\.(partial|lock)")
 _ABANDONED_AFTER_SECONDS = 3600
 
 
@@ -30,30 +26,24 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     path = os.fspath(path)
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
+    stem = os.path.join(folder, f".jaxenv-{_host()}-{secrets.token_hex(8)}")
+    partial = f"{stem}.partial"
+    require_replaceable(path)
+    if not os.path.exists(folder):
+        raise FileNotFoundError(errno.ENOENT, f"The folder {folder} does not exist", path)
     try:
-        mode = _mode_to_keep(path)
         _remove_leftovers(folder)
-        descriptor, partial = _create_partial(folder)
-    except FileNotFoundError:
-        raise FileNotFoundError(errno.ENOENT, f"The folder {folder} does not exist", path) from None
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-    try:
-        with contextlib.ExitStack() as held:
-            held.callback(os.close, descriptor)
-            if mode is not None:
-                with contextlib.suppress(OSError):  # some file systems have no permissions
-                    os.chmod(partial, mode)
-            with open(descriptor, "wb", closefd=False) as file:
-                yield file
-            os.fsync(descriptor)
-            if sys.platform == "win32":  # it renames no open file; elsewhere the lock must outlast the name
-                held.close()
+        with _claimed(stem, blocking=True):
+            # The descriptor outlives the file, which the block may close.
+            with open(partial, "xb", buffering=0) as raw:
+                with contextlib.suppress(OSError):  # no old file, or a file system without permissions
+                    os.chmod(partial, os.stat(target).st_mode & 0o777)
+                with open(raw.fileno(), "wb", closefd=False) as file:
+                    yield file
+                os.fsync(raw)
             os.replace(partial, target)
-    except BaseException as error:
-        with contextlib.suppress(OSError):
-            os.unlink(partial)
-        if isinstance(error, OSError) and error.errno and error.filename in (None, partial):
+    except OSError as error:
+        if error.errno and error.filename in (None, folder, partial, f"{stem}.lock"):
             raise OSError(error.errno, error.strerror, path) from None
         raise
     _sync_folder(folder)
@@ -61,67 +51,43 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def require_replaceable(path: str | os.PathLike[str]) -> None:
     """Raises if `write_atomically` would refuse to replace what is at `path`."""
-    try:
-        _mode_to_keep(os.fspath(path))
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-
-
-def _mode_to_keep(path: str) -> int | None:
-    """The permissions of the file at `path`, if there is one. Raises where it must not be replaced."""
+    path = os.fspath(path)
     if not os.path.basename(path) or os.path.isdir(path):
-        raise OSError(errno.EISDIR, "Expected the name of a file, not of a folder")
+        raise OSError(errno.EISDIR, "Expected the name of a file, not of a folder", path)
     try:
         mode = os.stat(path).st_mode
     except FileNotFoundError:
-        return None
+        return
     if not stat.S_ISREG(mode):
-        raise OSError(errno.EINVAL, "Expected a regular file, not a device or a pipe")
+        raise OSError(errno.EINVAL, "Expected a regular file, not a device or a pipe", path)
     if not os.access(path, os.W_OK):
-        raise OSError(errno.EACCES, "The file is read-only")
-    return mode & 0o777
+        raise OSError(errno.EACCES, "The file is read-only", path)
 
 
-def _create_partial(folder: str) -> tuple[int, str]:
-    """A new file, locked for as long as its writer lives."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    while True:
-        partial = os.path.join(folder, f".jaxenv-{_host()}-{secrets.token_hex(8)}.partial")
-        descriptor = os.open(partial, flags, 0o666)
-        # Until it is locked, another writer can take it for a leftover.
-        if _lock(descriptor) is not False and os.path.exists(partial):
-            return descriptor, partial
-        os.close(descriptor)
+@contextlib.contextmanager
+def _claimed(stem: str, blocking: bool) -> Iterator[None]:
+    """Holds a writer's lock, which the system frees if it is killed, and then removes its files."""
+    import filelock  # slow to import
+
+    with filelock.FileLock(f"{stem}.lock", blocking=blocking):
+        try:
+            yield
+        finally:
+            for suffix in (".partial", ".lock"):
+                with contextlib.suppress(OSError):
+                    os.unlink(stem + suffix)
 
 
 def _remove_leftovers(folder: str) -> None:
-    try:
-        names = os.listdir(folder)
-    except PermissionError:
-        return
-    for match in filter(None, map(_PARTIAL.fullmatch, names)):
-        partial = os.path.join(folder, match[0])
-        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
-            is_old = time.time() - os.stat(partial).st_mtime > _ABANDONED_AFTER_SECONDS
-            locked = (
-                None if sys.platform == "win32" else _lock(held.enter_context(open(partial, "r+b")).fileno())
-            )
-            # A network file system may not show the locks of other hosts, so there only age tells.
-            if (locked and match["host"] == _host()) or (is_old and locked is not False):
-                os.unlink(partial)
-
-
-def _lock(descriptor: int) -> bool | None:
-    """Whether the lock was free and is now held; None where there are no locks."""
-    if sys.platform == "win32":
-        return None
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    except OSError:
-        return None
-    return True
+    with contextlib.suppress(PermissionError):
+        for match in filter(None, map(_LEFTOVER.fullmatch, os.listdir(folder))):
+            stem = os.path.join(folder, match["stem"])
+            with contextlib.suppress(OSError):  # filelock's Timeout is one: the writer lives
+                age = time.time() - os.stat(os.path.join(folder, match[0])).st_mtime
+                # A network file system may not show the locks of other hosts, so there age must tell too.
+                if match["host"] == _host() or age > _ABANDONED_AFTER_SECONDS:
+                    with _claimed(stem, blocking=False):
+                        pass
 
 
 def _host() -> str:

@@ -40,7 +40,7 @@ def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any]
     always holds a whole file, old or new. Of concurrent writers the last to finish wins. Symbolic links are
     followed; a new file follows the umask and an old one keeps its permissions. The next save in a folder
     removes what a killed writer left there: at once if that writer ran on the same host, and after an hour if
-    it ran on another or the system has no `flock`.
+    it ran on another.
 
     A missing folder or a full disk is an `OSError`. A leaf that cannot be saved, or a traced one, is a
     `TypeError`.
