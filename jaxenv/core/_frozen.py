@@ -70,8 +70,8 @@ class Frozen:
         values.apply_defaults()
         self._check_arguments(values.arguments)
         for field in dataclasses.fields(self):
-            name, value = f"{owner}.{field.name}", values.arguments[field.name]
-            vars(self)[field.name] = _params.admit(name, field, value, lambda x: isinstance(x, Frozen))
+            value = values.arguments[field.name]
+            vars(self)[field.name] = _params.admit(type(self), field, value, lambda x: isinstance(x, Frozen))
         self.__post_init__()
         self._check_values()
         if stored := vars(self).keys() - signature.parameters.keys():

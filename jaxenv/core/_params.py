@@ -1,15 +1,20 @@
 """Declaring an environment's parameters, and casting and validating their values."""
 
 import dataclasses
+import functools
+import inspect
 import itertools
 import operator
-import re
+import sys
+import types
+import typing
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpy.typing as npt
 
 from jaxenv._util._messages import as_count, as_int, describe
 from jaxenv._util._trees import is_concrete, is_typed_key
@@ -18,6 +23,10 @@ from jaxenv.spaces._base import is_real
 _RULE = "jaxenv"
 _INFINITIES = {"inf": np.inf, "-inf": -np.inf}
 _SCALAR_DTYPES: dict[str, Any] = {"float": np.float32, "int": np.int32, "bool": np.bool_}
+# What a module with postponed annotations may have imported for type checkers alone.
+_TYPE_CHECKING_NAMES = (
+    vars(typing) | vars(npt) | {"Array": jax.Array, "jax": jax, "jnp": jnp, "np": np, "npt": npt}
+)
 _KIND_NAMES = {"float": "a number", "int": "an int", "bool": "True or False", "str": "a string"}
 
 
@@ -75,9 +84,9 @@ def default_of(field: dataclasses.Field[Any]) -> Any:
     return field.default_factory() if callable(field.default_factory) else field.default
 
 
-def admit(name: str, field: dataclasses.Field[Any], value: Any, is_env: Callable[[Any], bool]) -> Any:
+def admit(cls: type, field: dataclasses.Field[Any], value: Any, is_env: Callable[[Any], bool]) -> Any:
     """`value` as it is stored. Traced values are cast, but cannot be validated."""
-    rule, (kind, optional) = rule_of(field), _kind(field.type)
+    name, rule, (kind, optional) = f"{cls.__name__}.{field.name}", rule_of(field), _kind(cls, field)
     if value is None and (optional or field.default is None):
         return None
     if rule.is_static:
@@ -108,17 +117,19 @@ def require_ascending(env: Any, *names: str) -> None:
             raise ValueError(f"{type(env).__name__}.{lower} ({low!s}) must not exceed {upper} ({high!s})")
 
 
-def _kind(annotation: Any) -> tuple[str, bool]:
-    """The annotation's one type by name, if it has one, and whether it allows None."""
-    # By text, so that postponed annotations work without being evaluated.
-    text = annotation.__name__ if isinstance(annotation, type) else str(annotation)
-    text = re.sub(r"^(?:typing\.)?Optional\[(.*)\]$", r"\1 | None", text)
-    text = re.sub(r"^(?:typing\.)?Union\[(.*)\]$", lambda union: union[1].replace(",", "|"), text)
-    options = {option.strip().replace("NoneType", "None") for option in text.split("|")}
-    kinds = options - {"None"}
-    if any(re.match(r"[\w.]*(Array|ArrayLike|ndarray)\b", kind) for kind in kinds):
-        return "array", "None" in options
-    return kinds.pop() if len(kinds) == 1 else "", "None" in options
+@functools.lru_cache(maxsize=1024)
+def _kind(cls: type, field: dataclasses.Field[Any]) -> tuple[str, bool]:
+    """The name of the field's one type, if it has one, and whether it allows None."""
+    owner = next(base for base in cls.__mro__ if field.name in inspect.get_annotations(base))
+    names = _TYPE_CHECKING_NAMES | getattr(sys.modules.get(owner.__module__), "__dict__", {})
+    try:  # one field at a time, so that a name unknown at run time spoils no other
+        hint = typing.get_type_hints(types.SimpleNamespace(__annotations__={"": field.type}), names)[""]
+    except (NameError, AttributeError, TypeError, SyntaxError):
+        return "", "None" in str(field.type)
+    options = typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, types.UnionType) else [hint]
+    kinds = [getattr(option, "__name__", "") for option in options if option is not types.NoneType]
+    is_array = any(kind.endswith(("Array", "ArrayLike", "ndarray")) for kind in kinds)
+    return "array" if is_array else kinds[0] if len(kinds) == 1 else "", len(kinds) < len(options)
 
 
 def _has_float_default(field: dataclasses.Field[Any]) -> bool:
