@@ -14,7 +14,7 @@ from tests.support import ROOT
 
 LAZY = {
     *["flax", "tqdm", "PIL", "torch", "torchrl", "tensordict", "tensorflow", "stable_baselines3", "ray"],
-    *["matplotlib", "filelock"],
+    "matplotlib",
     *[
         "gymnasium",
         "gymnax",

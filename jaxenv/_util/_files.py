@@ -12,6 +12,8 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import filelock
+
 _LEFTOVER = re.compile(r"(?P<stem>\.jaxenv-(?P<host>[0-9a-f]{8})-[0-9a-f]{16})\.(partial|lock)")
 _ABANDONED_AFTER_SECONDS = 3600
 
@@ -67,8 +69,6 @@ def require_replaceable(path: str | os.PathLike[str]) -> None:
 @contextlib.contextmanager
 def _claimed(stem: str, blocking: bool) -> Iterator[None]:
     """Holds a writer's lock, which the system frees if it is killed, and then removes its files."""
-    import filelock  # slow to import
-
     with filelock.FileLock(f"{stem}.lock", blocking=blocking):
         try:
             yield
