@@ -116,6 +116,8 @@ nav:
           - reference/api/render.md
           - reference/api/interop.md
           - reference/api/faults.md
+          - reference/api/validate.md
+          - reference/api/ops.md
           - reference/api/random.md
           - reference/api/fastmath.md
           - reference/api/mujoco.md

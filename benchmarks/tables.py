@@ -9,7 +9,7 @@ import numpy as np
 
 import jaxenv
 from benchmarks.timing import machine
-from jaxenv.core.tables import FiniteEnv
+from jaxenv.envs._finite import FiniteEnv
 
 # Played beside each task's defaults.
 OPTIONS = {

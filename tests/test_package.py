@@ -45,7 +45,9 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
     assert {name.partition(".")[0] for name in modules} & LAZY == set()
 
 
-@pytest.mark.parametrize("name", ["spaces", "wrappers", "agents", "render", "interop", "random", "fastmath"])
+@pytest.mark.parametrize(
+    "name", ["spaces", "wrappers", "agents", "render", "interop", "ops", "validate", "random", "fastmath"]
+)
 def test_a_public_module_lists_just_what_it_exports(name):
     module = getattr(jaxenv, name)
     assert name in dir(jaxenv)

@@ -1,6 +1,7 @@
-"""Checks of the values in a state that a user gives to `reset_to`. They run on the host."""
+"""Checks of parameters, and of a state that a user gives to `reset_to`. They run on the host."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -42,6 +43,7 @@ def _exactly_as(dtype: Any, name: str, given: Any) -> Any:
 
 
 def require(holds: Any, rule: str) -> None:
+    """Raises, with `rule` as the message, unless all of `holds` is true."""
     if not np.all(holds):
         raise ValueError(rule)
 
@@ -53,6 +55,7 @@ def require_within(state: Any, **ranges: tuple[Any, Any]) -> None:
 
 
 def require_between(name: str, values: Any, low: Any, high: Any) -> None:
+    """Raises unless all `values` lie from `low` to `high`, ends included."""
     values, low, high = map(np.asarray, (values, low, high))
     if (outside := values[~((low <= values) & (values <= high))]).size:
         bounds = f"at most {high!s}" if low == -np.inf else f"from {low!s} to {high!s}"
@@ -61,12 +64,14 @@ def require_between(name: str, values: Any, low: Any, high: Any) -> None:
 
 
 def require_among(state: Any, **choices: Collection[int]) -> None:
+    """Raises unless each named field is one of its choices."""
     for field, allowed in choices.items():
         if (value := int(getattr(state, field))) not in allowed:
             raise ValueError(f"state.{field} must be one of {', '.join(map(str, allowed))}, got {value}")
 
 
 def require_finite(state: Any) -> None:
+    """Raises if any field holds a NaN or an infinity."""
     for name, leaf in _trees.leaves_with_names(state, "state"):
         require(np.isfinite(leaf), f"{name} must be finite")
 
@@ -76,3 +81,11 @@ def require_zeros_from(state: Any, count: str, *fields: str) -> None:
     for field in fields:
         padding = getattr(state, field)[getattr(state, count) :]
         require(padding == 0, f"state.{field} must be zeros from state.{count} on")
+
+
+def require_ascending(env: Any, *names: str) -> None:
+    """Raises if one of the named parameters exceeds a later one. Traced parameters are left out."""
+    known = [(name, getattr(env, name)) for name in names if _trees.is_concrete(getattr(env, name))]
+    for (lower, low), (upper, high) in itertools.pairwise(known):
+        if low > high:
+            raise ValueError(f"{type(env).__name__}.{lower} ({low!s}) must not exceed {upper} ({high!s})")

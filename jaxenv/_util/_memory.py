@@ -18,6 +18,7 @@ _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.lim
 
 
 def require(size: int, what: str, advice: str) -> None:
+    """Raises a MemoryError if `what`, of `size` bytes, cannot fit in memory."""
     limit = _capacity()
     if limit is not None and size > limit:
         raise MemoryError(f"{what} needs {_in_units(size)}, but memory holds {_in_units(limit)}. {advice}")

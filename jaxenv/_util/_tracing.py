@@ -108,7 +108,7 @@ def is_staging() -> bool:
 
 
 def jit(function: _Function, static_argnums: tuple[int, ...] = ()) -> _Function:
-    """`jax.jit` for `function(env, ...)`, where `env` may be of a user's class or hold a user's function."""
+    """`jax.jit` for a method, or a `function(env, ...)`, that is never stale after a user's code changes."""
     compiled = jax.jit(function, static_argnums=static_argnums)
 
     @functools.wraps(function)

@@ -22,6 +22,7 @@ def leaves_with_names(tree: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def is_concrete(*trees: Any) -> bool:
+    """Whether no leaf is traced, so that Python can read them all."""
     return not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
 

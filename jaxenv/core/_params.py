@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import itertools
 import operator
 import sys
 import types
@@ -107,14 +106,6 @@ def admit(cls: type, field: dataclasses.Field[Any], value: Any, is_env: Callable
         if isinstance(leaf, (int, float, np.number, jax.Array)) and is_concrete(leaf):
             _check_limits(name, rule, leaf)
     return value
-
-
-def require_ascending(env: Any, *names: str) -> None:
-    """Raises if one of the named parameters exceeds a later one. Traced parameters are left out."""
-    known = [(name, getattr(env, name)) for name in names if is_concrete(getattr(env, name))]
-    for (lower, low), (upper, high) in itertools.pairwise(known):
-        if low > high:
-            raise ValueError(f"{type(env).__name__}.{lower} ({low!s}) must not exceed {upper} ({high!s})")
 
 
 @functools.lru_cache(maxsize=1024)

@@ -3,7 +3,7 @@
 from jax import Array
 
 from jaxenv import random
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
 
 
 def draw_below(key: Array, count: int) -> Array:

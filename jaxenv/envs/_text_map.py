@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxenv._util._messages import describe
+from jaxenv.validate import describe
 
 MAX_SIDE = 1024
 

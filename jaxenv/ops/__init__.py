@@ -1,1 +1,43 @@
-"""What makes a step fast."""
+"""What makes a step fast: bitboards, packed fields, look-ups, control of fusion, and sparse work.
+
+All are written for one lane, and vectorise under `vmap`. See docs/guide/fast-environments.md.
+"""
+
+from jaxenv._util._tracing import jit as jit_method
+from jaxenv._util._trees import is_concrete, numpy_for, select
+from jaxenv.ops import nibbles, sliced
+from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._elementwise import lookup, short_lookup, short_min, short_sum, union
+from jaxenv.ops._fusion import compiled_apart, computed_once, rounded
+from jaxenv.ops._grid import Grid
+from jaxenv.ops._lanes import across_lanes, filled_in
+from jaxenv.ops._planes import bools, planes, unpack_bits
+from jaxenv.ops._random import scale_bits
+from jaxenv.ops._sparse import in_any_lane, select_computed
+
+__all__ = [
+    "Bitboard",
+    "Grid",
+    "across_lanes",
+    "bools",
+    "compiled_apart",
+    "computed_once",
+    "filled_in",
+    "in_any_lane",
+    "is_concrete",
+    "jit_method",
+    "lookup",
+    "nibbles",
+    "numpy_for",
+    "planes",
+    "rounded",
+    "scale_bits",
+    "select",
+    "select_computed",
+    "short_lookup",
+    "short_min",
+    "short_sum",
+    "sliced",
+    "union",
+    "unpack_bits",
+]

@@ -15,7 +15,10 @@ from jaxenv.ops._fusion import computed_once
 
 
 class Bitboard(NamedTuple):
-    """Cell `i` is bit `i % 32` of word `i // 32`. Each word is an array of its own, so a batch vectorises."""
+    """A set of cells, with `&`, `|` and `-`. Cell `i` is bit `i % 32` of word `i // 32`.
+
+    Each uint32 word is an array of its own, so a batch vectorises.
+    """
 
     words: tuple[Any, ...]
 

@@ -14,7 +14,7 @@ from jaxenv._util._strictness import lenient
 _SHARE, _FEWEST = 1 / 6, 48
 
 
-def jointly(function: Callable[..., Any]) -> Callable[..., Any]:
+def across_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function of one lane, from a `function` of arrays with one leading axis of lanes.
 
     However many `vmap`s there are around it, `function` sees all their lanes along that axis.
@@ -47,7 +47,7 @@ def filled_in(value: Array, function: Callable[[Any], Array], argument: Any) -> 
     Under `vmap` a plain `cond` would call `function` for every lane. This gathers the lanes that need it.
     """
 
-    @jointly
+    @across_lanes
     def fill(values: Array, arguments: Any) -> Array:
         at_a_time = min(max(int(len(values) * _SHARE), _FEWEST), len(values))
 

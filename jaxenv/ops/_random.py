@@ -90,7 +90,7 @@ def randint(key: Array, shape: Sequence[int], minval: ArrayLike, maxval: ArrayLi
     if not _threefry.is_threefry(key):
         return jax.random.randint(key, shape, minval, maxval, jnp.int32)
     span = (jnp.maximum(minval, maxval) - minval).astype(jnp.uint32)
-    return minval + _scale(*_threefry.block(key, _counters(shape)), span).astype(jnp.int32)
+    return minval + scale_bits(*_threefry.block(key, _counters(shape)), span).astype(jnp.int32)
 
 
 @jax.jit
@@ -101,8 +101,11 @@ def _spread(words: Array, minval: Array, maxval: Array) -> Array:
 
 
 @jax.jit
-def _scale(high: Array, low: Array, span: Array) -> Array:
-    """The top word of the 96-bit product of `span` and the 64-bit fraction `high`:`low`."""
+def scale_bits(high: Array, low: Array, span: Array) -> Array:
+    """A uniform number below `span` from two random words, all uint32, so that one `bits` serves many draws.
+
+    It is the top word of the product of `span` and the 64-bit fraction `high`:`low`, as in `randint`.
+    """
     middle = high * span
     carry = middle + _multiply_high(low, span) < middle
     return _multiply_high(high, span) + carry

@@ -22,12 +22,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
-from jaxenv._util._given_state import require_finite, require_within
-from jaxenv._util._trees import select
 from jaxenv.envs.box2d import _drawing, _launch
+from jaxenv.ops import select
 from jaxenv.physics.planar import _solver
 from jaxenv.physics.planar._bodies import DT, HULL, PIXEL, Body, Vector, heading_at, kept
 from jaxenv.physics.planar._impulses import NO_IMPULSES, Impulses
+from jaxenv.validate import require_finite, require_within
 
 _WIDTH, _HEIGHT = 600 * PIXEL, 400 * PIXEL
 _PAD_HEIGHT = _HEIGHT / 4

@@ -5,8 +5,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv._util._given_state import require
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
+from jaxenv.validate import require
 
 MAX_COINS = 1024
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxenv.core.tables import FiniteEnv
+from jaxenv.envs._finite import FiniteEnv
 
 MAX_SEED = 2**32 - 1  # NumPy's RandomState takes no more
 

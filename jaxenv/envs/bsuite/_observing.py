@@ -3,8 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import compiled_apart
+from jaxenv.ops import compiled_apart, union
 
 _WORTH_A_SCATTER = 100  # cells; on fewer, comparing them all is faster
 

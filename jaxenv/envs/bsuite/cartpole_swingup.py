@@ -26,10 +26,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces, static
-from jaxenv._util._given_state import require_finite, require_within
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
 from jaxenv.envs.classic_control.cartpole import CartPole, CartPoleState
+from jaxenv.validate import require_finite, require_within
 
 _MAX_STEPS = 10_000_000
 

@@ -17,7 +17,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random, spaces, static
-from jaxenv.core.tables import FiniteEnv
+from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._observing import board
 

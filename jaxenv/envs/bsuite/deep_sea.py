@@ -24,11 +24,11 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome, param, random, spaces, static
-from jaxenv._util._given_state import require
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MAX_SEED, MappedEnv
 from jaxenv.envs.bsuite._observing import board
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
+from jaxenv.validate import require
 
 
 class DeepSeaState(NamedTuple):

@@ -20,10 +20,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, spaces, static
-from jaxenv._util._given_state import require_within
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MappedEnv
 from jaxenv.envs.bsuite._observing import share
+from jaxenv.validate import require_within
 
 _PAYDAYS = (1, 3, 10, 30, 100)
 _LENGTH, _PAY, _BONUS_PAY = 100, 1.0, 1.1

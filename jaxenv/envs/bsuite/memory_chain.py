@@ -20,9 +20,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, param, random, spaces, static
-from jaxenv._util._given_state import require_within
 from jaxenv.envs.bsuite import _coins, _drawing
 from jaxenv.envs.bsuite._observing import share
+from jaxenv.validate import require_within
 
 
 class MemoryChainState(NamedTuple):

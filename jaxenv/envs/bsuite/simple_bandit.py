@@ -18,9 +18,9 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome, spaces, static
-from jaxenv._util._given_state import require_within
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MAX_SEED, MappedEnv
+from jaxenv.validate import require_within
 
 
 class SimpleBanditState(NamedTuple):

@@ -7,9 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, fastmath, param, random, spaces
-from jaxenv._util._given_state import require_finite, require_within
-from jaxenv.core._params import require_ascending
 from jaxenv.envs.classic_control import _drawing
+from jaxenv.validate import require_ascending, require_finite, require_within
 
 
 class MountainCarState(NamedTuple):

@@ -19,11 +19,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
-from jaxenv._util._given_state import require_finite, require_within
-from jaxenv._util._trees import is_concrete
 from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once, is_concrete
+from jaxenv.validate import require_finite, require_within
 
 
 class AcrobotState(NamedTuple):

@@ -18,9 +18,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, spaces, static
-from jaxenv._util._given_state import require_finite
 from jaxenv.envs.classic_control import _drawing
 from jaxenv.envs.classic_control._shared import draw_within
+from jaxenv.validate import require_finite
 
 
 class CartPoleState(NamedTuple):

@@ -16,8 +16,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, param, spaces
-from jaxenv.core._params import require_ascending
 from jaxenv.envs.classic_control._valley import MountainCarState, Valley
+from jaxenv.validate import require_ascending
 
 __all__ = ["MountainCarContinuous", "MountainCarState"]
 

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxenv import fastmath
 from jaxenv.draw._colors import as_packed, unpack
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
 from jaxenv.render import Canvas
 
 _PIXELS = 240

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv._util._messages import describe
-from jaxenv._util._trees import is_concrete, numpy_for
 from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked, summary
+from jaxenv.ops import is_concrete, numpy_for
+from jaxenv.validate import describe
 
 MOST_CITIES = 100_000
 # Within these, every tour's length is an ordinary float32.

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxenv._util._messages import describe
-from jaxenv._util._trees import is_concrete
 from jaxenv.envs.combinatorial._instances import capacity_for, resized, stacked, summary
+from jaxenv.ops import is_concrete
+from jaxenv.validate import describe
 
 MOST_NODES, MOST_EDGES = 2**15, 2**20
 # Within these, the weight of every cut is an ordinary float32.

@@ -10,11 +10,9 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv._util._messages import as_count
-from jaxenv._util._trees import is_concrete, numpy_for
 from jaxenv.envs._draws import draw_below
-from jaxenv.ops._fusion import computed_once
-from jaxenv.spaces._padded import require_capacity
+from jaxenv.ops import computed_once, is_concrete, numpy_for
+from jaxenv.validate import as_count, require
 
 DEFAULT_CAPACITY = 20
 
@@ -76,7 +74,8 @@ def capacity_for(name: str, sizes: Any, room: int, noun: str, given: Any, most: 
     capacity = most if given is None else as_count(f"max_{noun}", given)
     if capacity > most:
         raise ValueError(f"max_{noun} must be at most {most:,}, got {capacity:,}")
-    require_capacity(name, largest, noun, "the most supported" if given is None else f"max_{noun}", capacity)
+    limit = "the most supported" if given is None else f"max_{noun}"
+    require(largest <= capacity, f"{name} has {largest:,} {noun}, but {limit} is {capacity:,}")
     return max(largest, 1) if given is None else capacity
 
 

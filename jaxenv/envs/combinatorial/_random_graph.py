@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
 
 # After each pair of rounds, a pattern among cells is left with a chance of one in the number of reaches.
 _ROUND_PAIRS = 8

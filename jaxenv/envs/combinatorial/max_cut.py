@@ -31,10 +31,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
-from jaxenv._util._given_state import require, require_finite, require_within, require_zeros_from
 from jaxenv.envs.combinatorial import _drawing, _instances, _random_graph
 from jaxenv.envs.combinatorial._given_graphs import MOST_EDGES, MOST_NODES, Graphs, as_graphs
-from jaxenv.ops._fusion import compiled_apart
+from jaxenv.ops import compiled_apart
+from jaxenv.validate import require, require_finite, require_within, require_zeros_from
 
 _FLAG = spaces.Discrete(2)
 _NODE = spaces.Dict(side=_FLAG)

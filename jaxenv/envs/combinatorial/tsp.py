@@ -29,10 +29,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
-from jaxenv._util._given_state import require, require_finite, require_within, require_zeros_from
 from jaxenv.envs.combinatorial import _drawing, _instances
 from jaxenv.envs.combinatorial._given_cities import MOST_CITIES, as_cities
-from jaxenv.ops._fusion import compiled_apart, computed_once, rounded
+from jaxenv.ops import compiled_apart, computed_once, rounded
+from jaxenv.validate import require, require_finite, require_within, require_zeros_from
 
 _MOST_CITIES_AS_GRAPH = 1024
 _FLAG = spaces.Discrete(2)

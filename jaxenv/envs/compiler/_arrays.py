@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv.ops._lanes import jointly
+from jaxenv.ops import across_lanes
 
 _GOLDEN = np.uint32(0x9E3779B1)
 
@@ -31,7 +31,7 @@ def put(array: Array, places: Array, values: Array, mask: Array) -> Array:
     return array.at[jnp.where(mask, places, len(array))].set(values, mode="drop", wrap_negative_indices=False)
 
 
-@jointly
+@across_lanes
 def first_equal(columns: Sequence[Array], mask: Array) -> Array:
     """For each masked row of the int32 `columns`, the place of the first masked row that equals it.
 

@@ -9,11 +9,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random
-from jaxenv._util._messages import describe
 from jaxenv.envs.compiler._arrays import put, running_total, take
 from jaxenv.envs.compiler._language import OPCODES, Instruction, Operand, Program
-from jaxenv.ops._fusion import computed_once
-from jaxenv.ops._threefry import from_words
+from jaxenv.ops import computed_once
+from jaxenv.validate import describe
 
 FEWEST_INSTRUCTIONS = 8
 
@@ -97,7 +96,7 @@ def seed_of(name: str, capacity: int) -> Array:
 def generate(seed: Array, capacity: int) -> Program:
     """The seed's program, which is the same at any capacity that holds it."""
     size, places = (seed[0] >> _SIZE_SHIFT).astype(jnp.int32), jnp.arange(capacity, dtype=jnp.int32)
-    key = from_words(seed)
+    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
     draws = computed_once(random.bits(key, (capacity // _SHORTEST,))).astype(jnp.int32)
     templates, lengths = _tables()
     idioms = _field(draws, 20, 12) * len(_IDIOMS) >> 12

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv._util._trees import select
 from jaxenv.envs.compiler import _rules
 from jaxenv.envs.compiler._arrays import first_equal, put, take
 from jaxenv.envs.compiler._language import (
@@ -25,8 +24,7 @@ from jaxenv.envs.compiler._language import (
     is_among,
     without_padding,
 )
-from jaxenv.ops._fusion import compiled_apart
-from jaxenv.ops._lanes import jointly
+from jaxenv.ops import across_lanes, compiled_apart, select
 
 _RULES = {
     "fold-constants": _rules.fold_constants,
@@ -58,7 +56,7 @@ class _Memory(NamedTuple):
     numbers: Array  # int32 (CELLS, lanes)
 
 
-@jointly
+@across_lanes
 def _rewrite(program: Program, action: Array) -> Program:
     """Rewrites each instruction in turn, so that one pass follows a whole chain.
 

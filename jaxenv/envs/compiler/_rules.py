@@ -5,7 +5,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxenv._util._trees import select
 from jaxenv.envs.compiler._language import (
     ADD,
     AND,
@@ -31,6 +30,7 @@ from jaxenv.envs.compiler._language import (
     is_among,
     is_power_of_two,
 )
+from jaxenv.ops import select
 
 
 class Site(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxenv._util._messages import describe, suggestion
 from jaxenv.envs.compiler._language import DEFINITIONS, OPCODES, OUTPUT, Instruction, Operand, Program
+from jaxenv.validate import describe, suggestion
 
 LONGEST_NAME = 64  # in bytes of UTF-8
 _LONGEST_TEXT = 1_000_000  # in characters, or bytes of a file

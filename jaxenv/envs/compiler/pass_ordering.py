@@ -26,10 +26,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import MultiViewEnv, Outcome, View, random, spaces, static
-from jaxenv._util._given_state import require, require_between, require_within, require_zeros_from
-from jaxenv._util._messages import describe
-from jaxenv.core.env import innermost_state
+from jaxenv import MultiViewEnv, Outcome, View, innermost_state, random, spaces, static
 from jaxenv.envs.compiler import _drawing, _generator, _passes, _text, _views
 from jaxenv.envs.compiler._language import (
     DEFINITIONS,
@@ -39,7 +36,8 @@ from jaxenv.envs.compiler._language import (
     Program,
     total_cost,
 )
-from jaxenv.ops._lanes import filled_in
+from jaxenv.ops import filled_in
+from jaxenv.validate import describe, require, require_between, require_within, require_zeros_from
 
 _MOST_PROGRAMS = 10_000
 _NAME = spaces.Text(_text.LONGEST_NAME)

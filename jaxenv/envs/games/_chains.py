@@ -9,9 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv.ops._bitboard import Bitboard
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import compiled_apart
+from jaxenv.ops import Bitboard, compiled_apart, union
 
 # The steps are compiled apart. Fused, they repeat each other's work in loops that do not vectorise.
 

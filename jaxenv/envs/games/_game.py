@@ -8,10 +8,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Env, Outcome, spaces
-from jaxenv._util import _tracing, _trees
-from jaxenv._util._given_state import require_within
-from jaxenv._util._messages import describe
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once, is_concrete, jit_method, numpy_for, select
+from jaxenv.validate import describe, require_within
 
 
 class Game(Env):
@@ -38,13 +36,13 @@ class Game(Env):
     def _is_over(self, state: Any) -> Array:
         return state.over
 
-    @_tracing.jit  # so that it is traced once, and quick when called eagerly
+    @jit_method  # so that it is traced once, and quick when called eagerly
     def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:
         in_range = self.action_space._clip(action)
         is_legal = computed_once(~state.over & (action == in_range) & self._allows(state, in_range))
         is_illegal = ~state.over & ~is_legal
         played, gain = self._play(key, state, in_range)
-        after = _trees.select(is_legal, played, state._replace(over=jnp.bool_(True)))
+        after = select(is_legal, played, state._replace(over=jnp.bool_(True)))
         reward = self._reward(state, jnp.where(is_legal, gain, 0), is_illegal)
         return after, Outcome(reward, after.over, info={"illegal_move": is_illegal})
 
@@ -82,7 +80,7 @@ class TwoPlayerGame(Game):
     def reward_space(self) -> spaces.Box:
         return spaces.Box(-self._highest_payoff, self._highest_payoff, (2,))
 
-    @_tracing.jit
+    @jit_method
     def observe(self, state: Any) -> dict[str, Array]:
         return {
             "observation": self.observe_as(state, state.player),
@@ -104,10 +102,10 @@ class TwoPlayerGame(Game):
             raise TypeError(
                 "observe_as(state, player) takes the state of one game. For a batch, use jax.vmap."
             )
-        seat = _trees.numpy_for(player).asarray(player)
+        seat = numpy_for(player).asarray(player)
         if seat.shape != () or seat.dtype.kind not in "biu":
             raise TypeError(f"observe_as(state, player) takes one seat, 0 or 1, got {describe(player)}")
-        if _trees.is_concrete(seat) and seat not in (0, 1):
+        if is_concrete(seat) and seat not in (0, 1):
             raise ValueError(f"observe_as(state, player) takes the seat 0 or 1, got {seat}")
         return _view_of(self, state, jnp.asarray(seat, jnp.int32))
 
@@ -117,14 +115,14 @@ class TwoPlayerGame(Game):
         return jnp.int32(to_player_0) * np.array([1, -1], np.int32)  # in integers, which have no -0
 
 
-@_tracing.jit  # so that eager calls compile once
+@jit_method  # so that eager calls compile once
 def _view_of(game: TwoPlayerGame, state: Any, player: Array) -> Array:
     return game._view(state, player)
 
 
 def sides(state: Any, player: ArrayLike) -> tuple[Any, Any]:
     """The pieces of `player` and of the opponent, from a state with `mover` and `waiter`."""
-    pair: tuple[Any, Any] = _trees.select(
+    pair: tuple[Any, Any] = select(
         state.player == player, (state.mover, state.waiter), (state.waiter, state.mover)
     )
     return pair

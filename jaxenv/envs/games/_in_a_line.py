@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv.envs.games import _planes, _positions
+from jaxenv.envs.games import _positions
 from jaxenv.envs.games._game import TwoPlayerGame, sides
-from jaxenv.envs.games._grid import Grid
-from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops import Bitboard, Grid, bools, planes
 
 _has_line = jax.jit(Grid.has_line, static_argnums=(0, 2))  # for checking many lanes, one by one
 
@@ -55,8 +54,8 @@ class InALine(TwoPlayerGame):
         return *self._grid, 2
 
     def _view(self, state: InALineState, player: Array) -> Array:
-        return _planes.planes(sides(state, player), self._grid)
+        return planes(sides(state, player), self._grid)
 
     def _action_mask(self, state: InALineState) -> Array:
         closed = (state.mover | state.waiter).when(~state.over)
-        return _planes.bools(self._grid.everything - closed, self.action_space.flat_size)
+        return bools(self._grid.everything - closed, self.action_space.flat_size)

@@ -9,8 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv.envs.games import _planes
-from jaxenv.ops._bitboard import Bitboard
+from jaxenv import ops
 from jaxenv.render import Canvas
 
 Strokes = Sequence[Sequence[tuple[float, float]]]
@@ -43,7 +42,7 @@ def record_of(moves: str, letters: str) -> int:
 
 
 def bools(word: Array, count: int) -> Array:
-    return _planes.bools(Bitboard((jnp.uint32(word),)), count)
+    return ops.bools(ops.Bitboard((jnp.uint32(word),)), count)
 
 
 def table(hands: Sequence[Array], stakes: Sequence[Array], state: Any, public: ArrayLike = _FELT) -> Array:

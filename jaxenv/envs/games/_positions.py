@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from jaxenv._util._given_state import require
-from jaxenv.envs.games._grid import Grid
+from jaxenv.ops import Grid
+from jaxenv.validate import require
 
 
 def cells_of(words: Iterable[Any]) -> set[int]:

@@ -3,13 +3,14 @@
 A tile is its exponent, and 0 is an empty cell. Column 0 is the low byte.
 """
 
+import operator
 from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv.ops._elementwise import union
+from jaxenv.ops import compiled_apart, union
 
 Rows = tuple[Array, ...]
 
@@ -89,3 +90,11 @@ def holds(rows: Rows, tile: int) -> Array:
 def exponents(rows: Rows) -> Array:
     """uint8 of shape (4, 4)."""
     return jnp.uint8(jnp.stack(rows)[:, None] >> np.arange(0, 32, 8, dtype=np.uint32))
+
+
+def one_hot_bytes(words: Sequence[Array], count: int) -> Array:
+    """Bools of shape (word, 4, `count`), true at the value of each byte, from the low one."""
+    word, byte, value = np.indices((len(words), 4, count), np.uint32).reshape(3, -1)
+    masks = [(word == index) * (0xFF << 8 * byte) for index in range(len(words))]
+    matches = compiled_apart(lambda words: union(map(operator.and_, words, masks)) == value << 8 * byte)
+    return matches(words).reshape(-1, 4, count)

@@ -12,13 +12,11 @@ Differences: None in the rules. OpenSpiel's observation has the bottom row first
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv._util._given_state import require
 from jaxenv.envs.games import _drawing, _positions
-from jaxenv.envs.games._grid import Grid
 from jaxenv.envs.games._in_a_line import InALine, InALineState
-from jaxenv.ops._bitboard import Bitboard
-from jaxenv.ops._elementwise import union
+from jaxenv.ops import Bitboard, Grid, union
 from jaxenv.render import Canvas
+from jaxenv.validate import require
 
 _UP = (-1, 0)
 

@@ -23,14 +23,12 @@ import numpy as np
 from jax import Array
 
 from jaxenv import random, spaces, static
-from jaxenv._util import _tracing, _trees
-from jaxenv._util._given_state import require, require_between, require_within
 from jaxenv.envs._draws import draw_below
-from jaxenv.envs.games import _drawing, _planes, _positions, _tiles
+from jaxenv.envs.games import _drawing, _positions, _tiles
 from jaxenv.envs.games._game import Game
 from jaxenv.envs.games._tiles import Rows
-from jaxenv.ops._bitboard import Bitboard
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import Bitboard, bools, computed_once, jit_method, select
+from jaxenv.validate import require, require_between, require_within
 
 _UP, _RIGHT, _DOWN, _LEFT = range(4)
 _MAX_TILES = tuple(2**exponent for exponent in range(3, 18))
@@ -85,17 +83,17 @@ class Game2048(Game):
         rows = tuple(map(computed_once, rows))
         wins = _tiles.holds(rows, self._top)
         draw = computed_once(random.randint(key, (), 0, 10 * _tiles.empty_count(rows)))
-        rows = tuple(map(computed_once, _trees.select(wins, rows, _spawned(rows, draw))))
+        rows = tuple(map(computed_once, select(wins, rows, _spawned(rows, draw))))
         move_count = state.move_count + 1
         over = wins | (_legal_actions(rows) == 0) | (move_count >= 2 * self.max_tile - 1)
         return Game2048State(rows, move_count, over), score
 
-    @_tracing.jit
+    @jit_method
     def observe(self, state: Game2048State) -> dict[str, Array]:
         legal = computed_once(jnp.where(state.over, 0b1111, _legal_actions(state.rows)))
         return {
-            "observation": _planes.one_hot_bytes(state.rows, self._top + 1),
-            "action_mask": _planes.bools(Bitboard((legal,)), 4),
+            "observation": _tiles.one_hot_bytes(state.rows, self._top + 1),
+            "action_mask": bools(Bitboard((legal,)), 4),
         }
 
     def render(self, state: Game2048State) -> Array:
@@ -109,10 +107,10 @@ class Game2048(Game):
 def _slid(rows: Rows, action: Array) -> tuple[Rows, Array]:
     """Any move is a move up on a board that is turned first, and turned back afterwards."""
     sideways, backwards = (action == _RIGHT) | (action == _LEFT), (action == _RIGHT) | (action == _DOWN)
-    rows = _trees.select(sideways, _tiles.transposed(rows), rows)
-    rows, score = _tiles.slid_up(_trees.select(backwards, rows[::-1], rows))
-    rows = _trees.select(backwards, rows[::-1], rows)
-    return _trees.select(sideways, _tiles.transposed(rows), rows), score
+    rows = select(sideways, _tiles.transposed(rows), rows)
+    rows, score = _tiles.slid_up(select(backwards, rows[::-1], rows))
+    rows = select(backwards, rows[::-1], rows)
+    return select(sideways, _tiles.transposed(rows), rows), score
 
 
 def _spawned(rows: Rows, draw: Array) -> Rows:

@@ -23,15 +23,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import param, spaces, static
-from jaxenv._util import _trees
-from jaxenv._util._given_state import require, require_within
-from jaxenv.envs.games import _chains, _drawing, _planes, _positions
+from jaxenv import param, random, spaces, static
+from jaxenv.envs.games import _chains, _drawing, _positions
 from jaxenv.envs.games._game import TwoPlayerGame, sides
-from jaxenv.envs.games._grid import Grid
-from jaxenv.ops import _threefry
-from jaxenv.ops._bitboard import Bitboard
-from jaxenv.ops._elementwise import union
+from jaxenv.ops import Bitboard, Grid, bools, planes, select, union
+from jaxenv.validate import require, require_within
 
 
 class GoState(NamedTuple):
@@ -122,13 +118,13 @@ class Go(TwoPlayerGame):
         return jnp.int32(jnp.sign(jnp.float32(lead) + jnp.where(player == 0, -self.komi, self.komi)))
 
     def _view(self, state: GoState, player: Array) -> Array:
-        return _planes.planes(sides(state, player), self._grid, flags=(player == 1, state.passed))
+        return planes(sides(state, player), self._grid, flags=(player == 1, state.passed))
 
     def _action_mask(self, state: GoState) -> Array:
         actions = np.arange(self._pass + 1)
         passing, everything = Bitboard.of(actions == self._pass), Bitboard.of(actions >= 0)
         points = Bitboard((*state.moves.words, np.uint32(0))[: len(passing.words)])
-        return _planes.bools(points | passing | everything.when(state.over), len(actions))
+        return bools(points | passing | everything.when(state.over), len(actions))
 
     def render(self, state: GoState) -> Array:
         return _drawing.goban(self.observe_as(state, 0)[..., :2])
@@ -158,7 +154,8 @@ def _neighbours(grid: Grid) -> list[set[int]]:
 
 def _hash(own: Bitboard, others: Bitboard, player: Array) -> Array:
     """Two words, of shape (2, 1), for the position in which `player` has the stones `own`."""
-    black, white = _trees.select(player == 0, (own, others), (others, own))
-    keys = _threefry.from_words(jnp.stack([jnp.stack(black.words), jnp.stack(white.words)], axis=1))
-    halves = jax.vmap(_threefry.block)(keys, np.arange(len(keys), dtype=np.uint32))
-    return jnp.stack(halves).sum(axis=1, keepdims=True, dtype=jnp.uint32)
+    black, white = select(player == 0, (own, others), (others, own))
+    words = jnp.stack([jnp.stack(black.words), jnp.stack(white.words)], axis=1)
+    keys = jax.random.wrap_key_data(words, impl="threefry2x32")
+    hashes = jax.random.key_data(jax.vmap(random.fold_in)(keys, np.arange(len(keys), dtype=np.uint32)))
+    return jnp.stack([hashes[:, 0], hashes[:, 1]]).sum(axis=1, keepdims=True, dtype=jnp.uint32)

@@ -21,11 +21,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv._util._given_state import require
-from jaxenv.envs.games import _drawing, _planes, _positions
+from jaxenv.envs.games import _drawing, _positions
 from jaxenv.envs.games._game import TwoPlayerGame
-from jaxenv.ops._elementwise import looked_up, union
-from jaxenv.ops._fusion import compiled_apart, computed_once
+from jaxenv.ops import compiled_apart, computed_once, lookup, union, unpack_bits
+from jaxenv.validate import require
 
 _SIDE = 11
 _CELLS = _SIDE * _SIDE
@@ -87,17 +86,17 @@ class Hex(TwoPlayerGame):
                 _positions.require_over_if(state, sides <= chain, "a chain joins its player's sides")
 
     def _allows(self, state: HexState, action: Array) -> Array:
-        return looked_up(state.chains, action) == 0
+        return lookup(state.chains, action) == 0
 
     def _play(self, key: Array, state: HexState, action: Array) -> tuple[HexState, Array]:
-        around = (looked_up(state.chains, looked_up(cells, action)) for cells in _neighbours())
+        around = (lookup(state.chains, lookup(cells, action)) for cells in _neighbours())
         touched = [computed_once(jnp.where(_is_of(name, state.player), name, _NO_CHAIN)) for name in around]
 
         def joins(names: Array) -> Array:
             joined: Array = union(names == name for name in touched)
             return joined
 
-        first, second = (looked_up(state.chains, side + state.player) for side in (_TOP, _BOTTOM))
+        first, second = (lookup(state.chains, side + state.player) for side in (_TOP, _BOTTOM))
         wins = joins(first) & joins(second)
         in_new_chain = joins(state.chains) | (jnp.uint8(action) == _PLACES)
         chains = jnp.where(in_new_chain, jnp.uint8(_name(action, state.player)), state.chains)
@@ -105,7 +104,7 @@ class Hex(TwoPlayerGame):
 
     def _view(self, state: HexState, player: Array) -> Array:
         codes = _codes(state.chains, jnp.uint8(player))[:_CELLS]
-        return _planes.unpacked(codes, 3).reshape(self._view_shape)
+        return compiled_apart(lambda codes: unpack_bits(codes, 3))(codes).reshape(self._view_shape)
 
     def _action_mask(self, state: HexState) -> Array:
         return _is_open(state.chains, state.over)[:_CELLS]

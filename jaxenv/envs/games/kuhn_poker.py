@@ -16,10 +16,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxenv import spaces
-from jaxenv._util._given_state import require, require_among, require_within
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.games import _poker, _positions
 from jaxenv.envs.games._game import TwoPlayerGame
+from jaxenv.validate import require, require_among, require_within
 
 _BET = 1
 _BETS_OF_SEAT = (0b100010, 0b001000)

@@ -20,10 +20,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxenv import spaces
-from jaxenv._util._given_state import require, require_within
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.games import _poker, _positions
 from jaxenv.envs.games._game import TwoPlayerGame
+from jaxenv.validate import require, require_within
 
 _FOLD, _CALL, _RAISE = range(3)
 # Within a round's 8 bits of `moves`.

@@ -18,18 +18,15 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv._util._given_state import require
-from jaxenv.envs.games import _drawing, _planes, _positions
+from jaxenv.envs.games import _drawing, _positions
 from jaxenv.envs.games._game import TwoPlayerGame, sides
-from jaxenv.envs.games._grid import LINES, Direction, Grid
-from jaxenv.ops._bitboard import Bitboard
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import Bitboard, Grid, bools, computed_once, planes, union
 from jaxenv.render import Canvas
+from jaxenv.validate import require
 
 _GRID = Grid(8, 8)
 _PASS = 64
-_DIRECTIONS = (*LINES, *((-down, -right) for down, right in LINES))
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, -1), (-1, 0), (-1, -1), (-1, 1))
 
 
 class OthelloState(NamedTuple):
@@ -78,12 +75,12 @@ class Othello(TwoPlayerGame):
         return OthelloState(others, own, replies, 1 - state.player, over), gain
 
     def _view(self, state: OthelloState, player: Array) -> Array:
-        return _planes.planes(sides(state, player), _GRID)
+        return planes(sides(state, player), _GRID)
 
     def _action_mask(self, state: OthelloState) -> Array:
         cells = state.moves | _GRID.everything.when(state.over)
         passes = jnp.uint32(state.over | ~state.moves.any())
-        return _planes.bools(Bitboard((*cells.words, passes)), 65)
+        return bools(Bitboard((*cells.words, passes)), 65)
 
     def render(self, state: OthelloState) -> Array:
         empty = Canvas(30, 30, "ink").rectangle((0, 0), (0.95, 0.95), "green")
@@ -92,7 +89,7 @@ class Othello(TwoPlayerGame):
         return _drawing.board(jnp.concatenate([self.observe_as(state, 0), hints], -1), tiles).image()
 
 
-def _runs(starts: Bitboard, others: Bitboard, direction: Direction) -> Bitboard:
+def _runs(starts: Bitboard, others: Bitboard, direction: tuple[int, int]) -> Bitboard:
     """The unbroken lines of `others` that lead away from `starts`, and stop short of the edge."""
     stride, backwards = _GRID.stride(direction), (-direction[0], -direction[1])
     inner = others & (_GRID.arrivals(direction) & _GRID.arrivals(backwards))
@@ -105,7 +102,7 @@ def _runs(starts: Bitboard, others: Bitboard, direction: Direction) -> Bitboard:
 
 
 def _trapped(disc: Bitboard, own: Bitboard, others: Bitboard) -> Bitboard:
-    def towards(direction: Direction) -> Bitboard:
+    def towards(direction: tuple[int, int]) -> Bitboard:
         run = _runs(disc, others, direction)
         return run.when((run.shifted(_GRID.stride(direction)) & own).any())
 

@@ -13,9 +13,8 @@ from jax import Array
 
 from jaxenv import spaces
 from jaxenv.envs.games import _drawing
-from jaxenv.envs.games._grid import Grid
 from jaxenv.envs.games._in_a_line import InALine, InALineState
-from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops import Bitboard, Grid
 
 
 class TicTacToe(InALine):

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
 from jaxenv import Env, Outcome, param, random, spaces, static
-from jaxenv._util import _tracing
-from jaxenv._util._given_state import require_among
-from jaxenv._util._trees import strengthen
 from jaxenv.envs.minatar import _drawing, _screen
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once, jit_method
+from jaxenv.validate import require_among, require_between
 
 ALL_MOVES = NOTHING, LEFT, UP, RIGHT, DOWN, FIRE = tuple(range(6))
 _MOVE_NAMES = ("nothing", "left", "up", "right", "down", "fire")
@@ -59,7 +58,7 @@ class Game(Env):
     def action_names(self) -> tuple[str, ...]:
         return tuple(_MOVE_NAMES[move] for move in self._moves)
 
-    @_tracing.jit  # so that it is traced once, and quick when called eagerly
+    @jit_method  # so that it is traced once, and quick when called eagerly
     def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:
         sticks, chance = self._decisions(key)
         moves = sum(move << 4 * index for index, move in enumerate(self._moves))  # a table in one word
@@ -88,7 +87,10 @@ class Game(Env):
 
 def fresh(kind: Any, **fields: Any) -> Any:
     """A state with the given fields, and 0 in the others."""
-    return strengthen(kind(**dict.fromkeys(kind._fields, 0) | fields), "state")
+    state = kind(**dict.fromkeys(kind._fields, 0) | fields)
+    return jax.tree.map(
+        lambda leaf: jnp.int32(leaf) if jax.typeof(leaf).weak_type else jnp.asarray(leaf), state
+    )
 
 
 def moved(position: Array, move: Array, down: int, up: int, least: int = 0, most: int = 9) -> Array:
@@ -98,3 +100,10 @@ def moved(position: Array, move: Array, down: int, up: int, least: int = 0, most
 
 def counted_down(timer: Array) -> Array:
     return jnp.maximum(timer - 1, 0)
+
+
+def require_nibbles(state: Any, **ranges: tuple[int, int]) -> None:
+    """Raises unless the eight numbers of each named field lie in its range."""
+    for field, (low, high) in ranges.items():
+        numbers = [int(getattr(state, field)) >> shift & 15 for shift in range(0, 32, 4)]
+        require_between(f"each four bits of state.{field}", numbers, low, high)

@@ -12,8 +12,7 @@ from jax import Array
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import compiled_apart, computed_once
+from jaxenv.ops import compiled_apart, computed_once, union, unpack_bits
 
 SIDE = 10
 _CELLS = SIDE * SIDE
@@ -64,19 +63,15 @@ def where_nibble_is(word: Array, number: ArrayLike) -> Array:
 def _channels(layers: Partial) -> Array:
     channels = layers()
     if len(channels) <= 8:
-        return _unpacked(computed_once(packed(channels))[:_CELLS], len(channels))
+        return unpack_bits(computed_once(packed(channels))[:_CELLS], len(channels))
     half = len(channels) // 2
     halves = _interleaved(packed(channels[:half]), packed(channels[half:]))
-    return _unpacked(halves.ravel(), half)
+    return unpack_bits(halves.ravel(), half)
 
 
 @compiled_apart
 def _interleaved(first: Array, second: Array) -> Array:
     return jnp.where(np.array([True, False]), first[:_CELLS, None], second[:_CELLS, None])
-
-
-def _unpacked(codes: Array, count: int) -> Array:
-    return codes[:, None] & (1 << np.arange(count, dtype=np.uint8)) != 0
 
 
 def _under_masks(word: Array, masks: ArrayLike | Sequence[int]) -> Array:

@@ -18,12 +18,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._util._given_state import require
 from jaxenv.envs.minatar import _screen
-from jaxenv.ops import _sliced
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import compiled_apart, computed_once
-from jaxenv.ops._sliced import EVERYONE, Numbers
+from jaxenv.ops import compiled_apart, computed_once, sliced, union
+from jaxenv.ops.sliced import EVERYONE, Numbers
+from jaxenv.validate import require
 
 _RELOAD_WAIT = 10
 _NOBODY = np.uint32(0)
@@ -44,13 +42,13 @@ class Shoal(NamedTuple):
 
 
 def empty() -> Shoal:
-    return Shoal._make([*_sliced.zeros(4), *map(_sliced.zeros, (4, 4, 4, 3, 4))])
+    return Shoal._make([*sliced.zeros(4), *map(sliced.zeros, (4, 4, 4, 3, 4))])
 
 
 def validate(shoal: Shoal) -> None:
     require(shoal.fish & shoal.subs == 0, "no enemy can be both a fish and a submarine")
     for name, numbers, allowed in (("x", shoal.x, range(10)), ("y", shoal.y, range(1, 9))):
-        inside = union(_sliced.equal(numbers, value) for value in allowed)
+        inside = union(sliced.equal(numbers, value) for value in allowed)
         require(
             _living(shoal) & ~inside == 0, f"state.enemies.{name} must be from {allowed[0]} to {allowed[-1]}"
         )
@@ -58,7 +56,7 @@ def validate(shoal: Shoal) -> None:
 
 def spawn(shoal: Shoal, is_due: Array, y: Array, rightward: Array, is_sub: Array, wait: Array) -> Shoal:
     """An enemy enters row `y`, unless it would meet one there that swims the other way."""
-    in_row = _living(shoal) & _sliced.equal(shoal.y, y)
+    in_row = _living(shoal) & sliced.equal(shoal.y, y)
     oncoming = in_row & jnp.where(rightward, ~shoal.rightward, shoal.rightward)
     new = computed_once(jnp.uint32(is_due & (oncoming == 0)))
     shoal = jax.tree.map(lambda word: word << new, shoal)
@@ -66,17 +64,17 @@ def spawn(shoal: Shoal, is_due: Array, y: Array, rightward: Array, is_sub: Array
         fish=shoal.fish | new & ~is_sub,
         subs=shoal.subs | new & is_sub,
         rightward=shoal.rightward | new & rightward,
-        x=_sliced.assign(shoal.x, new, jnp.where(rightward, 0, 9)),
-        y=_sliced.assign(shoal.y, new, y),
-        swim_timer=_sliced.assign(shoal.swim_timer, new, wait),
-        fire_timer=_sliced.assign(shoal.fire_timer, new, _RELOAD_WAIT),
+        x=sliced.assign(shoal.x, new, jnp.where(rightward, 0, 9)),
+        y=sliced.assign(shoal.y, new, y),
+        swim_timer=sliced.assign(shoal.swim_timer, new, wait),
+        fire_timer=sliced.assign(shoal.fire_timer, new, _RELOAD_WAIT),
     )
 
 
 def swim(shoal: Shoal, wait: Array) -> Shoal:
     """Those that are due swim a stroke, and then wait."""
     timer, swimmers = _ticked(shoal.swim_timer, wait)
-    x = _sliced.counted(shoal.x, swimmers, shoal.rightward)
+    x = sliced.counted(shoal.x, swimmers, shoal.rightward)
     return without(shoal, _outside(x))._replace(x=x, swim_timer=timer)
 
 
@@ -84,15 +82,15 @@ def fire(shoal: Shoal, x: Array, y: Array) -> tuple[Shoal, Array]:
     """The shoal after the submarines have fired and their bullets flown, and whether one met the cell."""
     timer, loaded = _ticked(shoal.fire_timer, _RELOAD_WAIT)
     shooters = shoal.shooters | loaded & shoal.subs
-    before = _sliced.copy(shoal.bullet_x, loaded & shoal.subs, shoal.x)
-    after = _sliced.counted(before, EVERYONE, shoal.rightward)
-    hits = shooters & _sliced.equal(shoal.y, y) & (_sliced.equal(before, x) | _sliced.equal(after, x))
+    before = sliced.copy(shoal.bullet_x, loaded & shoal.subs, shoal.x)
+    after = sliced.counted(before, EVERYONE, shoal.rightward)
+    hits = shooters & sliced.equal(shoal.y, y) & (sliced.equal(before, x) | sliced.equal(after, x))
     return shoal._replace(shooters=shooters & ~_outside(after), bullet_x=after, fire_timer=timer), hits != 0
 
 
 def at(shoal: Shoal, x: Array, y: Array) -> Array:
     """The living enemies in a cell. Column -1 has none."""
-    return _sliced.equal(shoal.x, x) & _sliced.equal(shoal.y, y) & _living(shoal)
+    return sliced.equal(shoal.x, x) & sliced.equal(shoal.y, y) & _living(shoal)
 
 
 def without(shoal: Shoal, dead: Array) -> Shoal:
@@ -111,9 +109,9 @@ def layers(shoal: Shoal) -> list[Array]:
 
 @compiled_apart  # these are 32-bit operations, which would slow the screen's loop over bytes
 def _cell_codes(shoal: Shoal) -> Array:
-    in_row, in_column = _sliced.equal(shoal.y, _screen.ROW), _sliced.equal(shoal.x, _screen.COLUMN)
-    trails = _sliced.equal(_sliced.counted(shoal.x, EVERYONE, ~shoal.rightward), _screen.COLUMN)
-    bullets = _sliced.equal(shoal.bullet_x, _screen.COLUMN)
+    in_row, in_column = sliced.equal(shoal.y, _screen.ROW), sliced.equal(shoal.x, _screen.COLUMN)
+    trails = sliced.equal(sliced.counted(shoal.x, EVERYONE, ~shoal.rightward), _screen.COLUMN)
+    bullets = sliced.equal(shoal.bullet_x, _screen.COLUMN)
     kinds = in_column & shoal.fish, in_column & shoal.subs, trails & _living(shoal), bullets & shoal.shooters
     return _screen.packed([in_row & members != 0 for members in kinds])
 
@@ -123,10 +121,10 @@ def _living(shoal: Shoal) -> Array:
 
 
 def _outside(x: Numbers) -> Array:
-    return _sliced.equal(x, -1) | _sliced.equal(x, 10)
+    return sliced.equal(x, -1) | sliced.equal(x, 10)
 
 
 def _ticked(timer: Numbers, wait: Array | int) -> tuple[Numbers, Array]:
     """The timers a step later, and those that had run out, which start again from `wait`."""
-    due = _sliced.equal(timer, 0)
-    return _sliced.assign(_sliced.counted(timer, EVERYONE, _NOBODY), due, wait), due
+    due = sliced.equal(timer, 0)
+    return sliced.assign(sliced.counted(timer, EVERYONE, _NOBODY), due, wait), due

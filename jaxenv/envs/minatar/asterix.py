@@ -15,12 +15,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome
-from jaxenv._util._given_state import require_within
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
-from jaxenv.envs.minatar._game import DOWN, LEFT, NOTHING, RIGHT, UP, Game, fresh, moved
-from jaxenv.ops import _nibbles
+from jaxenv.envs.minatar._game import DOWN, LEFT, NOTHING, RIGHT, UP, Game, fresh, moved, require_nibbles
+from jaxenv.ops import nibbles
+from jaxenv.validate import require_within
 
 _RAMP_STEPS, _TOP_LEVEL = 102, 9
 _SHARES = 840  # which divide evenly among any number of free rows
@@ -66,7 +66,7 @@ class Asterix(Game):
         super().validate_state(state)
         require_within(state, player_x=(0, 9), player_y=(1, 8), spawn_timer=(0, 10), move_timer=(0, 5))
         require_within(state, ramp_clock=(0, _RAMP_STEPS * _TOP_LEVEL))
-        _nibbles.require_numbers(state, places=(0, 10), rightward=(0, 1), gold=(0, 1))
+        require_nibbles(state, places=(0, 10), rightward=(0, 1), gold=(0, 1))
 
     def _chance(self, key: Array) -> _Spawn:
         draw = jnp.uint32(draw_below(key, 6 * _SHARES))
@@ -79,12 +79,12 @@ class Asterix(Game):
         x, y = moved(state.player_x, move, LEFT, RIGHT), moved(state.player_y, move, UP, DOWN, 1, 8)
 
         places = jnp.where(advances, _advanced(state.places, state.rightward), state.places)
-        met = (_nibbles.equal(state.places, x + 1) | _nibbles.equal(places, x + 1)) & _nibbles.flag(y - 1)
-        gone = met & state.gold | _nibbles.equal(places, 11)
+        met = (nibbles.equal(state.places, x + 1) | nibbles.equal(places, x + 1)) & nibbles.flag(y - 1)
+        gone = met & state.gold | nibbles.equal(places, 11)
         return state._replace(
             player_x=x,
             player_y=y,
-            places=_nibbles.where(gone, 0, places),
+            places=nibbles.where(gone, 0, places),
             spawn_timer=jnp.where(spawns, _spawn_interval(level), state.spawn_timer) - 1,
             move_timer=jnp.where(advances, _move_interval(level), state.move_timer) - 1,
             ramp_clock=jnp.minimum(state.ramp_clock + int(self.difficulty_ramping), _RAMP_STEPS * _TOP_LEVEL),
@@ -117,8 +117,8 @@ def _move_interval(level: Array | int) -> Array:
 
 
 def _spawn(state: AsterixState, is_due: Array, new: _Spawn) -> AsterixState:
-    free = _nibbles.equal(state.places, 0)
-    row = _nibbles.nth(free, new.share * _nibbles.count(free) // _SHARES) * is_due
+    free = nibbles.equal(state.places, 0)
+    row = nibbles.nth(free, new.share * nibbles.count(free) // _SHARES) * is_due
     return state._replace(
         places=state.places | jnp.where(new.rightward, row, row * 10),
         rightward=state.rightward & ~row | row * new.rightward,
@@ -127,5 +127,5 @@ def _spawn(state: AsterixState, is_due: Array, new: _Spawn) -> AsterixState:
 
 
 def _advanced(places: Array, rightward: Array) -> Array:
-    present = _nibbles.nonzero(places)
+    present = nibbles.nonzero(places)
     return places + (present & rightward) - (present & ~rightward)

@@ -16,11 +16,11 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome, random
-from jaxenv._util._given_state import require_among, require_within
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import LEFT, NOTHING, RIGHT, Game, fresh, moved
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
+from jaxenv.validate import require_among, require_within
 
 _FULL_WALL = np.uint32(2**30 - 1)
 _FIRST_BRICK = 10  # the cell at the start of row 1

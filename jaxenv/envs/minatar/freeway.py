@@ -16,13 +16,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random
-from jaxenv._util._given_state import require_within
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
-from jaxenv.envs.minatar._game import DOWN, NOTHING, UP, Game, counted_down, fresh, moved
-from jaxenv.ops import _nibbles
-from jaxenv.ops._fusion import computed_once
-from jaxenv.ops._nibbles import ONES
+from jaxenv.envs.minatar._game import DOWN, NOTHING, UP, Game, counted_down, fresh, moved, require_nibbles
+from jaxenv.ops import computed_once, nibbles
+from jaxenv.ops.nibbles import ONES
+from jaxenv.validate import require_within
 
 _CHICKEN_X, _START_Y, _STRIDE_STEPS, _EPISODE_STEPS = 4, 9, 3, 2501
 
@@ -67,11 +66,11 @@ class Freeway(Game):
         require_within(
             state, chicken_y=(1, _START_Y), stride_timer=(0, _STRIDE_STEPS), steps_left=(0, _EPISODE_STEPS)
         )
-        _nibbles.require_numbers(state, columns=(0, 9), rightward=(0, 1), waits=(1, 5), timers=(0, 5))
+        require_nibbles(state, columns=(0, 9), rightward=(0, 1), waits=(1, 5), timers=(0, 5))
 
     def _chance(self, key: Array) -> _Traffic:
         # A digit for each car: one of two directions, and one of five speeds.
-        digits = computed_once(_nibbles.decimal_digits(random.randint(key, (), 0, 10**8)))
+        digits = computed_once(nibbles.decimal_digits(random.randint(key, (), 0, 10**8)))
         return _Traffic(digits & ONES, (digits >> 1 & 7 * ONES) + ONES)
 
     def _play(self, state: FreewayState, move: Array, chance: _Traffic) -> tuple[FreewayState, Outcome]:
@@ -83,17 +82,17 @@ class Freeway(Game):
         waits = jnp.where(crossed, chance.waits, state.waits)
         timers = jnp.where(crossed, chance.waits, state.timers)
 
-        driving = _nibbles.equal(timers, 0)
-        columns = _nibbles.where(driving, _driven(state.columns, rightward), state.columns)
-        in_the_way = _nibbles.equal(state.columns, _CHICKEN_X) | _nibbles.equal(columns, _CHICKEN_X)
-        is_hit = in_the_way & _nibbles.flag(y - 1) != 0
+        driving = nibbles.equal(timers, 0)
+        columns = nibbles.where(driving, _driven(state.columns, rightward), state.columns)
+        in_the_way = nibbles.equal(state.columns, _CHICKEN_X) | nibbles.equal(columns, _CHICKEN_X)
+        is_hit = in_the_way & nibbles.flag(y - 1) != 0
         return state._replace(
             chicken_y=jnp.where(crossed | is_hit, _START_Y, y),
             stride_timer=counted_down(jnp.where(strides, _STRIDE_STEPS, state.stride_timer)),
             columns=columns,
             rightward=rightward,
             waits=waits,
-            timers=_nibbles.where(driving, waits + ONES, timers) - ONES,
+            timers=nibbles.where(driving, waits + ONES, timers) - ONES,
             steps_left=state.steps_left - 1,
         ), Outcome(crossed, state.steps_left <= 1)
 
@@ -115,6 +114,6 @@ class FreewayAllActions(Freeway):
 
 def _driven(columns: Array, rightward: Array) -> Array:
     """Each car one column on, and round to the other side at an edge."""
-    to_the_right = _nibbles.where(_nibbles.equal(columns, 9), 0, columns + ONES)
-    to_the_left = (columns | _nibbles.equal(columns, 0) * 10) - ONES
-    return _nibbles.where(rightward, to_the_right, to_the_left)
+    to_the_right = nibbles.where(nibbles.equal(columns, 9), 0, columns + ONES)
+    to_the_left = (columns | nibbles.equal(columns, 0) * 10) - ONES
+    return nibbles.where(rightward, to_the_right, to_the_left)

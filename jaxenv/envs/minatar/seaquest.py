@@ -19,8 +19,6 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome
-from jaxenv._util._given_state import require, require_among, require_within
-from jaxenv._util._trees import select
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs.minatar import _screen, _shoal
 from jaxenv.envs.minatar._drawing import Sprite
@@ -37,6 +35,8 @@ from jaxenv.envs.minatar._game import (
     moved,
 )
 from jaxenv.envs.minatar._shoal import Shoal
+from jaxenv.ops import select
+from jaxenv.validate import require, require_among, require_within
 
 _FULL_TANK, _FULL_LOAD, _TOP_LEVEL = 200, 6, 19
 _RELOAD_STEPS, _DIVER_STEPS, _STROKE_STEPS = 5, 30, 6

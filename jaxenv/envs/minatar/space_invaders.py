@@ -20,10 +20,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome
-from jaxenv._util._given_state import require, require_among, require_within
 from jaxenv.envs.minatar import _screen
 from jaxenv.envs.minatar._drawing import Sprite
 from jaxenv.envs.minatar._game import FIRE, LEFT, NOTHING, RIGHT, Game, counted_down, fresh, moved
+from jaxenv.validate import require, require_among, require_within
 
 _RANKS, _FILES, _FULL_WAVE, _START_X = 4, 6, np.uint32(0x3F3F3F3F), 2
 _RELOAD_STEPS, _BOMB_STEPS, _SLOWEST, _FASTEST = 5, 10, 12, 6

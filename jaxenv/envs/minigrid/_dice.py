@@ -8,8 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxenv import random
-from jaxenv.ops._fusion import computed_once
-from jaxenv.ops._random import _scale
+from jaxenv.ops import computed_once, scale_bits
 
 
 class Dice:
@@ -21,7 +20,7 @@ class Dice:
     def between(self, low: Any, high: Any) -> Array:
         """A uniform int32 from `low` up to, but not including, `high`; or several, for arrays of limits."""
         span = jnp.uint32(high - low)
-        return low + computed_once(jnp.int32(_scale(*self._next(span.shape), span)))
+        return low + computed_once(jnp.int32(scale_bits(*self._next(span.shape), span)))
 
     def order(self, count: int) -> Array:
         """The numbers below `count`, shuffled."""

@@ -16,8 +16,7 @@ from jax import Array
 from jaxenv.envs.minigrid import _cells, _sight
 from jaxenv.envs.minigrid._sight import AGENT_SPOT, OUT_OF_VIEW, SIDE, Board
 from jaxenv.envs.minigrid._state import CARRIED, MiniGridState, cell_of, place, place_of, position_of
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import compiled_apart
+from jaxenv.ops import compiled_apart, union
 
 # The spot of each cell in the image's order, padded to whole vectors.
 _SPOTS = np.resize([8 * j + i for i in range(SIDE) for j in range(SIDE)], 64).astype(np.uint8)

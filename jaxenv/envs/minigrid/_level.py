@@ -9,7 +9,7 @@ from jax import Array
 from jaxenv.envs.minigrid._cells import COLORS
 from jaxenv.envs.minigrid._dice import Dice
 from jaxenv.envs.minigrid._state import GONE, MiniGridState, place, thing
-from jaxenv.ops._elementwise import union
+from jaxenv.ops import union
 
 
 class Level:

@@ -20,7 +20,7 @@ from jaxenv.envs.minigrid._state import (
     thing,
     thing_at,
 )
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
 
 ACTIONS = ("left", "right", "forward", "pickup", "drop", "toggle", "done")
 LEFT, RIGHT, FORWARD, PICKUP, DROP, TOGGLE, DONE = range(7)

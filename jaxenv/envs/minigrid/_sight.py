@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv.envs.minigrid._state import MiniGridState, heading, row_of
-from jaxenv.ops._elementwise import union
+from jaxenv.ops import union
 
 SIDE = 7
 AGENT_SPOT, OUT_OF_VIEW = 8 * 6 + 3, 64

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv._util._given_state import require, require_within
 from jaxenv.envs.minigrid._cells import (
     COLORS,
     EMPTY,
@@ -18,7 +17,8 @@ from jaxenv.envs.minigrid._cells import (
     color_of,
     kind_of,
 )
-from jaxenv.ops._elementwise import looked_up, union
+from jaxenv.ops import lookup, union
+from jaxenv.validate import require, require_within
 
 MAX_SIDE = 32  # a row is one word
 # The places of things that are not on the grid.
@@ -76,7 +76,7 @@ def thing_at(state: MiniGridState, place: Any) -> Array:
 
 def row_of(layer: Array, y: Array) -> Array:
     """A row of a layer, or the nearest to one that is outside."""
-    return looked_up(layer, jnp.clip(y, 0, len(layer) - 1))
+    return lookup(layer, jnp.clip(y, 0, len(layer) - 1))
 
 
 def cell_at(state: MiniGridState, x: Array, y: Array, width: int) -> Array:

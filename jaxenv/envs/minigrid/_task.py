@@ -10,14 +10,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, spaces, static
-from jaxenv._util import _tracing
-from jaxenv._util._given_state import require_within
-from jaxenv._util._messages import describe
 from jaxenv.envs.minigrid import _drawing, _images, _rules
 from jaxenv.envs.minigrid._cells import GOAL, LAVA, kind_of
 from jaxenv.envs.minigrid._dice import Dice
 from jaxenv.envs.minigrid._level import Level
 from jaxenv.envs.minigrid._state import MiniGridState, validate_grid
+from jaxenv.ops import jit_method
+from jaxenv.validate import describe, require_within
 
 GREEN_SQUARE = "get to the green goal square"
 BY_OBSTACLE = {"lava": f"avoid the lava and {GREEN_SQUARE}", "wall": f"find the opening and {GREEN_SQUARE}"}
@@ -153,7 +152,7 @@ class OpenTask(Task):
             level.put_agent(*self.agent_start_pos, self.agent_start_dir)
 
 
-@_tracing.jit
+@jit_method
 def _drawn(task: Task, key: Array) -> MiniGridState:
     level = Level(*task._shape, Dice(key, task._draws))
     task._lay_out(level)

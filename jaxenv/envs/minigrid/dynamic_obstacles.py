@@ -30,8 +30,7 @@ from jaxenv.envs.minigrid._state import (
     thing,
 )
 from jaxenv.envs.minigrid._task import OpenTask
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once, union
 
 _ANY_CHOICE = 840  # a multiple of every number of neighbours
 

@@ -6,8 +6,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import random
-from jaxenv.ops._fusion import computed_once
-from jaxenv.ops._short_axes import total
+from jaxenv.ops import computed_once, short_sum
 
 _SECONDS_PER_STEP = 0.1
 _SPEED_KEPT = 0.75
@@ -60,7 +59,7 @@ def contact_force(towards: Array, reach: ArrayLike) -> Array:
     """The push on each agent of the discs that it has vectors to. `reach` is the sum of each pair's radii."""
     distance = length(towards)
     overlap = _SOFTNESS * softplus((reach - distance) / _SOFTNESS)
-    return -total(towards * (_STIFFNESS * overlap / distance)[..., None], 1)
+    return -short_sum(towards * (_STIFFNESS * overlap / distance)[..., None], 1)
 
 
 def advance(position: Array, velocity: Array, force: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Env, spaces, static
-from jaxenv._util._given_state import require_finite, require_within
+from jaxenv.validate import require_finite, require_within
 
 MOVES = 5
 MOST_OF_A_KIND = 128

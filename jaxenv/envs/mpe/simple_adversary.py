@@ -18,12 +18,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, static
-from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, length, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
 from jaxenv.envs.mpe._sight import LimitedSight
-from jaxenv.ops._short_axes import least, row
+from jaxenv.ops import jit_method, short_lookup, short_min
 
 
 class SimpleAdversaryState(NamedTuple):
@@ -57,15 +56,18 @@ class SimpleAdversary(LimitedSight):
     ) -> tuple[SimpleAdversaryState, Outcome]:
         force = PUSH * self._heading(self._joined(action))
         position, velocity = advance(state.position, state.velocity, force)
-        distance = length(row(state.landmarks, state.goal) - position)
-        reward = {"adversary": -distance[:1], "agent": jnp.full(self.N, distance[0] - least(distance[1:]))}
+        distance = length(short_lookup(state.landmarks, state.goal) - position)
+        reward = {
+            "adversary": -distance[:1],
+            "agent": jnp.full(self.N, distance[0] - short_min(distance[1:])),
+        }
         return state._replace(position=position, velocity=velocity), Outcome(reward, False)
 
-    @_tracing.jit
+    @jit_method
     def observe(self, state: SimpleAdversaryState) -> dict[str, Array]:
         landmarks = self._landmarks_seen(state.position, state.landmarks)
         others = self._agents_seen(state.position)
-        goal = row(state.landmarks, state.goal) - state.position[1:]
+        goal = short_lookup(state.landmarks, state.goal) - state.position[1:]
         return {
             "adversary": in_a_row(landmarks[:1], others[:1]),
             "agent": in_a_row(goal, landmarks[1:], others[1:]),

@@ -19,11 +19,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome, param
-from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, length, offsets, scatter_with_goals
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
-from jaxenv.ops._short_axes import row, total
+from jaxenv.ops import jit_method, short_lookup, short_sum
 
 _WORDS = 10
 _COLORS = np.where(np.eye(3), 0.75, 0.25)  # of the landmarks, as they are observed
@@ -65,15 +64,15 @@ class SimpleReference(Scenario):
     ) -> tuple[SimpleReferenceState, Outcome]:
         speech, move = (action[:, MOVES:], action) if self.continuous_actions else divmod(action, MOVES)
         position, velocity = advance(state.position, state.velocity, PUSH * self._heading(move))
-        distance = length(row(state.landmarks, state.goal) - position[::-1])
-        reward = -(1 - self.local_ratio) * total(distance) / 2 - self.local_ratio * distance
+        distance = length(short_lookup(state.landmarks, state.goal) - position[::-1])
+        reward = -(1 - self.local_ratio) * short_sum(distance) / 2 - self.local_ratio * distance
         state = state._replace(position=position, velocity=velocity, message=self._message(speech, _WORDS))
         return state, Outcome(reward, False)
 
-    @_tracing.jit
+    @jit_method
     def observe(self, state: SimpleReferenceState) -> Array:
         landmarks = offsets(state.position, state.landmarks)
-        return in_a_row(state.velocity, landmarks, row(_COLORS, state.goal), state.message[::-1])
+        return in_a_row(state.velocity, landmarks, short_lookup(_COLORS, state.goal), state.message[::-1])
 
     def render(self, state: SimpleReferenceState) -> Array:
         agents = _drawing.Discs(state.position, 0.07, _drawing.like_landmarks(state.goal[::-1]))

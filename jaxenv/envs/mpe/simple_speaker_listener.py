@@ -18,11 +18,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Outcome
-from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, offsets, scatter_with_goals, square_length
 from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
-from jaxenv.ops._short_axes import row
+from jaxenv.ops import jit_method, short_lookup
 
 _WORDS = 3
 _COLORS = np.where(np.eye(3), 0.65, 0.15)  # of the landmarks, as they are observed
@@ -61,14 +60,14 @@ class SimpleSpeakerListener(Scenario):
     ) -> tuple[SimpleSpeakerListenerState, Outcome]:
         position, velocity = advance(state.position, state.velocity, PUSH * self._heading(action["listener"]))
         message = self._message(action["speaker"], _WORDS)
-        reward = -square_length(row(state.landmarks, state.goal) - position)
+        reward = -square_length(short_lookup(state.landmarks, state.goal) - position)
         state = state._replace(position=position, velocity=velocity, message=message)
         return state, Outcome(dict.fromkeys(self._teams, reward), False)
 
-    @_tracing.jit
+    @jit_method
     def observe(self, state: SimpleSpeakerListenerState) -> dict[str, Array]:
         return {
-            "speaker": row(_COLORS, state.goal)[None],
+            "speaker": short_lookup(_COLORS, state.goal)[None],
             "listener": in_a_row(state.velocity, offsets(state.position, state.landmarks), state.message),
         }
 

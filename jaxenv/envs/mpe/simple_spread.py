@@ -19,12 +19,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, param, static
-from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import advance, contact_force, length, offsets, scatter, to_the_others
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, PUSH, in_a_row
 from jaxenv.envs.mpe._sight import LimitedSight
-from jaxenv.ops._short_axes import least, total
+from jaxenv.ops import jit_method, short_min, short_sum
 
 _AGENT_RADIUS = 0.15
 _COVERED_WITHIN = 0.1
@@ -58,21 +57,21 @@ class SimpleSpread(LimitedSight):
         position, landmarks = scatter(key, self.N, self.N)
         return SimpleSpreadState(position, jnp.zeros_like(position), landmarks)
 
-    @_tracing.jit  # so that it is traced once, and quick when called eagerly
+    @jit_method  # so that it is traced once, and quick when called eagerly
     def transition(
         self, key: Array, state: SimpleSpreadState, action: Array
     ) -> tuple[SimpleSpreadState, Outcome]:
         bumps = contact_force(to_the_others(state.position), 2 * _AGENT_RADIUS)
         position, velocity = advance(state.position, state.velocity, PUSH * self._heading(action) + bumps)
-        gaps = least(length(offsets(state.landmarks, position)), 1)
+        gaps = short_min(length(offsets(state.landmarks, position)), 1)
         collisions = _collisions(position)
         if self.curriculum:
             collisions = jnp.where(self.curriculum_stage > 0, collisions, 0)
-        reward = -(1 - self.local_ratio) * total(gaps) - self.local_ratio * collisions
+        reward = -(1 - self.local_ratio) * short_sum(gaps) - self.local_ratio * collisions
         succeeded = self.terminate_on_success and (gaps < _COVERED_WITHIN).all()
         return SimpleSpreadState(position, velocity, state.landmarks), Outcome(reward, succeeded)
 
-    @_tracing.jit
+    @jit_method
     def observe(self, state: SimpleSpreadState) -> Array:
         landmarks = self._landmarks_seen(state.position, state.landmarks)
         others = self._agents_seen(state.position)
@@ -85,4 +84,4 @@ class SimpleSpread(LimitedSight):
 
 
 def _collisions(position: Array) -> Array:
-    return total(length(to_the_others(position)) < 2 * _AGENT_RADIUS, 1)
+    return short_sum(length(to_the_others(position)) < 2 * _AGENT_RADIUS, 1)

@@ -22,7 +22,6 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Outcome, param, static
-from jaxenv._util import _tracing
 from jaxenv.envs.mpe import _drawing
 from jaxenv.envs.mpe._physics import (
     advance,
@@ -36,7 +35,7 @@ from jaxenv.envs.mpe._physics import (
 )
 from jaxenv.envs.mpe._scenario import MOST_OF_A_KIND, in_a_row
 from jaxenv.envs.mpe._sight import LimitedSight
-from jaxenv.ops._short_axes import total
+from jaxenv.ops import jit_method, short_sum
 
 _ADVERSARY_RADIUS = 0.075
 _AGENT_RADIUS = 0.05
@@ -77,7 +76,7 @@ class SimpleTag(LimitedSight):
         position, obstacles = scatter(key, self.num_adversaries + self.num_good, self.num_obstacles)
         return SimpleTagState(position, jnp.zeros_like(position), 0.9 * obstacles)
 
-    @_tracing.jit  # so that it is traced once, and quick when called eagerly
+    @jit_method  # so that it is traced once, and quick when called eagerly
     def transition(
         self, key: Array, state: SimpleTagState, action: dict[str, Array]
     ) -> tuple[SimpleTagState, Outcome]:
@@ -91,15 +90,15 @@ class SimpleTag(LimitedSight):
         position, velocity = advance(state.position, state.velocity, force)
         velocity = capped(velocity, self._each(1.0, 1.3 * pace))
         touches = self._touches(position)
-        straying = total(_cost_of_straying(jnp.abs(position[self.num_adversaries :])), 1)
+        straying = short_sum(_cost_of_straying(jnp.abs(position[self.num_adversaries :])), 1)
         reward = {
-            "adversary": jnp.full(self.num_adversaries, _TAG_REWARD * total(touches)),
+            "adversary": jnp.full(self.num_adversaries, _TAG_REWARD * short_sum(touches)),
             "agent": -_TAG_REWARD * touches - straying,
         }
         succeeded = self.terminate_on_success and (touches > 0).all()
         return SimpleTagState(position, velocity, state.landmarks), Outcome(reward, succeeded)
 
-    @_tracing.jit
+    @jit_method
     def observe(self, state: SimpleTagState) -> dict[str, Array]:
         obstacles = self._landmarks_seen(state.position, state.landmarks)
         places = state.velocity, state.position, obstacles, self._agents_seen(state.position)
@@ -129,7 +128,7 @@ class SimpleTag(LimitedSight):
     def _touches(self, position: Array) -> Array:
         """How many adversaries touch each agent."""
         distance = length(offsets(position[self.num_adversaries :], position[: self.num_adversaries]))
-        return total(distance < _ADVERSARY_RADIUS + _AGENT_RADIUS, 1)
+        return short_sum(distance < _ADVERSARY_RADIUS + _AGENT_RADIUS, 1)
 
 
 def _cost_of_straying(distance: Array) -> Array:

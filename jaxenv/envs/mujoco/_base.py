@@ -13,16 +13,14 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Env, Outcome, param, random, spaces, static
-from jaxenv._util import _axes, _trees
-from jaxenv._util._given_state import require_finite
-from jaxenv._util._messages import describe
-from jaxenv.core import _auditing
 from jaxenv.envs.mujoco import _drawing
 from jaxenv.faults import Fault
+from jaxenv.ops import select
 from jaxenv.physics.mjx import _physics
 from jaxenv.physics.mjx._model import ModelFile, load
 from jaxenv.physics.mjx._physics import MujocoState
 from jaxenv.physics.mjx._scaling import Scales
+from jaxenv.validate import describe, require_finite
 
 
 class MujocoEnv(Env):
@@ -119,7 +117,7 @@ class MujocoEnv(Env):
 
     def transition(self, key: Array, state: MujocoState, action: Array) -> tuple[MujocoState, Outcome]:
         scales = Scales(self.mass_scale, self.friction_scale, self.damping_scale)
-        with _explaining_shard_map(scales, state, action):
+        with _physics.explaining_shard_map(scales, state, action):
             after, diverged = _physics.advance(
                 self._file, self.frame_skip, self.ls_iterations, scales, state, action
             )
@@ -138,17 +136,17 @@ class MujocoEnv(Env):
         diverged |= jnp.abs(jnp.float32(reward)) > _physics.LARGEST
         # `reset_to` may have been given a state that was void to begin with.
         last_good = jax.tree.map(lambda leaf: jnp.where(_physics.is_sound(leaf), leaf, 0), state)
-        after = _trees.select(diverged, last_good, after)
+        after = select(diverged, last_good, after)
         with _explaining_derived():
             ends = self.terminated(after)
-        report = _trees.strengthen((reward, ends, self._facts(state, after) | terms), "info")
+        report = reward, ends, self._facts(state, after) | terms
         reward, ends, info = jax.tree.map(
             lambda leaf: jnp.where(diverged, jnp.zeros_like(leaf), leaf), report
         )
         # A NaN action voids the step too, but it is the policy's fault, and must not pay.
         is_nan = jnp.isnan(action).any()
-        reward, diverged = _auditing.nan_where(is_nan, jnp.float32(reward)), diverged & ~is_nan
-        fault = _auditing.where(diverged, Fault.DIVERGED)
+        reward, diverged = jnp.where(is_nan, jnp.nan, jnp.float32(reward)), diverged & ~is_nan
+        fault = jnp.where(diverged, np.int8(Fault.DIVERGED), np.int8(0))
         return after, Outcome(reward, ends, diverged, info | {"diverged": diverged}, fault=fault)
 
     def validate_state(self, state: MujocoState) -> None:
@@ -191,19 +189,6 @@ def _explaining_derived() -> Iterator[None]:
         if error.args and error.args[0] in _physics.POSES + _physics.FORCES:
             error.add_note(f"To read it from state.derived, set derived = {error.args} on the class.")
         raise
-
-
-@contextlib.contextmanager
-def _explaining_shard_map(*inputs: Any) -> Iterator[None]:
-    try:
-        yield
-    except TypeError as error:
-        if not _axes.any_varies(inputs):
-            raise
-        raise TypeError(
-            "MJX's solver does not pass the checks of shard_map. Give shard_map check_vma=False, or leave it "
-            "out and give make_vec sharding=."
-        ) from error
 
 
 def _unbounded(example: Any) -> spaces.Space:

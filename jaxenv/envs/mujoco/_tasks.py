@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 
 from jaxenv import param, random, static
-from jaxenv._util._messages import describe
-from jaxenv._util._trees import is_concrete
 from jaxenv.envs.mujoco._base import MujocoEnv
+from jaxenv.ops import is_concrete
 from jaxenv.physics.mjx._physics import MujocoState
+from jaxenv.validate import describe
 
 Range = Array | tuple[float, float]
 

@@ -24,12 +24,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Outcome, random, spaces, static
-from jaxenv._util._given_state import require, require_within
-from jaxenv.core.tables import FiniteEnv
 from jaxenv.envs._draws import draw_below
+from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs.toy_text import _drawing
 from jaxenv.envs.toy_text._shared import split_off
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
+from jaxenv.validate import require, require_within
 
 _HIT = 1
 _RANKS = 13

@@ -17,11 +17,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import Outcome, random, spaces, static
-from jaxenv._util._given_state import require
-from jaxenv.core.tables import FiniteEnv
+from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs.toy_text import _drawing
 from jaxenv.envs.toy_text._shared import split_off
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
+from jaxenv.validate import require
 
 _ROWS, _COLUMNS = 4, 12
 _START, _GOAL = 36, 47  # the cliff lies between them

@@ -20,11 +20,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Outcome, param, random, spaces, static
-from jaxenv.core.tables import FiniteEnv
+from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs._text_map import read_map
 from jaxenv.envs.toy_text import _drawing
 from jaxenv.envs.toy_text._shared import is_marked, pick, split_off
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
 
 _MAPS = {
     "4x4": ("SFFF", "FHFH", "FFFH", "HFFG"),

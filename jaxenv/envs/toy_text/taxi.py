@@ -22,12 +22,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Outcome, param, random, spaces, static
-from jaxenv._util._messages import describe
-from jaxenv.core.tables import FiniteEnv
 from jaxenv.envs._draws import draw_below
+from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs.toy_text import _drawing
 from jaxenv.envs.toy_text._shared import pick, split_off
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops import computed_once
+from jaxenv.validate import describe
 
 _SIDE = 5
 _CELLS = range(_SIDE * _SIDE)

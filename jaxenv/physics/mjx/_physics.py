@@ -1,7 +1,8 @@
 """Stepping a model with MJX, from a small state to the next."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv._util import _compat, _trees
+from jaxenv._util import _axes, _compat, _trees
 from jaxenv.physics.mjx._forward import explicit_euler, forward, implicit_fast
 from jaxenv.physics.mjx._linalg import without_lapack
 from jaxenv.physics.mjx._model import ModelFile, libraries
@@ -179,3 +180,16 @@ def _as_position_rates(model: Any, qvel: Array, moved: Array) -> Array:
             once = jnp.cross(moved[axes], qvel[axes])
             qvel = qvel.at[axes].add(once / 2 + jnp.cross(moved[axes], once) / 12)
     return qvel
+
+
+@contextlib.contextmanager
+def explaining_shard_map(*inputs: Any) -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        if not _axes.any_varies(inputs):
+            raise
+        raise TypeError(
+            "MJX's solver does not pass the checks of shard_map. Give shard_map check_vma=False, or leave it "
+            "out and give make_vec sharding=."
+        ) from error

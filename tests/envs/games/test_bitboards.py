@@ -7,16 +7,14 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
-from jaxenv.envs.games import _planes
-from jaxenv.envs.games._grid import LINES, Grid
-from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops import Bitboard, Grid, bools
 
 
 def has_line(cells, length):
     padded = np.pad(cells, length)
     return any(
         np.all([np.roll(padded, np.multiply(step, way), (0, 1)) for step in range(length)], axis=0).any()
-        for way in LINES
+        for way in ((0, 1), (1, 0), (1, 1), (1, -1))
     )
 
 
@@ -28,8 +26,8 @@ def test_sets_neighbours_floods_and_lines_are_those_of_arrays_across_words_and_e
 
     def facts(a, b):
         sets = [a & b, a | b, a - b, grid.beside(a), grid.flooded(a, b)]
-        cells = _planes.bools(a, grid.rows * grid.columns)
-        return _planes.planes(sets, grid, flags=[a.has(jnp.int32(9))]), cells, a.size(), grid.has_line(a, 4)
+        cells = bools(a, grid.rows * grid.columns)
+        return ops.planes(sets, grid, flags=[a.has(jnp.int32(9))]), cells, a.size(), grid.has_line(a, 4)
 
     found = jax.device_get(jax.jit(jax.vmap(facts))(*boards))
     for a, b, planes, cells, size, is_lined in zip(first, second, *found, strict=True):

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
-from jaxenv.core.tables import FiniteEnv
+from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs.toy_text.blackjack import BlackjackState
 from jaxenv.envs.toy_text.cliff_walking import CliffWalkingState
 from jaxenv.envs.toy_text.frozen_lake import FrozenLake, FrozenLakeState

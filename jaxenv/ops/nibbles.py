@@ -4,14 +4,12 @@ A batch of words vectorises on CPU, and a batch of short arrays does not. Flags 
 or 1. Words add and subtract number by number, so long as each result stays in range.
 """
 
-from typing import Any
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._util._given_state import require_between
+__all__ = ["ONES", "count", "decimal_digits", "equal", "flag", "nonzero", "nth", "where"]
 
 ONES = np.uint32(0x11111111)
 
@@ -28,6 +26,7 @@ def equal(word: Array, number: ArrayLike) -> Array:
 
 
 def where(flags: Array, chosen: ArrayLike, others: ArrayLike) -> Array:
+    """The numbers of the word `chosen` where a flag is set, and elsewhere those of `others`."""
     mask = flags * 15
     return jnp.uint32(chosen) & mask | jnp.uint32(others) & ~mask
 
@@ -38,6 +37,7 @@ def flag(index: Array) -> Array:
 
 
 def count(flags: Array) -> Array:
+    """How many flags are set."""
     return jnp.int32(flags * ONES >> 28)
 
 
@@ -55,8 +55,5 @@ def decimal_digits(number: Array) -> Array:
     return word
 
 
-def require_numbers(state: Any, **ranges: tuple[int, int]) -> None:
-    """Raises unless the eight numbers of each named field lie in its range."""
-    for field, (low, high) in ranges.items():
-        numbers = [int(getattr(state, field)) >> shift & 15 for shift in range(0, 32, 4)]
-        require_between(f"each four bits of state.{field}", numbers, low, high)
+def __dir__() -> list[str]:
+    return __all__

@@ -9,13 +9,15 @@ from jaxenv.ops._bitboard import Bitboard
 from jaxenv.ops._elementwise import union
 from jaxenv.ops._sparse import in_any_lane
 
-Direction = tuple[int, int]  # (rows down, columns right)
+Direction = tuple[int, int]
 
 _SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
-LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
+_LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
 class Grid(NamedTuple):
+    """Moves of bitboards on a rectangle, counted by rows. A direction is (rows down, columns right)."""
+
     rows: int
     columns: int
 
@@ -66,5 +68,5 @@ class Grid(NamedTuple):
                 run, covered = run & run.shifted(more * self.stride(direction)), covered + more
             return run & self.arrivals(direction, length - 1)
 
-        every_end: Bitboard = union(map(ends, LINES))
+        every_end: Bitboard = union(map(ends, _LINES))
         return every_end.any()

@@ -14,12 +14,15 @@ from jax import Array
 from jaxenv._util._trees import numpy_for
 from jaxenv.ops._elementwise import union
 
+__all__ = ["EVERYONE", "Numbers", "assign", "copy", "counted", "equal", "zeros"]
+
 Numbers = tuple[Array, ...]
 
 EVERYONE = np.uint32(2**32 - 1)
 
 
 def zeros(bits: int) -> Numbers:
+    """A 0 for every member, with room for numbers of `bits` bits."""
     return (jnp.uint32(0),) * bits
 
 
@@ -29,10 +32,12 @@ def equal(numbers: Numbers, value: Any) -> Array:
 
 
 def assign(numbers: Numbers, members: Array, value: Any) -> Numbers:
+    """`numbers`, with one `value` for the `members`."""
     return copy(numbers, members, _shared(value, len(numbers)))
 
 
 def copy(numbers: Numbers, members: Array, source: Numbers) -> Numbers:
+    """`numbers`, but the `members` have theirs from `source`."""
     return tuple(word & ~members | bit & members for word, bit in zip(numbers, source, strict=True))
 
 
@@ -49,3 +54,7 @@ def _shared(value: Any, bits: int) -> Numbers:
     """`value` as every member's number."""
     xp = numpy_for(value)
     return tuple(xp.where(value >> bit & 1, EVERYONE, np.uint32(0)) for bit in range(bits))
+
+
+def __dir__() -> list[str]:
+    return __all__

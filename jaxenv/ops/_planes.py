@@ -5,15 +5,15 @@ them their shape afterwards. Made in its own shape, a board takes five to fiftee
 """
 
 import math
+import operator
 from collections.abc import Sequence
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxenv.ops._bitboard import Bitboard
-from jaxenv.ops._elementwise import looked_up, union
+from jaxenv.ops._elementwise import lookup, union
 from jaxenv.ops._fusion import compiled_apart
 
 # Loops of these lengths are too long for XLA to vectorise across lanes and too short along one.
@@ -21,10 +21,10 @@ _LOOKED_UP = range(9, 12)
 
 
 def bools(board: Bitboard, count: int) -> Array:
-    """The first `count` cells."""
+    """The first `count` cells of a bitboard, as a vector of bools."""
     if count in _LOOKED_UP:
         table = np.arange(2**count)[:, None] >> np.arange(count) & 1 == 1
-        return looked_up(table, board.words[0] & 2**count - 1)
+        return lookup(table, board.words[0] & 2**count - 1)
     return planes([board], (1, count)).ravel()
 
 
@@ -40,22 +40,11 @@ def planes(boards: Sequence[Bitboard], shape: tuple[int, int], flags: Sequence[A
         (jnp.uint32(flag), np.uint32(plane == number)) for number, flag in enumerate(flags, len(boards))
     ]
     words, masks = zip(*((word, mask) for word, mask in parts if mask.any()), strict=True)
-    return compiled_apart(lambda words: _under(words, masks) != 0)(words).reshape(*shape, -1)
-
-
-def one_hot_bytes(words: Sequence[Array], count: int) -> Array:
-    """Bools of shape (word, 4, `count`), true at the value of each byte, from the low one."""
-    word, byte, value = np.indices((len(words), 4, count), np.uint32).reshape(3, -1)
-    masks = [(word == index) * (0xFF << 8 * byte) for index in range(len(words))]
-    return compiled_apart(lambda words: _under(words, masks) == value << 8 * byte)(words).reshape(
-        -1, 4, count
+    return compiled_apart(lambda words: union(map(operator.and_, words, masks)) != 0)(words).reshape(
+        *shape, -1
     )
 
 
-def unpacked(codes: Array, count: int) -> Array:
-    """The lowest `count` bits of each byte, on a new last axis."""
-    return compiled_apart(lambda codes: codes[:, None] & 1 << np.arange(count, dtype=np.uint8) != 0)(codes)
-
-
-def _under(words: Sequence[Array], masks: Sequence[Any]) -> Any:
-    return union(word & mask for word, mask in zip(words, masks, strict=True))
+def unpack_bits(codes: Array, count: int) -> Array:
+    """The lowest `count` bits of each byte of a vector, as bools on a new axis. Best `compiled_apart`."""
+    return codes[:, None] & 1 << np.arange(count, dtype=np.uint8) != 0

@@ -1,0 +1,27 @@
+"""Checks of given states and of parameters. They run on the host, and their errors say what is wrong."""
+
+from jaxenv._util._given_state import (
+    require,
+    require_among,
+    require_ascending,
+    require_between,
+    require_finite,
+    require_within,
+    require_zeros_from,
+)
+from jaxenv._util._memory import require as require_memory
+from jaxenv._util._messages import as_count, describe, suggestion
+
+__all__ = [
+    "as_count",
+    "describe",
+    "require",
+    "require_among",
+    "require_ascending",
+    "require_between",
+    "require_finite",
+    "require_memory",
+    "require_within",
+    "require_zeros_from",
+    "suggestion",
+]
