@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
+from jaxenv import ops
 from jaxenv.ops import Bitboard, Grid, bools
 
 
