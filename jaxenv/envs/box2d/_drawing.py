@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.physics.planar._bodies import HULL, HULL_CORNERS, LEG_HALF_SIZE, Body, Vector, heading_at
-from jaxenv.physics.planar._collision import EDGE_WIDTH
+from jaxenv.envs.box2d._lander import HULL, LANDER, LEG_HALF_SIZE
+from jaxenv.physics.planar import Body, Vector, heading_at
 from jaxenv.render import Canvas
 
 
 def picture(terrain: Array, hull: Body, legs: Sequence[Body], main: Array, side: Array) -> Array:
-    places = EDGE_WIDTH * np.arange(len(terrain), dtype=np.float32)
+    places = LANDER.edge_width * np.arange(len(terrain), dtype=np.float32)
     canvas = _night().area(lambda x: jnp.interp(x, places, terrain), "sand")
     heading = heading_at(hull.angle)
 
@@ -29,7 +29,7 @@ def picture(terrain: Array, hull: Body, legs: Sequence[Body], main: Array, side:
         down = Vector(0, LEG_HALF_SIZE.x - LEG_HALF_SIZE.y).turned(heading_at(leg.angle))
         canvas = canvas.line(at(0, 0), leg.centre - down, 0.1, "gray")
         canvas = canvas.line(leg.centre - down, leg.centre + down, 2.4 * LEG_HALF_SIZE.x, "white")
-    canvas = canvas.polygon([at(*corner) for corner in HULL_CORNERS], "purple")
+    canvas = canvas.polygon([at(*corner) for corner in LANDER.corners], "purple")
     return canvas.circle(at(0, 0.2), 0.2, "sky").image()
 
 

@@ -23,10 +23,9 @@ from jax import Array
 
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
 from jaxenv.envs.box2d import _drawing, _launch
+from jaxenv.envs.box2d._lander import DT, HULL, LANDER, PIXEL
 from jaxenv.ops import select
-from jaxenv.physics.planar import _solver
-from jaxenv.physics.planar._bodies import DT, HULL, PIXEL, Body, Vector, heading_at, kept
-from jaxenv.physics.planar._impulses import NO_IMPULSES, Impulses
+from jaxenv.physics.planar import NO_IMPULSES, Body, Impulses, Stepped, Vector, heading_at, kept, step
 from jaxenv.validate import require_finite, require_within
 
 _WIDTH, _HEIGHT = 600 * PIXEL, 400 * PIXEL
@@ -86,7 +85,7 @@ class LunarLander(Env):
         main, side = self._throttles(action)
         state = self._blown(state)
         bodies = [self._pulled_down(body) for body in (self._fired(key, state.hull, main, side), *state.legs)]
-        stepped = _solver.step(state.terrain, kept(bodies), list(state.impulses))
+        stepped = step(LANDER, state.terrain, kept(bodies), list(state.impulses))
 
         steps_still = jnp.where(stepped.still, state.steps_still + 1, 0)
         at_rest = (steps_still >= _STEPS_TO_REST) & stepped.in_place
@@ -206,7 +205,7 @@ def _halted(body: Body) -> Body:
     return body._replace(velocity=body.velocity * 0, spin=body.spin * 0)
 
 
-def _with_contacts(state: LunarLanderState, stepped: _solver.Stepped) -> LunarLanderState:
+def _with_contacts(state: LunarLanderState, stepped: Stepped) -> LunarLanderState:
     """As in Gymnasium, a leg that slides off one edge loses its contact, even if it stays on the next."""
     began, ended = stepped.touches & ~state.touching, state.touching & ~stepped.touches
     struck = stepped.strikes & ~stepped.touches

@@ -1,4 +1,4 @@
-"""Rigid bodies in the plane, and the three that make up the lander. Units are SI."""
+"""Rigid bodies in the plane, and the model that a task builds from them. Units are SI."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,9 +9,6 @@ from jax import Array
 
 from jaxenv import fastmath
 from jaxenv.ops._fusion import computed_once
-
-DT = 1 / 50
-PIXEL = 1 / 30  # Gymnasium gives lengths in these
 
 
 class Vector(NamedTuple):
@@ -66,13 +63,12 @@ class Body(NamedTuple):
 
 
 class Part(NamedTuple):
-    """What is fixed about a body. All three hinge on one point, the pivot."""
+    """What is fixed about a body. All of a model's hinge on one point, the pivot."""
 
     mass: float
     inertia: float  # about the centre
     arm: Vector  # from the pivot to the centre, in the body's own axes
     radius: float  # from the centre to the farthest corner
-    side: int = 0  # 1 for the leg on the right, which bends anticlockwise, and -1 for the other
 
     @property
     def inertia_about_pivot(self) -> float:
@@ -101,8 +97,8 @@ def kept(tree: Any) -> Any:
     return jax.tree.map(computed_once, tree)
 
 
-def _solid(corners: tuple[Vector, ...], density: float) -> Part:
-    """A polygon around the pivot, as the sum of the triangles between the pivot and its sides."""
+def polygon(corners: tuple[Vector, ...], density: float) -> Part:
+    """From corners anticlockwise around the pivot, as the sum of the triangles between it and the sides."""
     first = np.array(corners)
     second = np.roll(first, -1, axis=0)
     masses = density * (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
@@ -112,25 +108,45 @@ def _solid(corners: tuple[Vector, ...], density: float) -> Part:
     return Part(float(masses.sum()), float(inertia), Vector(*centre.tolist()), float(radius))
 
 
-# Anticlockwise, from the pivot.
-HULL_CORNERS = tuple(
-    Vector(*pixels) * PIXEL for pixels in ((-14, 17), (-17, 0), (-17, -10), (17, -10), (17, 0), (14, 17))
-)
-HULL = _solid(HULL_CORNERS, density=5)
-
-LEG_HALF_SIZE = Vector(2, 8) * PIXEL
-_LEG_MASS, _LEG_RADIUS = 4 * LEG_HALF_SIZE.x * LEG_HALF_SIZE.y, LEG_HALF_SIZE.dot(LEG_HALF_SIZE) ** 0.5
-LEGS = tuple(
-    Part(_LEG_MASS, _LEG_MASS * _LEG_RADIUS**2 / 3, Vector(20 * side, -18) * PIXEL, _LEG_RADIUS, side)
-    for side in (1, -1)
-)
-PARTS = (HULL, *LEGS)
-
-# A leg's bend is its angle from the hull, outwards. Its spring is a motor that lessens the bend.
-LEAST_BEND, MOST_BEND = 0.35, 0.85  # Gymnasium counts from the 0.05 that a leg is built at
-SPRING_SPEED, SPRING_TORQUE = 0.3, 40.0
-FRICTION = (0.1 * 0.2) ** 0.5  # Box2D's mean of the ground's and a leg's
+def box(half_size: Vector, arm: Vector, density: float) -> Part:
+    mass, radius = 4 * half_size.x * half_size.y * density, half_size.dot(half_size) ** 0.5
+    return Part(mass, mass * radius**2 / 3, arm, radius)
 
 
-def bends_of(bodies: Sequence[Body]) -> list[Array]:
-    return [part.side * (leg.angle - bodies[0].angle) for part, leg in zip(LEGS, bodies[1:], strict=True)]
+class Joint(NamedTuple):
+    """A revolute joint at the pivot. Its bend is the limb's angle from the trunk; its motor lessens that."""
+
+    side: int  # 1 if it bends anticlockwise, and -1 if clockwise
+    least_bend: float  # the two stops
+    most_bend: float
+    motor_speed: float
+    motor_torque: float
+
+    def bend(self, trunk: Body, limb: Body) -> Array:
+        return self.side * (limb.angle - trunk.angle)
+
+
+class Limb(NamedTuple):
+    """A box on a joint."""
+
+    part: Part
+    half_size: Vector
+    joint: Joint
+
+
+class Model(NamedTuple):
+    """A convex trunk, with limbs that stand on the ground. The trunk's own contact is only reported."""
+
+    trunk: Part
+    corners: tuple[Vector, ...]  # the trunk's, anticlockwise around the pivot
+    limbs: tuple[Limb, ...]
+    friction: float  # of a limb on the ground
+    edge_width: float  # between the ground's heights; more than twice a body's radius
+    dt: float
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self.trunk, *(limb.part for limb in self.limbs)]
+
+    def bends(self, bodies: Sequence[Body]) -> list[Array]:
+        return [limb.joint.bend(bodies[0], body) for limb, body in zip(self.limbs, bodies[1:], strict=True)]

@@ -1,4 +1,4 @@
-"""Gaps between the lander and the ground, by separating axes."""
+"""Gaps between the model and the ground, by separating axes."""
 
 import functools
 from typing import Any, NamedTuple
@@ -8,9 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv._util._trees import select
-from jaxenv.physics.planar._bodies import HULL, HULL_CORNERS, LEG_HALF_SIZE, Body, Vector, heading_at, kept
+from jaxenv.physics.planar._bodies import Body, Model, Vector, heading_at, kept
 
-EDGE_WIDTH = 2.0
 TOUCHING = 0.02  # Box2D gives each shape a skin of half this
 SLOP = 0.005  # an error that is left alone
 RESTING = TOUCHING - SLOP  # the gap that corrections aim for
@@ -26,48 +25,48 @@ class Edge(NamedTuple):
 
 
 class Contact(NamedTuple):
-    """Where a leg is nearest to an edge."""
+    """Where a limb is nearest to an edge."""
 
     gap: Array  # negative where they overlap
-    normal: Vector  # towards the leg
-    point: Vector  # on the leg, in its own axes
+    normal: Vector  # towards the limb
+    point: Vector  # on the limb, in its own axes
 
 
 class Nearness(NamedTuple):
-    """Of a leg and an edge."""
+    """Of a limb and an edge."""
 
     gap: Array  # along the contacts' normal, which may lead past the edge
     nearer: Contact
     farther: Contact
 
 
-@jax.jit
-def edges_near(terrain: Array, x: Array) -> tuple[Edge, Edge]:
+@functools.partial(jax.jit, static_argnums=0)
+def edges_near(width: float, terrain: Array, x: Array) -> tuple[Edge, Edge]:
     """The two edges that meet nearest to `x`. The even one is first, so each keeps its place as x moves."""
-    joint = jnp.clip(jnp.round(x * (1 / EDGE_WIDTH)), 1, len(terrain) - 2).astype(jnp.int32)
+    joint = jnp.clip(jnp.round(x * (1 / width)), 1, len(terrain) - 2).astype(jnp.int32)
 
     def edge(index: Array) -> Edge:
         start, end = kept(
             [terrain.at[at].get(mode="clip", wrap_negative_indices=False) for at in (index, index + 1)]
         )
-        length, left = jnp.sqrt((end - start) ** 2 + EDGE_WIDTH**2), EDGE_WIDTH * index.astype(jnp.float32)
-        normal = Vector((start - end) / length, EDGE_WIDTH / length)
-        return Edge(Vector(left, start), Vector(left + EDGE_WIDTH, end), normal)
+        length, left = jnp.sqrt((end - start) ** 2 + width**2), width * index.astype(jnp.float32)
+        normal = Vector((start - end) / length, width / length)
+        return Edge(Vector(left, start), Vector(left + width, end), normal)
 
     return edge(joint & ~1), edge((joint - 1) | 1)
 
 
-def stays_clear(terrain: Array, start: Vector, end: Vector, radius: float) -> Array:
+def stays_clear(width: float, terrain: Array, start: Vector, end: Vector, radius: float) -> Array:
     """Whether a disc surely touches neither of the edges near it, on its way from `start` to `end`."""
-    edges = edges_near(terrain, start.x)
+    edges = edges_near(width, terrain, start.x)
     return (
         _least([edge.normal.dot(at - edge.left) for edge in edges for at in (start, end)]) > radius + TOUCHING
     )
 
 
-def lowest_corner(up: Vector) -> Vector:
-    """Of a leg. Both are in its own axes."""
-    return Vector(*(jnp.where(along > 0, -half, half) for along, half in zip(up, LEG_HALF_SIZE, strict=True)))
+def lowest_corner(half_size: Vector, up: Vector) -> Vector:
+    """Of a limb. Both are in its own axes."""
+    return Vector(*(jnp.where(along > 0, -half, half) for along, half in zip(up, half_size, strict=True)))
 
 
 class _Face(NamedTuple):
@@ -76,35 +75,35 @@ class _Face(NamedTuple):
     reach: Any  # half its length
 
 
-@jax.jit
-def nearness(edge: Edge, centre: Vector, heading: Vector) -> Nearness:
-    """By the line that parts them best: the edge's own, or that of a face of the leg."""
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def nearness(width: float, half_size: Vector, edge: Edge, centre: Vector, heading: Vector) -> Nearness:
+    """By the line that parts them best: the edge's own, or that of a face of the limb."""
     left, right = ((end - centre).turned_back(heading) for end in (edge.left, edge.right))
     up = edge.normal.turned_back(heading)
-    corner = lowest_corner(up)
+    corner = lowest_corner(half_size, up)
     over_edge = up.dot(corner - left)
     across, along = (
         jnp.maximum(jnp.minimum(a, b), -jnp.maximum(a, b)) - half
-        for a, b, half in zip(left, right, LEG_HALF_SIZE, strict=True)
+        for a, b, half in zip(left, right, half_size, strict=True)
     )
-    off_leg = jnp.maximum(across, along)
-    on_leg = kept(off_leg > 0.98 * over_edge + 0.001)  # Box2D's margin
+    off_limb = jnp.maximum(across, along)
+    on_limb = kept(off_limb > 0.98 * over_edge + 0.001)  # Box2D's margin
 
     towards = Vector(*(jnp.where(at > 0, 1.0, -1.0) for at in left + right))
     out = select(across > along, Vector(towards.x, 0.0 * up.x), Vector(0.0 * up.x, towards.y))
-    half = LEG_HALF_SIZE
-    legs_face = _Face(Vector(out.x * half.x, out.y * half.y), out, jnp.where(across > along, half.y, half.x))
-    edges_face = _Face((left + right) * 0.5, up, EDGE_WIDTH / 2 / edge.normal.y)
+    half = half_size
+    limbs_face = _Face(Vector(out.x * half.x, out.y * half.y), out, jnp.where(across > along, half.y, half.x))
+    edges_face = _Face((left + right) * 0.5, up, width / 2 / edge.normal.y)
     next_corner = select(
         jnp.abs(up.x) > jnp.abs(up.y), Vector(corner.x, -corner.y), Vector(-corner.x, corner.y)
     )
-    face, first, second = select(on_leg, (legs_face, left, right), (edges_face, corner, next_corner))
+    face, first, second = select(on_limb, (limbs_face, left, right), (edges_face, corner, next_corner))
 
     # The other shape's nearest side, cut to the length of that face, ends in the two points of contact.
     start, end = (face.out.cross(at - face.middle) for at in (first, second))
     is_beside = (jnp.minimum(start, end) > face.reach) | (jnp.maximum(start, end) < -face.reach)
-    is_apart = is_beside | (jnp.maximum(over_edge, off_leg) > TOUCHING)
-    normal = kept((face.out * jnp.where(on_leg, -1, 1)).turned(heading))
+    is_apart = is_beside | (jnp.maximum(over_edge, off_limb) > TOUCHING)
+    normal = kept((face.out * jnp.where(on_limb, -1, 1)).turned(heading))
     contacts = []
     for place in (start, end):
         share = (jnp.clip(place, -face.reach, face.reach) - start) / jnp.where(
@@ -112,22 +111,22 @@ def nearness(edge: Edge, centre: Vector, heading: Vector) -> Nearness:
         )
         point = first + (second - first) * share
         gap = face.out.dot(point - face.middle)
-        point -= face.out * jnp.where(on_leg, gap, 0)
+        point -= face.out * jnp.where(on_limb, gap, 0)
         contacts.append(Contact(kept(jnp.where(is_apart, 1, gap)), normal, kept(point)))
     nearer, farther = select(contacts[0].gap <= contacts[1].gap, contacts, contacts[::-1])
-    return Nearness(kept(jnp.where(on_leg, off_leg, over_edge)), nearer, farther)
+    return Nearness(kept(jnp.where(on_limb, off_limb, over_edge)), nearer, farther)
 
 
-@jax.jit
-def hull_gap(edges: tuple[Edge, Edge], hull: Body) -> Array:
-    heading = heading_at(hull.angle)
-    pivot = hull.centre - HULL.arm.turned(heading)
+@functools.partial(jax.jit, static_argnums=0)
+def trunk_gap(model: Model, edges: tuple[Edge, Edge], trunk: Body) -> Array:
+    heading = heading_at(trunk.angle)
+    pivot = trunk.centre - model.trunk.arm.turned(heading)
 
     def gap_to(edge: Edge) -> Array:
         ends = [(end - pivot).turned_back(heading) for end in (edge.left, edge.right)]
         up = edge.normal.turned_back(heading)
-        gaps = [_least([up.dot(corner) for corner in HULL_CORNERS]) - up.dot(ends[0])]
-        for first, second in zip(HULL_CORNERS, HULL_CORNERS[1:] + HULL_CORNERS[:1], strict=True):
+        gaps = [_least([up.dot(corner) for corner in model.corners]) - up.dot(ends[0])]
+        for first, second in zip(model.corners, model.corners[1:] + model.corners[:1], strict=True):
             side = first - second
             out = side.left() * side.dot(side) ** -0.5
             gaps.append(_least([out.dot(end) for end in ends]) - out.dot(first))

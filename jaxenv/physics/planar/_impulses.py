@@ -1,8 +1,8 @@
-"""The velocities that the hinges, springs, stops and ground leave the lander.
+"""The velocities that the hinges, springs, stops and ground leave the model.
 
-Box2D passes impulses between the bodies 180 times, since a light leg hands the heavy hull little each time.
-This solves the same problem in the five motions that the hinges allow, and each contact together with its
-leg's spring, so a few passes reach the answer.
+Box2D passes impulses between the bodies 180 times, since a light limb hands the heavy trunk little each time.
+This solves the same problem in the few motions that the hinges allow, and each contact together with its
+limb's spring, so a few passes reach the answer.
 """
 
 from collections.abc import Sequence
@@ -14,20 +14,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes
-from jaxenv.physics.planar._bodies import (
-    DT,
-    FRICTION,
-    LEAST_BEND,
-    LEGS,
-    MOST_BEND,
-    PARTS,
-    SPRING_SPEED,
-    SPRING_TORQUE,
-    Body,
-    Vector,
-    bends_of,
-    kept,
-)
+from jaxenv.physics.planar._bodies import Body, Joint, Model, Part, Vector, kept
 from jaxenv.physics.planar._collision import TOUCHING, Contact
 
 _PASSES = 8
@@ -38,7 +25,7 @@ _Motion = dict[str, Any]
 
 
 class Impulses(NamedTuple):
-    """On one leg, in one step."""
+    """On one limb, in one step."""
 
     spring: Any  # with the stops
     pressing: tuple[Any, ...]  # at each of its two contacts
@@ -51,15 +38,16 @@ NO_IMPULSES = Impulses(np.float32(0), (np.float32(0),) * 2, (np.float32(0),) * 2
 class _Frame:
     """The change to those coordinates, at one pose."""
 
-    def __init__(self, headings: Sequence[Vector]) -> None:
-        self.arms = [part.arm.turned(heading) for part, heading in zip(PARTS, headings, strict=True)]
-        self._scales = [part.inertia_about_pivot**-0.5 for part in PARTS]
+    def __init__(self, parts: Sequence[Part], headings: Sequence[Vector]) -> None:
+        self._parts = parts
+        self.arms = [part.arm.turned(heading) for part, heading in zip(parts, headings, strict=True)]
+        self._scales = [part.inertia_about_pivot**-0.5 for part in parts]
         # What each body's freedom to swing takes from the mass that the pivot feels.
         self._swings = [
             arm.left() * (part.mass * scale)
-            for part, arm, scale in zip(PARTS, self.arms, self._scales, strict=True)
+            for part, arm, scale in zip(parts, self.arms, self._scales, strict=True)
         ]
-        total = sum(part.mass for part in PARTS)
+        total = sum(part.mass for part in parts)
         # The Cholesky factor of that 2-by-2 mass, with its diagonal inverted.
         self._xx = kept(1 / jnp.sqrt(total - sum(swing.x**2 for swing in self._swings)))
         self._xy = kept(-sum(swing.x * swing.y for swing in self._swings) * self._xx)
@@ -79,7 +67,7 @@ class _Frame:
     def motion_of(self, bodies: Sequence[Body]) -> _Motion:
         """The motion with these bodies' momentum."""
         total, about_pivot = Vector(0, 0), {}
-        for index, (part, body, arm) in enumerate(zip(PARTS, bodies, self.arms, strict=True)):
+        for index, (part, body, arm) in enumerate(zip(self._parts, bodies, self.arms, strict=True)):
             total += body.velocity * part.mass
             about_pivot[index] = part.inertia * body.spin + part.mass * arm.cross(body.velocity)
         return self.motion(total, about_pivot)
@@ -98,14 +86,16 @@ class _Frame:
 class _Hinge(NamedTuple):
     bending: _Motion
     bend: Array
+    joint: Joint
+    dt: float
 
     def impulse(self, so_far: Array, speed: Array, mobility: Array) -> Array:
-        """Of the spring and the stops together, where an impulse of `so_far` leaves the leg at `speed`."""
-        inertia = 1 / mobility
+        """Of the spring and the stops together, where an impulse of `so_far` leaves the limb at `speed`."""
+        inertia, most = 1 / mobility, self.joint.motor_torque * self.dt
         halting = so_far - speed * inertia
-        spring = jnp.clip(halting - SPRING_SPEED * inertia, -SPRING_TORQUE * DT, SPRING_TORQUE * DT)
-        stopped = jnp.where(self.bend <= LEAST_BEND, jnp.maximum(spring, halting), spring)
-        return jnp.where(self.bend >= MOST_BEND, jnp.minimum(spring, halting), stopped)
+        spring = jnp.clip(halting - self.joint.motor_speed * inertia, -most, most)
+        stopped = jnp.where(self.bend <= self.joint.least_bend, jnp.maximum(spring, halting), spring)
+        return jnp.where(self.bend >= self.joint.most_bend, jnp.minimum(spring, halting), stopped)
 
 
 class _Foot(NamedTuple):
@@ -114,25 +104,29 @@ class _Foot(NamedTuple):
     touches: Array
 
 
-def in_flight(bodies: Sequence[Body], headings: Sequence[Vector]) -> tuple[list[Body], list[Impulses]]:
-    """`bodies`, the hull first, at the nearest velocities that the hinges, springs and stops allow."""
-    frame = _Frame(headings)
-    motion, hinges, sprung = frame.motion_of(bodies), _hinges(frame, bodies), [jnp.float32(0)] * 2
-    for leg in (0, 1, 0, 1):  # a leg hands the other a fifteenth of each change
-        hinge, way = hinges[leg], hinges[leg].bending
-        new = kept(hinge.impulse(sprung[leg], _dot(way, motion), _dot(way, way)))
-        motion, sprung[leg] = _plus(motion, way, new - sprung[leg]), new
+def in_flight(
+    model: Model, bodies: Sequence[Body], headings: Sequence[Vector]
+) -> tuple[list[Body], list[Impulses]]:
+    """`bodies`, the trunk first, at the nearest velocities that the hinges, springs and stops allow."""
+    frame = _Frame(model.parts, headings)
+    motion, hinges = frame.motion_of(bodies), _hinges(model, frame, bodies)
+    sprung = [jnp.float32(0)] * len(hinges)
+    for limb in [*range(len(hinges))] * 2:  # a light limb hands the others little of each change
+        hinge, way = hinges[limb], hinges[limb].bending
+        new = kept(hinge.impulse(sprung[limb], _dot(way, motion), _dot(way, way)))
+        motion, sprung[limb] = _plus(motion, way, new - sprung[limb]), new
     return frame.moving(bodies, motion), [NO_IMPULSES._replace(spring=impulse) for impulse in sprung]
 
 
 def on_ground(
+    model: Model,
     bodies: Sequence[Body],
     headings: Sequence[Vector],
     contacts: Sequence[Sequence[Contact]],
     guess: list[Impulses],
 ) -> tuple[list[Body], list[Impulses]]:
-    """As `in_flight`, with two contacts for each leg."""
-    frame = _Frame(headings)
+    """As `in_flight`, with two contacts for each limb."""
+    frame = _Frame(model.parts, headings)
 
     def foot(index: int, contact: Contact) -> _Foot:
         normal = contact.normal
@@ -140,7 +134,7 @@ def on_ground(
         pressing, rubbing = (frame.motion(way, {index: lever.cross(way)}) for way in (normal, normal.left()))
         return _Foot(pressing, rubbing, contact.gap <= TOUCHING)
 
-    hinges = _hinges(frame, bodies)
+    hinges = _hinges(model, frame, bodies)
     feet = [[foot(index, contact) for contact in own] for index, own in enumerate(contacts, 1)]
 
     def one_pass(
@@ -152,7 +146,7 @@ def on_ground(
             for foot, pressed, rubbed in zip(own, pressing, rubbing, strict=True):
                 most = jnp.where(foot.touches, jnp.inf, 0)
                 motion, pressed, sprung = _relax(motion, foot.pressing, pressed, (0, most), hinge, sprung)
-                grip = FRICTION * pressed
+                grip = model.friction * pressed
                 motion, rubbed, sprung = _relax(motion, foot.rubbing, rubbed, (-grip, grip), hinge, sprung)
                 pairs.append((pressed, rubbed))
             impulses.append(Impulses(sprung, *zip(*pairs, strict=True)))
@@ -167,10 +161,10 @@ def on_ground(
     return frame.moving(bodies, motion), impulses
 
 
-def _hinges(frame: _Frame, bodies: Sequence[Body]) -> list[_Hinge]:
+def _hinges(model: Model, frame: _Frame, bodies: Sequence[Body]) -> list[_Hinge]:
     return [
-        _Hinge(frame.motion(Vector(0, 0), {0: -part.side, index: part.side}), bend)
-        for index, (part, bend) in enumerate(zip(LEGS, bends_of(bodies), strict=True), 1)
+        _Hinge(frame.motion(Vector(0, 0), {0: -joint.side, index: joint.side}), bend, joint, model.dt)
+        for index, ((_, _, joint), bend) in enumerate(zip(model.limbs, model.bends(bodies), strict=True), 1)
     ]
 
 

@@ -7,8 +7,7 @@ import jax
 import numpy as np
 
 from jaxenv.envs.box2d.lunar_lander import LunarLanderState
-from jaxenv.physics.planar._bodies import Body, Vector
-from jaxenv.physics.planar._impulses import NO_IMPULSES
+from jaxenv.physics.planar import NO_IMPULSES, Body, Vector
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)  # raised as an error, SWIG's crashes Python

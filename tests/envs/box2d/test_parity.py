@@ -11,7 +11,8 @@ from scipy import stats
 
 import jaxenv
 from jaxenv.agents import PPO
-from jaxenv.physics.planar._bodies import HULL, PARTS, Vector
+from jaxenv.envs.box2d._lander import HULL, LANDER
+from jaxenv.physics.planar import Vector
 from tests.envs.box2d.original import heuristic, let_converge, make, start, state_of
 from tests.support import key
 
@@ -100,7 +101,7 @@ def test_a_nan_action_gives_a_nan_reward():
 def test_the_bodies_weigh_what_box2ds_do():
     original = make(DISCRETE)
     start(original, 0)
-    for part, body in zip(PARTS, (original.unwrapped.lander, *original.unwrapped.legs), strict=True):
+    for part, body in zip(LANDER.parts, (original.unwrapped.lander, *original.unwrapped.legs), strict=True):
         about_origin = part.inertia + part.mass * body.localCenter.lengthSquared
         assert_allclose((part.mass, about_origin), (body.mass, body.inertia), rtol=1e-6)
     assert_allclose(HULL.arm, tuple(original.unwrapped.lander.localCenter), atol=1e-7)

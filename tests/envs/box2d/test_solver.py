@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jaxenv.physics.planar import _solver
-from jaxenv.physics.planar._impulses import NO_IMPULSES
+from jaxenv.envs.box2d._lander import LANDER
+from jaxenv.physics.planar import NO_IMPULSES, Body, Joint, Limb, Model, Vector, _solver, box, polygon
 from tests.envs.box2d.original import make, start, state_of
 
 
@@ -19,8 +19,8 @@ def test_in_flight_the_short_path_gives_what_the_long_one_does():
 
     def both(state):
         bodies = [state.hull, *state.legs]
-        return _solver._far_from_ground(bodies), _solver._near_ground(
-            state.terrain, bodies, [NO_IMPULSES] * 2
+        return _solver._far_from_ground(LANDER, bodies), _solver._near_ground(
+            LANDER, state.terrain, bodies, [NO_IMPULSES] * 2
         )
 
     short, long = jax.device_get(jax.jit(jax.vmap(both))(jax.tree.map(lambda *x: np.stack(x), *states)))
@@ -28,3 +28,23 @@ def test_in_flight_the_short_path_gives_what_the_long_one_does():
     assert taken.mean() > 0.8
     jax.tree.map(lambda a, b: assert_allclose(a[taken], b[taken], atol=1e-4), short.bodies, long.bodies)
     jax.tree.map(lambda a, b: assert_array_equal(a[taken], b[taken]), short[2:], long[2:])
+
+
+@pytest.mark.slow
+def test_a_model_of_another_shape_comes_to_rest_on_its_limb():
+    corners = Vector(-0.4, 0.0), Vector(0.4, 0.0), Vector(0.4, 0.2), Vector(-0.4, 0.2)
+    foot = Vector(0.5, 0.1)
+    limb = Limb(box(foot, Vector(0.0, -0.3), density=2), foot, Joint(1, -0.5, 0.5, 0.0, 10.0))
+    model = Model(polygon(corners, density=1), corners, (limb,), friction=0.5, edge_width=3.0, dt=0.01)
+
+    def fall(stepped, _):
+        pulled = [body._replace(velocity=body.velocity + Vector(0, -10 * model.dt)) for body in stepped[0]]
+        stepped = _solver.step(model, np.ones(4, np.float32), pulled, stepped[1])
+        return stepped[:2], (stepped.still, stepped.crashed)
+
+    at_rest = 0.0, Vector(0.0, 0.0), 0.0
+    bodies = jax.tree.map(np.float32, [Body(Vector(4, 1.6) + part.arm, *at_rest) for part in model.parts])
+    ((trunk, limb), _), (still, crashed) = jax.lax.scan(fall, (bodies, [NO_IMPULSES]), length=100)
+    assert (still[0], still[-1], crashed.any()) == (False, True, False)
+    # The ground is at 1, and Box2D's skins keep a body 0.015 above it.
+    assert_allclose([limb.centre, trunk.centre], [[4, 1.115], [4, 1.515]], atol=0.01)
