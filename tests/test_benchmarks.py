@@ -5,8 +5,10 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from benchmarks.agreement import errors_by_lane
 from tests.support import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
@@ -86,3 +88,17 @@ def test_the_host_side_benchmark_compares_each_source_with_its_own_loop():
     assert [row[0] for row in rows] == ["EnvPool", "Gymnasium"]
     for own, theirs, ratio in (map(float, row[4:]) for row in rows):
         assert ratio == pytest.approx(own / theirs, rel=0.02, abs=0.01)
+
+
+def test_the_accelerator_benchmark_checks_races_and_trains_on_a_cpu_too():
+    options = "--tasks CartPole-v1 TSP-v0 --lanes 8 --checked-steps 4 --seeds 2 --total-steps 5000"
+    *checks, cartpole, tsp, ppo = printed_rows("accelerator", *options.split())
+    assert [row[1:3] for row in checks] == [["160", "0"]] * 2
+    assert (cartpole[3], tsp[3], ppo[1]) == ("gymnax", "jumanji", "2")
+    assert float(tsp[5]) == pytest.approx(float(tsp[2]) / float(tsp[4]), rel=0.02, abs=0.06)
+
+
+def test_the_accelerators_check_tells_rounding_from_a_difference():
+    expected = np.float32([1, 1, 1, 1]), np.int32([[0, 1]] * 4)
+    found = np.float32([1, 1.0002, np.nan, 1]), np.int32([[0, 1]] * 3 + [[0, 2]])
+    assert errors_by_lane(expected, found) == pytest.approx([0, 1e-4, np.inf, np.inf], rel=1e-3)
