@@ -20,7 +20,7 @@ from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.ops import _threefry
 from jaxenv.spaces import Box
-from jaxenv.wrappers._bounds import widest
+from jaxenv.spaces._bounds import widest
 
 _LIBRARIES = ("brax", "gymnax", "jaxenv", "jumanji", "pgx")
 

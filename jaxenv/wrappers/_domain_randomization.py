@@ -14,8 +14,8 @@ from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.faults import Fault
 from jaxenv.spaces import Box, Dict, Space
+from jaxenv.spaces._bounds import map_innermost, widest
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._bounds import map_innermost, widest
 from jaxenv.wrappers._functions import as_function
 from jaxenv.wrappers._keys import own_key
 

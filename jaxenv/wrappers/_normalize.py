@@ -13,11 +13,11 @@ from jaxenv.core._params import param, static
 from jaxenv.core.env import _RESET_WHERE, _STEP, Env, _wrong_state
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.spaces import Box, Dict, Space, Tuple
+from jaxenv.spaces._bounds import packed
 from jaxenv.wrappers import _running_statistics
 from jaxenv.wrappers._auto_reset import AutoReset
 from jaxenv.wrappers._base import EpisodeWrapper, StreamWrapper
 from jaxenv.wrappers._batch import Batch, batch_of
-from jaxenv.wrappers._bounds import packed
 from jaxenv.wrappers._episode_stats import EpisodeStats
 from jaxenv.wrappers._running_statistics import Statistics
 

@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 
 from jaxenv._util import _trees
+from jaxenv.core._masks import split_mask
 from jaxenv.core.env import Env, innermost_state
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._masks import split_mask
 
 
 def observe_as(env: Env, state: Any, seat: Any) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from jaxenv.core._guards import require_space
 from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
+from jaxenv.spaces._bounds import packed
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._bounds import packed
 from jaxenv.wrappers._functions import as_function
 
 

@@ -12,7 +12,7 @@ from jaxenv.interop._dm._specs import to_spec
 from jaxenv.interop._plain._values import from_plain, to_plain
 from jaxenv.interop._stepper._turns import Player
 from jaxenv.spaces import Space
-from jaxenv.wrappers._bounds import map_values
+from jaxenv.spaces._bounds import map_values
 
 
 class DmEnv(dm_env.Environment):

@@ -22,7 +22,7 @@ from jaxenv._util._messages import INT32_MAX, as_count, describe, suggestion
 from jaxenv.interop._gymnasium._values import as_space
 from jaxenv.interop._host._async_env import AsyncHostEnv, AsyncLanes, chunk_size
 from jaxenv.interop._host._env import HostEnv, Step, View
-from jaxenv.wrappers._bounds import widest
+from jaxenv.spaces._bounds import widest
 
 _HANDLE = jax.ShapeDtypeStruct((8,), np.uint8)
 _STEP_SECONDS = 2  # a step that began longer ago was cut short, and no longer has the pool

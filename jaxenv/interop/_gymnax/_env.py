@@ -25,9 +25,9 @@ from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.interop._foreign import box_like
 from jaxenv.spaces._base import ArraySpace
+from jaxenv.spaces._bounds import parts_of
 from jaxenv.wrappers import AutoReset, DomainRandomization
 from jaxenv.wrappers._base import Wrapper
-from jaxenv.wrappers._bounds import parts_of
 from jaxenv.wrappers._time_limit import TimeLimit, TimeLimitState
 
 # For a task without a time limit. Trainers scan this many steps, and gymnax's usual 1,000 would cut Freeway.

@@ -17,7 +17,7 @@ from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
 from jaxenv.registry import resolve_in
-from jaxenv.wrappers._bounds import packed
+from jaxenv.spaces._bounds import packed
 from jaxenv.wrappers._time_limit import with_time_limit
 
 _LIMIT = "max_steps_in_episode"

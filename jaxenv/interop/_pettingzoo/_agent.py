@@ -7,13 +7,13 @@ import jax
 import numpy as np
 
 from jaxenv import spaces
+from jaxenv.core._masks import split_mask
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._spaces import to_space
 from jaxenv.interop._gymnasium._values import as_value
 from jaxenv.spaces import Space
+from jaxenv.spaces._bounds import map_parts, map_values
 from jaxenv.spaces._padded import PaddedSpace
-from jaxenv.wrappers._bounds import map_parts, map_values
-from jaxenv.wrappers._masks import split_mask
 from jaxenv.wrappers._observation._agent_axis import of_one_agent
 
 _MASK = "action_mask"

@@ -17,9 +17,9 @@ from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Dict, Discrete, Graph, Sequence, Space
 from jaxenv.spaces._base import ArraySpace
+from jaxenv.spaces._bounds import flat_box, map_parts, map_values, parts_of
 from jaxenv.spaces._padded import PaddedSpace
 from jaxenv.wrappers import EpisodeWrapper
-from jaxenv.wrappers._bounds import flat_box, map_parts, map_values, parts_of
 
 
 class _Plain(EpisodeWrapper):

@@ -12,9 +12,9 @@ from jaxenv._util._messages import describe
 from jaxenv.core.env import Env, info_space_of
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
+from jaxenv.spaces._bounds import map_parts, widest
 from jaxenv.spaces._padded import PaddedSpace
 from jaxenv.spaces._values import VALUE_TYPES
-from jaxenv.wrappers._bounds import map_parts, widest
 
 
 def fields_of(space: PaddedSpace) -> Space:

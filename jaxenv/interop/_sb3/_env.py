@@ -19,8 +19,8 @@ from jaxenv.interop._gymnasium._spaces import to_space
 from jaxenv.interop._plain._spaces import plain_env
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
+from jaxenv.spaces._bounds import map_values, packed
 from jaxenv.wrappers import EpisodeStats, EpisodeWrapper
-from jaxenv.wrappers._bounds import map_values, packed
 
 _SMALLEST_PICTURE = 36  # the side below which the convolutions of SB3's NatureCNN do not fit
 

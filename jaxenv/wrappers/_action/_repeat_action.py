@@ -11,12 +11,12 @@ from jaxenv import random
 from jaxenv._util import _axes, _trees
 from jaxenv._util._trees import is_concrete, numpy_for
 from jaxenv.core import _auditing
+from jaxenv.core._masks import has_mask, is_allowed
 from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
+from jaxenv.spaces._bounds import map_parts
 from jaxenv.wrappers._base import EpisodeWrapper, WrapperState
-from jaxenv.wrappers._bounds import map_parts
-from jaxenv.wrappers._masks import has_mask, is_allowed
 from jaxenv.wrappers._turns import refuse_turns
 
 

@@ -8,12 +8,12 @@ from jax import Array
 from jaxenv import random
 from jaxenv._util import _trees
 from jaxenv._util._messages import as_count
+from jaxenv.core._masks import has_mask, is_allowed
 from jaxenv.core._params import param, static
 from jaxenv.core.timestep import Outcome
 from jaxenv.ops._fusion import computed_once
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._keys import own_key
-from jaxenv.wrappers._masks import has_mask, is_allowed
 from jaxenv.wrappers._turns import refuse_turns
 
 

@@ -9,7 +9,7 @@ import jax
 from jaxenv.core.env import Env
 from jaxenv.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space
 from jaxenv.spaces._base import ArraySpace
-from jaxenv.wrappers._bounds import map_parts, parts_of
+from jaxenv.spaces._bounds import map_parts, parts_of
 
 
 def space_by_agent(env: Env, function: Callable[..., Space], *spaces: Space) -> Space:

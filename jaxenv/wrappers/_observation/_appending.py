@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from jax import Array
 
+from jaxenv.core._masks import dict_like
 from jaxenv.spaces import Box, Dict, Space, Tuple
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._masks import dict_like
 from jaxenv.wrappers._observation._agent_axis import space_by_agent, value_by_agent
 from jaxenv.wrappers._observation._flatten import flattened, flattened_space
 

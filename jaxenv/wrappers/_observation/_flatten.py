@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from jaxenv.core._masks import join_mask, split_mask
 from jaxenv.spaces import Space
+from jaxenv.spaces._bounds import flat_box
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._bounds import flat_box
-from jaxenv.wrappers._masks import join_mask, split_mask
 from jaxenv.wrappers._observation._agent_axis import space_by_agent, value_by_agent
 
 

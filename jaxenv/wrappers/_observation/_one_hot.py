@@ -4,10 +4,10 @@ from typing import Any
 
 import jax.numpy as jnp
 
+from jaxenv.core._masks import join_mask, split_mask
 from jaxenv.spaces import Box, Discrete, MultiDiscrete, Space
+from jaxenv.spaces._bounds import map_parts, map_values, parts_of
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._bounds import map_parts, map_values, parts_of
-from jaxenv.wrappers._masks import join_mask, split_mask
 
 
 class OneHotObservation(EpisodeWrapper):

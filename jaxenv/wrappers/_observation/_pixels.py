@@ -10,11 +10,11 @@ from jax import Array
 
 from jaxenv._util import _trees
 from jaxenv._util._messages import as_shape, describe
+from jaxenv.core._masks import dict_like, join_mask, split_mask
 from jaxenv.core._params import static
 from jaxenv.core.env import Env
 from jaxenv.spaces import Box, Dict, Space
 from jaxenv.wrappers._base import EpisodeWrapper
-from jaxenv.wrappers._masks import dict_like, join_mask, split_mask
 
 _LUMA = (2125, 7154, 721)  # the shares of red, green and blue in brightness, in ten-thousandths
 

@@ -10,7 +10,7 @@ from jaxenv._util._trees import numpy_for
 from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
-from jaxenv.wrappers._bounds import flat_box
+from jaxenv.spaces._bounds import flat_box
 from jaxenv.wrappers._observation._agent_axis import value_by_agent
 from jaxenv.wrappers._observation._appending import Appending
 
