@@ -118,6 +118,7 @@ nav:
           - reference/api/faults.md
           - reference/api/validate.md
           - reference/api/ops.md
+          - reference/api/masks.md
           - reference/api/random.md
           - reference/api/fastmath.md
           - reference/api/mujoco.md

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxenv import fastmath, faults, interop, ops, random, registry, render, spaces, validate, wrappers
+from jaxenv import fastmath, faults, interop, masks, ops, random, registry, render, spaces, validate, wrappers
 from jaxenv.core._params import param, static
 from jaxenv.core.env import Env, innermost_state
 from jaxenv.core.tables import Tables
@@ -46,6 +46,7 @@ __all__ = [
     "load_metadata",
     "make",
     "make_vec",
+    "masks",
     "ops",
     "param",
     "random",

@@ -46,7 +46,20 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
 
 
 @pytest.mark.parametrize(
-    "name", ["spaces", "wrappers", "agents", "render", "interop", "ops", "validate", "random", "fastmath"]
+    "name",
+    [
+        "spaces",
+        "wrappers",
+        "agents",
+        "render",
+        "interop",
+        "ops",
+        "validate",
+        "random",
+        "fastmath",
+        "faults",
+        "masks",
+    ],
 )
 def test_a_public_module_lists_just_what_it_exports(name):
     module = getattr(jaxenv, name)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import random, spaces
+from jaxenv import masks, random, spaces
 
 _NEVER = -1e30  # a logit with no probability, which unlike -inf gives no NaN when multiplied by it
 
@@ -79,9 +79,8 @@ def choices(space: spaces.Space) -> np.ndarray:
 
 def legal_only(scores: Array, obs: Any) -> Array:
     """`scores`, made hopeless for the actions that the observation's `action_mask` rules out."""
-    if not isinstance(obs, dict) or "action_mask" not in obs:
+    if (mask := masks.mask_of(obs)) is None:
         return scores
-    mask = obs["action_mask"]
     if isinstance(mask, tuple):  # one for each entry of a MultiDiscrete, each as long as its choices
         pads = [[(0, 0)] * (part.ndim - 1) + [(0, scores.shape[-1] - part.shape[-1])] for part in mask]
         mask = jnp.stack(list(map(jnp.pad, mask, pads)), axis=-2)

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import spaces
+from jaxenv import masks, spaces
 
 from ._set_networks import Encoded, encode_graph, encode_sequence
 from ._weights import limit
@@ -81,7 +81,7 @@ class Encoder(nn.Module):
         space, chosen_from = self.space, self._chosen_from()
         if isinstance(space, spaces.Dict) and chosen_from is not None:
             # The mask is as long as the capacity, and would tie the weights to that.
-            space = spaces.Dict({name: part for name, part in space.items() if name != "action_mask"})
+            space = spaces.Dict({name: part for name, part in space.items() if name != masks.MASK})
         features, members = _encode(space, obs, chosen_from)
         if memory is None:
             return features, None, members
@@ -92,7 +92,7 @@ class Encoder(nn.Module):
     def _chosen_from(self) -> spaces.Space | None:
         """The first graph or sequence with a place for each masked action, or for all but the last."""
         space, actions = self.space, self.action_space
-        has_mask = isinstance(space, spaces.Dict) and "action_mask" in space
+        has_mask = masks.mask_of(space) is not None
         if not has_mask or not isinstance(actions, spaces.Discrete) or actions.shape:
             return None
         for part, _ in parts(space, space.shape):

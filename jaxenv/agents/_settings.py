@@ -14,7 +14,7 @@ import numpy as np
 from jax.experimental import checkify
 
 import jaxenv
-from jaxenv import spaces, wrappers
+from jaxenv import masks, spaces, wrappers
 
 from ._teams import each
 
@@ -117,7 +117,7 @@ def check_for_training(learner: Any) -> None:
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{name}.{field.name}", value)
     for space, actions, _ in each(learner._teams):
-        has_mask = isinstance(space, spaces.Dict) and "action_mask" in space
+        has_mask = masks.mask_of(space) is not None
         if has_mask and not isinstance(actions, (spaces.Discrete, spaces.MultiDiscrete)):
             raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {actions}")
     learner._network()  # which refuses other kinds of action

@@ -7,7 +7,7 @@ import flax.linen as nn
 import numpy as np
 
 import jaxenv
-from jaxenv import spaces, wrappers
+from jaxenv import masks, spaces, wrappers
 
 
 class Team(NamedTuple):
@@ -80,12 +80,8 @@ def each(teams: Teams) -> list[Team]:
 
 def flattened(team: Team, obs: Any) -> Any:
     """What `FlattenObservation` makes of the team's observations, whatever their leading axes."""
-    space = team.observation_space
-    if not isinstance(space, spaces.Dict) or "action_mask" not in space:
-        return space.flatten(obs)
-    kept = {name: obs[name] for name in ("action_mask", "current_player") if name in space}
-    rest = spaces.Dict({name: part for name, part in space.items() if name not in kept})
-    return {"observation": rest.flatten({name: obs[name] for name in rest})} | kept
+    rest, kept = masks.split_mask(obs)
+    return masks.join_mask(masks.split_mask(team.observation_space)[0].flatten(rest), kept)
 
 
 def _is_stacked(env: jaxenv.Env) -> bool:

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from jaxenv._util._messages import describe, suggestion
 from jaxenv.core._guards import require_space
+from jaxenv.core._masks import MASK
 from jaxenv.core._params import static
 from jaxenv.core.env import Env
 from jaxenv.spaces import Dict, Space
-
-_MASK = "action_mask"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,10 +98,10 @@ class MultiViewEnv(Env):
             raise ValueError(f"{name} is empty. Choose among {', '.join(offered)}.")
         for view in views:
             _require_bases(view, offered)
-        if not is_several and _MASK not in offered:
+        if not is_several and MASK not in offered:
             return part(views[0])
         chosen = _by_name(views, name) if is_several else {"observation": views[0]}
-        mask = {_MASK: offered[_MASK]} if _MASK in offered else {}
+        mask = {MASK: offered[MASK]} if MASK in offered else {}
         return {key: part(view) for key, view in (mask | chosen).items()}
 
 

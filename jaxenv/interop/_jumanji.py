@@ -9,13 +9,12 @@ from jax import Array
 
 from jaxenv import spaces
 from jaxenv._util._extras import require
+from jaxenv.core._masks import MASK
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
 from jaxenv.registry import resolve_in
 from jaxenv.wrappers._time_limit import with_time_limit
-
-_MASK = "action_mask"
 
 
 def from_jumanji(id_or_env: Any, *, max_episode_steps: int | None = None, **options: Any) -> Env:
@@ -52,7 +51,7 @@ class FromJumanji(_foreign.Foreign):
             raise TypeError(f"from_jumanji needs an action that is one array, got the spec {spec}")
         if (counts := self._counts) is None:
             return _foreign.box_like(spec.generate_value(), *_bounds(spec))
-        mask = obs.get(_MASK) if isinstance(obs, dict) else None
+        mask = obs.get(MASK) if isinstance(obs, dict) else None
         if mask is not None and mask.shape == (counts.prod(),):
             return spaces.Discrete(mask.size)
         if not spec.shape:
@@ -103,13 +102,13 @@ class FromJumanji(_foreign.Foreign):
 
     def _observed(self, timestep: Any) -> Any:
         obs, counts = _foreign.plain(timestep.observation), self._counts
-        if not isinstance(obs, dict) or _MASK not in obs or counts is None:
+        if not isinstance(obs, dict) or MASK not in obs or counts is None:
             return obs
         # A mask of whole actions, such as (row, column), cannot be split into one for each entry. So those
         # actions are numbered, and become one choice.
-        by_agent = obs[_MASK].shape[:-1] == (getattr(self.source.env, "num_agents", None),)
-        is_joint = obs[_MASK].shape == tuple(counts.ravel()) and not by_agent
-        return obs | {_MASK: obs[_MASK].ravel()} if is_joint else obs
+        by_agent = obs[MASK].shape[:-1] == (getattr(self.source.env, "num_agents", None),)
+        is_joint = obs[MASK].shape == tuple(counts.ravel()) and not by_agent
+        return obs | {MASK: obs[MASK].ravel()} if is_joint else obs
 
 
 def _jumanji() -> Any:

@@ -11,6 +11,7 @@ from jax import Array
 from jaxenv import spaces
 from jaxenv._util import _compat
 from jaxenv._util._extras import require
+from jaxenv.core._masks import MASK, MOVER
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
@@ -45,7 +46,7 @@ class FromPgx(_foreign.Foreign):
 
     @property
     def action_space(self) -> spaces.Discrete:
-        return spaces.Discrete(self._layout.state.obs["action_mask"].size)
+        return spaces.Discrete(self._layout.state.obs[MASK].size)
 
     def _is_over(self, state: _foreign.SourceState) -> Array:
         return next(flag for name, flag in state.fields.items() if name in ("terminated", "game.terminated"))
@@ -56,7 +57,7 @@ class FromPgx(_foreign.Foreign):
     def _advance(self, key: Array, theirs: Any, obs: Any, action: Any) -> tuple[Any, Any, Outcome]:
         # pgx would take an action out of range for another. With no action legal, it is punished.
         nearest = self.action_space._clip(action)
-        mask = obs["action_mask"] & (action == nearest)
+        mask = obs[MASK] & (action == nearest)
         game = theirs.replace(observation=obs["observation"], legal_action_mask=mask)
         game = self.source.env.step(game, nearest, _foreign.raw_key(key))
         return *_apart(game), Outcome(game.rewards, game.terminated, game.truncated)
@@ -82,7 +83,7 @@ class FromPgxInTurns(FromPgx):
     def observe_as(self, state: _foreign.SourceState, player: Any) -> Array:
         """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""
         theirs = self._layout.structure.unflatten([state.fields[name] for name in self._layout.names])
-        game = theirs["game"].replace(legal_action_mask=state.obs["action_mask"])
+        game = theirs["game"].replace(legal_action_mask=state.obs[MASK])
         with _compat.enable_x64(False), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*`player_id` in `observe`")  # pgx has no other way to ask
             view = self.source.env.observe(game, jnp.asarray(theirs["player_ids"])[player])
@@ -109,10 +110,10 @@ def _make(id: str, options: dict[str, Any]) -> Any:
 
 
 def _apart(game: Any) -> tuple[Any, dict[str, Any]]:
-    obs = {"observation": game.observation, "action_mask": game.legal_action_mask}
+    obs = {"observation": game.observation, MASK: game.legal_action_mask}
     return game.replace(observation=None, legal_action_mask=None), obs
 
 
 def _seated(game: Any, obs: dict[str, Any], player_ids: Array) -> tuple[Any, dict[str, Any]]:
     seat = jnp.argmax(player_ids == game.current_player)
-    return {"game": game, "player_ids": player_ids}, obs | {"current_player": seat}
+    return {"game": game, "player_ids": player_ids}, obs | {MOVER: seat}

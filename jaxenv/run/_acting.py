@@ -17,11 +17,12 @@ from jaxenv._util import _axes, _sharding, _tracing, _trees
 from jaxenv._util._messages import call_policy, describe
 from jaxenv.core import _auditing, _choices
 from jaxenv.core._auditing import STEP_FAULT
+from jaxenv.core._masks import sample_legal
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import TimeStep
 from jaxenv.faults import Fault
 from jaxenv.run import _fingerprint
-from jaxenv.spaces import Dict, Discrete, MultiDiscrete, Space
+from jaxenv.spaces import Space
 from jaxenv.spaces._base import is_real
 from jaxenv.wrappers import AutoReset, Batch
 from jaxenv.wrappers._batch import batch_of
@@ -108,25 +109,7 @@ class Actor:
 
 
 def random_action(env: Env, key: Array, obs: Any) -> Any:
-    """A uniform action, among the legal ones if the observation, or a team's, has an `action_mask`."""
-    return _legal_sample(env.action_space, key, obs)
-
-
-def _legal_sample(space: Space, key: Array, obs: Any) -> Any:
-    if _is_masked(space, obs):
-        return space.sample(key, obs["action_mask"])  # type: ignore[call-arg]
-    if (
-        isinstance(space, Dict)
-        and isinstance(obs, dict)
-        and any(_is_masked(part, obs.get(team)) for team, part in space.items())
-    ):
-        teams = zip(space.items(), random.split(key, len(space)), strict=True)
-        return {team: _legal_sample(part, key, obs.get(team)) for (team, part), key in teams}
-    return space.sample(key)
-
-
-def _is_masked(space: Space, obs: Any) -> bool:
-    return isinstance(obs, dict) and "action_mask" in obs and isinstance(space, (Discrete, MultiDiscrete))
+    return sample_legal(env.action_space, key, obs)
 
 
 def as_carry(carry: Any, env: Env, name: str) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes, _sharding, _trees
+from jaxenv.core._masks import MASK
 from jaxenv.core._params import param, static
 from jaxenv.core.env import _RESET_WHERE, _STEP, Env, _wrong_state
 from jaxenv.core.timestep import Outcome, TimeStep
@@ -265,7 +266,7 @@ def _map_numbers(space: Space, numbers: Callable[[Box], Any], other: Callable[[S
     if isinstance(space, (Dict, Tuple)):
 
         def visit(name: Any, part: Space) -> Any:
-            return other(part) if name == "action_mask" else _map_numbers(part, numbers, other)
+            return other(part) if name == MASK else _map_numbers(part, numbers, other)
 
         return space._map(visit)
     return numbers(space) if isinstance(space, Box) and space.dtype != bool else other(space)

@@ -12,6 +12,7 @@ from jaxenv import random
 from jaxenv._util import _axes, _trees
 from jaxenv._util._messages import call_policy
 from jaxenv.core import _auditing, _choices
+from jaxenv.core._masks import MASK, MOVER, sample_legal
 from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.faults import Fault
@@ -63,7 +64,7 @@ class AgainstOpponent(EpisodeWrapper):
 
     def __post_init__(self) -> None:
         space, rewards = self.env.observation_space, self.env.reward_space
-        has_turns = isinstance(space, Dict) and "current_player" in space and "action_mask" in space
+        has_turns = isinstance(space, Dict) and MOVER in space and MASK in space
         if not has_turns or not isinstance(self.env.action_space, Discrete) or rewards.shape != (2,):
             raise TypeError(
                 "AgainstOpponent takes a turn-based game for two, with current_player and action_mask in its "
@@ -124,7 +125,7 @@ class AgainstOpponent(EpisodeWrapper):
         """The opponent moves until it is the agent's turn. Lanes that wait for others play on `spare`."""
 
         def noted(inner: Any, outcome: Outcome, moves: Array) -> _Play:
-            is_due = ~_ends(outcome) & (self.env.observe(inner)["current_player"] != seat)
+            is_due = ~_ends(outcome) & (self.env.observe(inner)[MOVER] != seat)
             return _axes.vary(_Play(_trees.strengthen(inner, "state"), outcome, moves, is_due), self, key)
 
         def move(play: _Play) -> _Play:
@@ -148,7 +149,7 @@ class AgainstOpponent(EpisodeWrapper):
         """The opponent's move, and whether it is illegal or was chosen from NaN."""
         obs, space = self.env.observe(inner), self.env.action_space
         if self.policy is None:
-            return space.sample(key, obs["action_mask"]), False  # type: ignore[call-arg]
+            return sample_legal(space, key, obs), False
 
         def choose(key: Array, obs: Any) -> tuple[Array, None]:
             action = call_policy(given_function(self.policy), "the opponent's", key=key, obs=obs)
@@ -159,7 +160,7 @@ class AgainstOpponent(EpisodeWrapper):
         except (IndexError, TypeError, ValueError) as error:
             error.add_note("The opponent's policy gets one observation, not a batch.")
             raise
-        is_legal = ((jnp.arange(space.flat_size) == action) & (obs["action_mask"] != 0)).any()
+        is_legal = ((jnp.arange(space.flat_size) == action) & (obs[MASK] != 0)).any()
         return action, ~is_legal if doubt is None else ~is_legal | doubt
 
     def _is_over(self, state: AgainstOpponentState) -> Array:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxenv._util import _trees
-from jaxenv.core._masks import split_mask
+from jaxenv.core._masks import MOVER, split_mask
 from jaxenv.core.env import Env, innermost_state
 from jaxenv.wrappers._base import EpisodeWrapper
 
@@ -16,7 +16,7 @@ def observe_as(env: Env, state: Any, seat: Any) -> dict[str, Any]:
     obs = _trees.strengthen(env.observe(state), "obs")
     *wrappers, game = env._layers()
     view, for_acting = split_mask(obs)
-    view = _trees.select(obs["current_player"] == seat, view, jax.tree.map(jnp.zeros_like, view))
+    view = _trees.select(obs[MOVER] == seat, view, jax.tree.map(jnp.zeros_like, view))
     if hasattr(game, "observe_as") and all(map(_observes_unchanged, wrappers)):
         view["observation"] = game.observe_as(innermost_state(state), seat)
     return view | for_acting

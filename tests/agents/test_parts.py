@@ -171,7 +171,7 @@ def test_a_recurrent_policy_asks_for_its_carry():
 def test_the_folder_can_be_copied_because_it_uses_only_the_public_api(tmp_path, monkeypatch):
     folder = shutil.copytree(ROOT / "jaxenv/agents", tmp_path / "my_agents")
     public = {"jaxenv": jaxenv.__all__} | {
-        n: getattr(jaxenv, n).__all__ for n in ("faults", "random", "spaces", "wrappers")
+        n: getattr(jaxenv, n).__all__ for n in ("faults", "masks", "random", "spaces", "wrappers")
     }
     for path in folder.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):

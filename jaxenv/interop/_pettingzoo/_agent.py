@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxenv import spaces
-from jaxenv.core._masks import split_mask
+from jaxenv.core._masks import MASK, mask_of
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._spaces import to_space
 from jaxenv.interop._gymnasium._values import as_value
@@ -16,22 +16,20 @@ from jaxenv.spaces._bounds import map_parts, map_values
 from jaxenv.spaces._padded import PaddedSpace
 from jaxenv.wrappers._observation._agent_axis import of_one_agent
 
-_MASK = "action_mask"
-
 
 class Agent:
     def __init__(self, name: str, observations: Space, actions: Space) -> None:
         self.name, self._observations, self._actions = name, observations, actions
         self.observation_space, self.action_space = to_space(observations), to_space(actions)
-        self._has_mask = _MASK in split_mask(observations)[1]
+        self._has_mask = mask_of(observations) is not None
         if self._has_mask:
-            template = jax.tree.map(lambda leaf: np.zeros(leaf.shape), observations._template()[_MASK])
-            self.observation_space[_MASK] = _mask_space(self._mask(template))
+            template = jax.tree.map(lambda leaf: np.zeros(leaf.shape), observations._template()[MASK])
+            self.observation_space[MASK] = _mask_space(self._mask(template))
 
     def observation(self, obs: Any) -> Any:
         """A copy of `obs`, which has an axis of one lane."""
         plain = map_values(_of_the_lane, self._observations, obs)
-        return plain | {_MASK: self._mask(plain[_MASK])} if self._has_mask else plain
+        return plain | {MASK: self._mask(plain[MASK])} if self._has_mask else plain
 
     def action(self, action: Any) -> Any:
         return as_value(self._actions, self.action_space, action, f"the action of {self.name}")

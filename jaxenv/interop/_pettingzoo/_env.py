@@ -14,6 +14,7 @@ import pettingzoo
 from jaxenv import spaces
 from jaxenv._util import _trees
 from jaxenv._util._messages import describe
+from jaxenv.core._masks import MASK, MOVER
 from jaxenv.core.env import Env, info_space_of
 from jaxenv.interop import _agents
 from jaxenv.interop._agents import ALIVE, GLOBAL_STATE, Team
@@ -27,8 +28,6 @@ from jaxenv.interop._stepper._turns import Player, Report
 from jaxenv.spaces import Space
 from jaxenv.wrappers import EpisodeWrapper
 from jaxenv.wrappers._seats import observe_as
-
-_MOVER = "current_player"
 
 
 class _Adapter:
@@ -185,22 +184,22 @@ class _EverySeat(EpisodeWrapper):
     @property
     def observation_space(self) -> spaces.Tuple:
         whole: Any = self.env.observation_space
-        return spaces.Tuple([whole[_MOVER], *[self._view_space] * self.reward_space.shape[0]])
+        return spaces.Tuple([whole[MOVER], *[self._view_space] * self.reward_space.shape[0]])
 
     @property
     def _view_space(self) -> Space:
         whole: Any = self.env.observation_space
-        return spaces.Dict({name: part for name, part in whole.items() if name != _MOVER})
+        return spaces.Dict({name: part for name, part in whole.items() if name != MOVER})
 
     def observe(self, state: Any) -> tuple[Any, ...]:
         obs = _trees.strengthen(self.env.observe(state.inner), "obs")
-        mover = obs[_MOVER]
+        mover = obs[MOVER]
 
         def view(seat: int) -> Any:
             waiting = dict(observe_as(self.env, state.inner, jnp.int32(seat)))
-            if "action_mask" in obs:
-                waiting["action_mask"] = jax.tree.map(jnp.zeros_like, obs["action_mask"])
-            moving, waiting = ({name: x[name] for name in obs if name != _MOVER} for x in (obs, waiting))
+            if MASK in obs:
+                waiting[MASK] = jax.tree.map(jnp.zeros_like, obs[MASK])
+            moving, waiting = ({name: x[name] for name in obs if name != MOVER} for x in (obs, waiting))
             return _trees.select(mover == seat, moving, self._view_space._clip(waiting))
 
         return mover, *map(view, range(self.reward_space.shape[0]))
