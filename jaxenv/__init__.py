@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaxenv import fastmath, faults, interop, masks, ops, random, registry, render, spaces, validate, wrappers
 from jaxenv.core._params import param, static
+from jaxenv.core.agents import Agents, Team
 from jaxenv.core.env import Env, innermost_state
 from jaxenv.core.tables import Tables
 from jaxenv.core.timestep import Outcome, TimeStep
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Agents",
     "Env",
     "Evaluation",
     "MultiViewEnv",
@@ -31,6 +33,7 @@ __all__ = [
     "ProgressBar",
     "Rollout",
     "Tables",
+    "Team",
     "TimeStep",
     "Trajectory",
     "View",

@@ -14,11 +14,11 @@ from jax.sharding import NamedSharding
 from jax.tree_util import Partial
 
 import jaxenv
-from jaxenv import faults, random, spaces, wrappers
+from jaxenv import Team, faults, random, spaces, wrappers
 
 from . import _compiling, _metrics, _settings
 from ._networks import forget, is_picture, parts, unroll
-from ._teams import NetworkByTeam, Team, Teams, by_team, each, flattened, teams_of, unzip
+from ._teams import NetworkByTeam, Teams, by_team, each, flattened, teams_of, unzip
 from ._weights import initial_params
 
 Metrics = dict[str, Array]

@@ -10,14 +10,13 @@ import jax.numpy as jnp
 from jax import Array
 
 import jaxenv
-from jaxenv import spaces
+from jaxenv import Team, spaces
 
 from . import _tuned
 from ._distributions import Categorical, Gaussian, choices
 from ._learner import Learner, Metrics, static
 from ._networks import MLP, Encoder, action_scores
 from ._returns import lambda_returns
-from ._teams import Team
 
 
 class ActorCritic(nn.Module):

@@ -9,14 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 
 import jaxenv
-from jaxenv import random, spaces
+from jaxenv import Team, random, spaces
 
 from . import _tuned
 from ._distributions import legal_only, pick
 from ._learner import Learner, Metrics
 from ._networks import MLP, Encoder, action_scores
 from ._returns import lambda_returns
-from ._teams import Team
 
 
 class QNetwork(nn.Module):

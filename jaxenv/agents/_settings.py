@@ -116,8 +116,8 @@ def check_for_training(learner: Any) -> None:
         value = getattr(learner, field.name)
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{name}.{field.name}", value)
-    for space, actions, _ in each(learner._teams):
-        has_mask = masks.mask_of(space) is not None
+    for team in each(learner._teams):
+        actions, has_mask = team.action_space, masks.mask_of(team.observation_space) is not None
         if has_mask and not isinstance(actions, (spaces.Discrete, spaces.MultiDiscrete)):
             raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {actions}")
     learner._network()  # which refuses other kinds of action

@@ -14,6 +14,7 @@ from jaxenv._util._strictness import users_methods
 from jaxenv.core import _auditing, _guards
 from jaxenv.core._faults import Fault
 from jaxenv.core._frozen import Frozen, refuse_unknown
+from jaxenv.core.agents import Agents
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.ops import _sparse
 from jaxenv.ops._threefry import as_key
@@ -41,8 +42,9 @@ class Env(Frozen):
     clips_actions: ClassVar[bool] = True
     # Set to True where `initial` costs more than a step: a batch then draws only for the lanes that restart.
     sparse_reset: ClassVar[bool] = False
-    # Set to True for simultaneous agents: wrappers then stack, flatten and extend each agent's observation.
-    agent_axis: ClassVar[bool] = False
+    # Set to False for one agent with several rewards, if its spaces look like those of as many agents.
+    # True insists on simultaneous agents, so that spaces that do not fit them are an error.
+    agent_axis: ClassVar[bool | None] = None
     _is_stream: ClassVar[bool] = False
     _limit_name: ClassVar[str] = "max_episode_steps"  # the keyword that sets a limit that this layer enforces
 
@@ -162,6 +164,11 @@ class Env(Frozen):
         declared = Dict({name: space for name, space in info_space_of(self).items() if name in info})
         decoded = declared.decode({name: info[name] for name in declared})
         return {name: decoded[name] if name in decoded else jax.device_get(info[name]) for name in info}
+
+    @property
+    def agents(self) -> Agents:
+        """Who acts: a single agent, players in turns, or teams of simultaneous agents."""
+        return Agents.of(self)
 
     @property
     def batch_shape(self) -> tuple[int, ...]:

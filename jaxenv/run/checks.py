@@ -17,6 +17,7 @@ from jaxenv._util import _compat, _trees
 from jaxenv._util._messages import as_count, describe, with_article
 from jaxenv._util._strictness import lenient
 from jaxenv.core import _guards
+from jaxenv.core.agents import Agents
 from jaxenv.core.env import Env, _is_host_side, _require_env, info_space_of, innermost_state
 from jaxenv.core.timestep import TimeStep
 from jaxenv.ops._threefry import as_key
@@ -110,8 +111,7 @@ def _check_declarations(env: Env) -> None:
     actions, names = env.unwrapped.action_space, getattr(env.unwrapped, "action_names", None)
     if names is not None and isinstance(actions, spaces.Discrete):
         _require(len(names) == actions.n, f"there are {len(names)} action_names for {actions}")
-    is_shared = env.unwrapped.agent_axis and env.unwrapped.reward_space.shape == ()
-    _require(not is_shared, "with agent_axis, the reward_space needs an entry for each agent, even if shared")
+    Agents.of(env)
 
 
 def _check_types(env: Env, key: Array) -> None:

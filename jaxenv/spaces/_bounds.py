@@ -8,7 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv._util._trees import numpy_for
-from jaxenv.spaces import Box, Dict, Discrete, Graph, MultiBinary, MultiDiscrete, Sequence, Space, Tuple
+from jaxenv.spaces._base import Space
+from jaxenv.spaces._box import Box
+from jaxenv.spaces._containers import Dict, Tuple
+from jaxenv.spaces._discrete import Discrete, MultiBinary, MultiDiscrete
+from jaxenv.spaces._graph import Graph
+from jaxenv.spaces._padded import PaddedSpace
+from jaxenv.spaces._sequence import Sequence
+from jaxenv.spaces._text import Text
 
 
 def parts_of(space: Space) -> list[Any]:
@@ -67,16 +74,35 @@ def widest(dtype: Any) -> tuple[Any, Any]:
     return (False, True) if dtype == np.bool_ else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
-def admit_bound(wrapper: Any, name: str, shape: tuple[int, ...]) -> None:
-    """Checks that a parameter broadcasts to `shape`, and stores it as float32 so that 1 and 1.0 are alike."""
-    value = getattr(wrapper, name)
-    ends = zip(value.shape[::-1], shape[::-1], strict=False)
-    if value.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in ends):
-        raise ValueError(
-            f"{type(wrapper).__name__}.{name} has shape {value.shape}, which does not broadcast to {shape}"
-        )
-    with jax.ensure_compile_time_eval():
-        object.__setattr__(wrapper, name, value.astype(np.float32))
+def leads_with(space: Space, shape: tuple[int, ...]) -> bool:
+    """Whether every array of a value of `space` has these axes in front."""
+    return all(leaf.shape[: len(shape)] == shape for leaf in jax.tree.leaves(space._template()))
+
+
+def without_axis(space: Space, rows: slice = slice(None)) -> Space:
+    """`space` without its leading axis, and wide enough for any of `rows` along that."""
+
+    def of_part(part: Any) -> Space:
+        if isinstance(part, Box):
+            return Box(part.low[rows].min(0), part.high[rows].max(0), part.shape[1:], part.dtype)
+        if isinstance(part, MultiDiscrete):
+            return (MultiDiscrete if part.shape[1:] else Discrete)(part.nvec[rows].max(0))
+        if isinstance(part, MultiBinary):
+            return MultiBinary(part.shape[1:]) if part.shape[1:] else Discrete(2)
+        if isinstance(part, PaddedSpace):
+            return unbatched(part).expand(part.batch_shape[1:])
+        return Discrete(part.n, shape=part.shape[1:]) if isinstance(part, Discrete) else part
+
+    return map_parts(of_part, space)
+
+
+def unbatched(space: Any) -> Space:
+    """A padded space without its batch axes."""
+    if isinstance(space, Sequence):
+        return Sequence(space.element_space, space.max_length, space.min_length)
+    if isinstance(space, Graph):
+        return Graph(space.node_space, space.edge_space, space.max_nodes, space.max_edges)
+    return Text(space.max_length)
 
 
 def _unpacked(space: Space) -> Any:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 
 import jax
+import numpy as np
 from jax import Array
 
 from jaxenv._util._trees import same_structure
 from jaxenv.core import _auditing
 from jaxenv.core._guards import refuse_overrides
+from jaxenv.core.agents import Agents
 from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state, info_space_of
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.spaces import Dict, Space
@@ -279,3 +281,25 @@ class StreamWrapper(Wrapper):
         # A subclass with its own `reset` may have a state of its own, of which nothing is known here.
         if type(self).reset is StreamWrapper.reset:
             self.env._check_state(state, usage)
+
+
+def admit_bound(wrapper: Wrapper, name: str, shape: tuple[int, ...]) -> None:
+    """Checks that a parameter broadcasts to `shape`, and stores it as float32 so that 1 and 1.0 are alike."""
+    value = getattr(wrapper, name)
+    ends = zip(value.shape[::-1], shape[::-1], strict=False)
+    if value.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in ends):
+        raise ValueError(
+            f"{type(wrapper).__name__}.{name} has shape {value.shape}, which does not broadcast to {shape}"
+        )
+    with jax.ensure_compile_time_eval():
+        object.__setattr__(wrapper, name, value.astype(np.float32))
+
+
+def refuse_turns(wrapper: Wrapper, harm: str) -> None:
+    """Raises if players take turns in the wrapped environment. `harm` is what `wrapper` would do there."""
+    if Agents.of(wrapper.env).kind == "turn_based":
+        name = type(wrapper).__name__
+        raise TypeError(
+            f"{name} cannot go around the turn-based game {type(wrapper.unwrapped).__name__}, since it would "
+            f"{harm}. Put it outside AgainstOpponent, as in {name}(AgainstOpponent(game), ...)."
+        )

@@ -12,8 +12,8 @@ from jaxenv._util._trees import is_concrete, numpy_for
 from jaxenv.core._params import param
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
-from jaxenv.spaces._bounds import admit_bound, map_parts, parts_of
-from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.spaces._bounds import map_parts, parts_of
+from jaxenv.wrappers._base import EpisodeWrapper, admit_bound
 
 
 class ClipReward(EpisodeWrapper):

@@ -96,6 +96,10 @@ class Crowded(Classroom):
     observation_space = spaces.Discrete(3, shape=9)
 
 
+class Essays(Classroom):
+    observation_space = spaces.Dict(essay=spaces.Text(4).expand(8))
+
+
 class Pooled(Classroom):
     agent_axis = True
     reward_space = spaces.Box(0, 8, ())
@@ -109,10 +113,10 @@ class Misnamed(School):
     ("env", "message"),
     [
         (Uneven, "have different actions"),
-        (Crowded, "no leading axis of 8 agents"),
-        (lambda: jaxenv.wrappers.FrameStack(Classroom(), 8), "for want of agent_axis = True"),
+        (Crowded, r"axes, \(8,\), are not in front of every array of the observation_space"),
+        (Essays, "cannot take a Text apart"),
         (Pooled, "an entry for each agent, even if shared"),
-        (Misnamed, "have other keys"),
+        (Misnamed, "no dict with the keys of the rewards"),
         (lambda: jaxenv.make("TicTacToe-v0"), "AgainstOpponent"),
     ],
 )

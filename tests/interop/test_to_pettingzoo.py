@@ -211,8 +211,15 @@ def changed(base, **attributes):
     [
         (Clock(), "a reward for each agent.*to_gymnasium"),
         (wrappers.AgainstOpponent(jaxenv.make("TicTacToe-v0")), "a reward for each agent"),
-        (Duet(), r"agent axes of the rewards, \(2,\), in front of every array of the observation_space"),
-        (changed(Chat, action_space=spaces.Discrete(2)), "every array of the action_space"),
+        (
+            wrappers.TransformObservation(Knockout(), lambda obs: 0, spaces.Discrete(1)),
+            "needs current_player",
+        ),
+        (Duet(), r"rewards' axes, \(2,\), are not in front of every array of the observation_space"),
+        (
+            changed(Chat, action_space=spaces.Discrete(2)),
+            "action_space.* no dict with the keys of the rewards",
+        ),
         (changed(Race, agent_names=("a", "b", "a")), "3 different names"),
         (changed(Chat, agent_names=("a", "b", "c")), "'<team>_<index>'"),
         (changed(Race, global_state=lambda self, obs: obs), "needs a global_state_space"),

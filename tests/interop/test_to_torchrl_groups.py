@@ -32,7 +32,7 @@ def _libraries():
     [
         (SPREAD, SHAPE, {}),
         ("mpe/SimpleSpeakerListener-v4", (), {"continuous_actions": True}),
-        (Race(), 3, {"grouped": True}),
+        (Race(), 3, {}),
         (Chat(), 2, {"strings": False}),
     ],
     ids=["spread", "speaker", "dropping out", "texts"],
@@ -130,7 +130,7 @@ def test_a_loss_takes_a_groups_entries_as_they_are():
 
 def test_without_groups_the_entries_stand_at_the_root():
     combined = wrappers.TransformReward(jaxenv.make(SPREAD), lambda reward: reward.sum())
-    for env in (to_torchrl(Race()), to_torchrl(SPREAD, grouped=False), to_torchrl(combined)):
+    for env in (to_torchrl(Race(), grouped=False), to_torchrl(SPREAD, grouped=False), to_torchrl(combined)):
         assert (env.action_key, env.reward_key, env.action_spec.shape) == ("action", "reward", (3,))
     assert to_torchrl("TicTacToe-v0", 3).reward_spec.shape == (3, 2)
 
@@ -141,7 +141,7 @@ def test_bad_input_is_refused():
 
     with pytest.raises(ValueError, match="a team cannot be named 'next'"):
         to_torchrl(Reserved())
-    with pytest.raises(TypeError, match="agent axes of the rewards"):
+    with pytest.raises(TypeError, match=r"rewards' axes.* are not in front"):
         to_torchrl(Duet(), grouped=True)
     with pytest.raises(TypeError, match="needs a Box of rewards"):
         to_torchrl(TAG, grouped=False)

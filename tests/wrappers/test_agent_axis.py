@@ -16,7 +16,6 @@ SEATS = np.arange(3)
 class Trio(Clock):
     """Agent `i` observes the time and `i`. There are as many agents as actions, and as stacked frames."""
 
-    agent_axis = True
     observation_space = spaces.Box(0, 9, (3, 2))
     action_space = spaces.Discrete(3, shape=3)
     reward_space = spaces.Box(0, 0, (3,))
@@ -71,12 +70,12 @@ def test_each_agent_gets_what_the_wrapper_gives_a_lone_one(wrap, of_agent, of_so
 
 
 def test_an_observation_that_is_not_by_agent_is_stacked_whole():
-    class Undeclared(Trio):
+    class Lone(Trio):
         agent_axis = False
 
     pooled = wrappers.TransformObservation(Trio(), lambda obs: obs.max(0), spaces.Box(0, 9, (2,)))
     assert wrappers.FrameStack(pooled, 4).observation_space.shape == (4, 2)
-    assert wrappers.FrameStack(Undeclared(), 4).observation_space.shape == (4, 3, 2)
+    assert wrappers.FrameStack(Lone(), 4).observation_space.shape == (4, 3, 2)
 
 
 def test_the_random_policy_keeps_to_each_teams_mask():

@@ -24,7 +24,6 @@ class Scenario(Env):
     max_cycles: int = static(25, at_least=1)  # the default time limit
     continuous_actions: bool = static(False)  # actions are strengths from 0 to 1, in place of choices
 
-    agent_axis = True
     render_fps = 10
 
     @property

@@ -17,6 +17,7 @@ from jaxenv.interop._gymnasium._values import as_value, lane
 from jaxenv.interop._plain._spaces import has_fixed_shape
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
+from jaxenv.spaces._bounds import unbatched
 from jaxenv.spaces._nesting import each_nested, stacked
 from jaxenv.spaces._padded import PaddedSpace
 
@@ -95,7 +96,7 @@ class ActionReader:
         if isinstance(space, _CONTAINERS):
             space._check_structure(data, name)
             return space._map(lambda at, part: self._read(part, data[at], f"{name}[{at!r}]"))
-        one, source = unbatched(space)
+        one, source = _one_and_source(space)
         own = space.batch_shape[len(self._lanes) :]
         values = each_nested(own + self._lanes, data, name, functools.partial(as_value, one, source))
         value = stacked(one._template(), own + self._lanes, values)
@@ -103,16 +104,9 @@ class ActionReader:
 
 
 @functools.lru_cache(32)
-def unbatched(space: Any) -> tuple[Space, Any]:
+def _one_and_source(space: Any) -> tuple[Space, Any]:
     """A padded space without its batch axes, and Gymnasium's counterpart of that."""
-    one: Space
-    if isinstance(space, spaces.Sequence):
-        one = spaces.Sequence(space.element_space, space.max_length, space.min_length)
-    elif isinstance(space, spaces.Graph):
-        one = spaces.Graph(space.node_space, space.edge_space, space.max_nodes, space.max_edges)
-    else:
-        one = spaces.Text(space.max_length)
-    return one, to_space(one)
+    return unbatched(space), to_space(unbatched(space))
 
 
 def info_columns(declared: Mapping[str, Any], info: Mapping[str, Any], count: int) -> dict[str, Any]:

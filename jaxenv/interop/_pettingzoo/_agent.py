@@ -12,9 +12,7 @@ from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._spaces import to_space
 from jaxenv.interop._gymnasium._values import as_value
 from jaxenv.spaces import Space
-from jaxenv.spaces._bounds import map_parts, map_values
-from jaxenv.spaces._padded import PaddedSpace
-from jaxenv.wrappers._observation._agent_axis import of_one_agent
+from jaxenv.spaces._bounds import map_values
 
 
 class Agent:
@@ -44,17 +42,6 @@ class Agent:
         if isinstance(self.action_space, gymnasium.spaces.MultiDiscrete) and len(self._actions.shape) == 1:
             return tuple(row[:n].astype(np.int8) for row, n in zip(mask, self.action_space.nvec, strict=True))
         return jax.tree.map(lambda leaf: leaf.astype(np.int8), mask)
-
-
-def of_agent(space: Space, index: int) -> Space:
-    """What lies at `index` along the leading axis of a team's space."""
-
-    def one(part: Space) -> Space:
-        if isinstance(part, PaddedSpace):
-            return data.unbatched(part)[0].expand(part.batch_shape[1:])
-        return of_one_agent(part, slice(index, index + 1))
-
-    return map_parts(one, space)
 
 
 def _of_the_lane(space: Space, x: Any) -> Any:

@@ -14,18 +14,21 @@ import pettingzoo
 from jaxenv import spaces
 from jaxenv._util import _trees
 from jaxenv._util._messages import describe
+from jaxenv.core._auditing import ALIVE
 from jaxenv.core._masks import MASK, MOVER
+from jaxenv.core.agents import Agents, Team
 from jaxenv.core.env import Env, info_space_of
 from jaxenv.interop import _agents
-from jaxenv.interop._agents import ALIVE, GLOBAL_STATE, Team
+from jaxenv.interop._agents import GLOBAL_STATE
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._env import metadata_of
 from jaxenv.interop._gymnasium._spaces import to_space
-from jaxenv.interop._pettingzoo._agent import Agent, of_agent
+from jaxenv.interop._pettingzoo._agent import Agent
 from jaxenv.interop._plain._spaces import plain_env
 from jaxenv.interop._plain._values import info_space
 from jaxenv.interop._stepper._turns import Player, Report
 from jaxenv.spaces import Space
+from jaxenv.spaces._bounds import without_axis
 from jaxenv.wrappers import EpisodeWrapper
 from jaxenv.wrappers._seats import observe_as
 
@@ -35,13 +38,13 @@ class _Adapter:
 
     agents: list[str]
 
-    def _adapt(self, env: Env, teams: list[Team], agents: Iterable[Agent], render_mode: str | None) -> None:
-        self.render_mode, self._teams = render_mode, teams
+    def _adapt(self, env: Env, crowd: Agents, agents: Iterable[Agent], render_mode: str | None) -> None:
+        self.render_mode, self._crowd = render_mode, crowd
         self.metadata = metadata_of(env, render_mode, "to_pettingzoo") | {
             "name": type(env.unwrapped).__name__
         }
         self._by_name = {agent.name: agent for agent in agents}
-        self.possible_agents, self.agents = list(self.metadata.get("agent_names", self._by_name)), []
+        self.possible_agents, self.agents = list(crowd.names), []
         self.observation_spaces = {
             name: self._by_name[name].observation_space for name in self.possible_agents
         }
@@ -117,7 +120,7 @@ class _Adapter:
 
     def _each(self, numbers: Any) -> dict[str, Any]:
         """Python's numbers by agent, from something shaped like the reward."""
-        rows = (zip(team.names, team.of(numbers)[0].tolist(), strict=True) for team in self._teams)
+        rows = (zip(team.names, team.of(numbers)[0].tolist(), strict=True) for team in self._crowd.teams)
         return {name: number for row in rows for name, number in row}
 
     def _infos(self, report: Report, names: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -129,14 +132,14 @@ class _Adapter:
 
 class ParallelEnv(_Adapter, pettingzoo.ParallelEnv):
     def __init__(self, env: Env, render_mode: str | None) -> None:
-        teams, env = _agents.teams_of(env, "to_pettingzoo"), plain_env(env, False)
+        crowd, env = _agents.simultaneous_agents(env, "to_pettingzoo"), plain_env(env, False)
         both = env.observation_space, env.action_space
-        self._places = {name: (team, index) for team in teams for index, name in enumerate(team.names)}
+        self._places = {name: (team, index) for team in crowd.teams for index, name in enumerate(team.names)}
         agents = (
-            Agent(name, *(of_agent(team.of(space), index) for space in both))
+            Agent(name, *(without_axis(team.of(space), slice(index, index + 1)) for space in both))
             for name, (team, index) in self._places.items()
         )
-        self._adapt(env, teams, agents, render_mode)
+        self._adapt(env, crowd, agents, render_mode)
         self.metadata["is_parallelizable"] = True
         self._idle = {name: agent.idle_action() for name, agent in self._by_name.items()}
         self._action_types = env.action_space._template()
@@ -168,7 +171,7 @@ class ParallelEnv(_Adapter, pettingzoo.ParallelEnv):
                 lambda like, *x: np.array([x], like.dtype), team.of(self._action_types), *rows
             )
 
-        return _agents.by_team(self._teams, [stacked(team) for team in self._teams])
+        return self._crowd.join([stacked(team) for team in self._crowd.teams])
 
     def _observations(self, report: Report, names: Iterable[str]) -> dict[str, Any]:
         def seen(name: str, team: Team, index: int) -> Any:
@@ -207,10 +210,10 @@ class _EverySeat(EpisodeWrapper):
 
 class TurnBasedEnv(_Adapter, pettingzoo.AECEnv):
     def __init__(self, env: Env, render_mode: str | None) -> None:
-        seats, env = _agents.seats_of(env), plain_env(_EverySeat(env), False)
+        seats, env = _agents.named_agents(env), plain_env(_EverySeat(env), False)
         views: Any = env.observation_space
         self._adapt(
-            env, [seats], (Agent(name, views[1], env.action_space) for name in seats.names), render_mode
+            env, seats, (Agent(name, views[1], env.action_space) for name in seats.names), render_mode
         )
         self.metadata["is_parallelizable"] = False
 

@@ -3,7 +3,10 @@
 from typing import Any
 
 from jaxenv._util._extras import require
+from jaxenv.core._masks import MOVER
+from jaxenv.core.agents import Agents
 from jaxenv.core.env import Env
+from jaxenv.spaces import Dict
 
 
 def to_pettingzoo(
@@ -21,9 +24,13 @@ def to_pettingzoo(
         max_episode_steps: As in `jaxenv.make`, as are `params`.
     """
     require("pettingzoo", "pettingzoo")
-    from jaxenv.interop._agents import takes_turns
     from jaxenv.interop._gymnasium._env import given_env
     from jaxenv.interop._pettingzoo._env import ParallelEnv, TurnBasedEnv
 
     env = given_env(id_or_env, "to_pettingzoo", max_episode_steps, params)
-    return (TurnBasedEnv if takes_turns(env) else ParallelEnv)(env, render_mode)
+    in_turns = Agents.of(env).kind == "turn_based"
+    if in_turns and not (isinstance(space := env.observation_space, Dict) and MOVER in space):
+        raise TypeError(
+            f"to_pettingzoo needs {MOVER} in a game's observation, but a wrapper has left {space}"
+        )
+    return (TurnBasedEnv if in_turns else ParallelEnv)(env, render_mode)

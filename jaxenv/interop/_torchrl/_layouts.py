@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from jaxenv import spaces
+from jaxenv.core._auditing import ALIVE
 from jaxenv.core.env import Env
 from jaxenv.interop import _agents
-from jaxenv.interop._agents import ALIVE
 from jaxenv.interop._plain._values import info_space
 from jaxenv.interop._stepper._turns import Report
 from jaxenv.interop._torchrl._values import Group, from_torch
@@ -42,7 +42,9 @@ class InGroups:
     """Each team's entries in a tensordict of its own, as TorchRL's PettingZoo wrapper has them."""
 
     def __init__(self, env: Env, shape: tuple[int, ...]) -> None:
-        self._teams = {team.key or "agents": team for team in _agents.teams_of(env, "to_torchrl")}
+        self._agents = agents = _agents.simultaneous_agents(env, "to_torchrl")
+        as_named = sorted(agents.teams, key=lambda team: agents.names.index(team.names[0]))
+        self._teams = {team.key or "agents": team for team in as_named}
         if taken := self._teams.keys() & {*TAKEN_KEYS, "state"}:
             raise ValueError(f"a team cannot be named {taken.pop()!r}, which is a key of TorchRL's own")
         info, observations, actions = info_space(env), env.observation_space, env.action_space
@@ -63,8 +65,10 @@ class InGroups:
             self.flags[group] = Group(_FLAGS).expand(count)
 
     def action(self, tensordict: Any) -> Any:
-        parts = [_read_action(t.of(self._actions), tensordict, (g, "action")) for g, t in self._teams.items()]
-        return _agents.by_team(list(self._teams.values()), parts)
+        keys = ((team, (team.key or "agents", "action")) for team in self._agents.teams)
+        return self._agents.join(
+            [_read_action(team.of(self._actions), tensordict, key) for team, key in keys]
+        )
 
     def values(self, report: Report, is_reset: bool) -> dict[str, Any]:
         alive, values = report.info.get(ALIVE), _flags(report.terminated, report.truncated)

@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxenv._util._extras import require
 from jaxenv._util._messages import as_shape
+from jaxenv.core.agents import Agents
 from jaxenv.core.env import Env
 from jaxenv.interop._outbound import single_env
 from jaxenv.spaces import Dict
@@ -27,13 +28,12 @@ def to_torchrl(
     `seed` is a first `set_seed`, and `device` is where the tensors go. `Text` and `NamedDiscrete` are strings
     in NonTensor entries, or tensors with `strings=False`. `from_pixels` adds each lane's picture as "pixels".
     `grouped` puts each team of simultaneous agents in a tensordict of its own, as `group_map` lists them.
-    That is the default with `agent_axis`, or with rewards by team. The other options are those of `make`.
+    That is the default wherever `env.agents` are simultaneous. The other options are those of `make`.
     """
     env = single_env(id_or_env, "to_torchrl(id_or_env, num_envs)", max_episode_steps, **params)
     shape = as_shape("num_envs", num_envs, least=1)
     if grouped is None:
-        by_agent = env.unwrapped.agent_axis and env.reward_space.shape != ()
-        grouped = by_agent or isinstance(env.reward_space, Dict)
+        grouped = Agents.of(env).kind == "simultaneous" or isinstance(env.reward_space, Dict)
     require("torchrl", "torchrl")
     from jaxenv.interop._torchrl._env import TorchRLEnv
 

@@ -11,8 +11,8 @@ from jax.typing import ArrayLike
 from jaxenv._util._trees import is_concrete
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box
-from jaxenv.spaces._bounds import admit_bound, widest
-from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.spaces._bounds import widest
+from jaxenv.wrappers._base import EpisodeWrapper, admit_bound
 
 
 class ClipAction(EpisodeWrapper):

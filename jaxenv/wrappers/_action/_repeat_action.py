@@ -16,8 +16,7 @@ from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
 from jaxenv.spaces._bounds import map_parts
-from jaxenv.wrappers._base import EpisodeWrapper, WrapperState
-from jaxenv.wrappers._turns import refuse_turns
+from jaxenv.wrappers._base import EpisodeWrapper, WrapperState, refuse_turns
 
 
 class _Step(NamedTuple):

@@ -12,9 +12,8 @@ from jaxenv.core._masks import has_mask, is_allowed
 from jaxenv.core._params import param, static
 from jaxenv.core.timestep import Outcome
 from jaxenv.ops._fusion import computed_once
-from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._base import EpisodeWrapper, refuse_turns
 from jaxenv.wrappers._keys import own_key
-from jaxenv.wrappers._turns import refuse_turns
 
 
 class StickyActionState(NamedTuple):

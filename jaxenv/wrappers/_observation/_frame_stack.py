@@ -13,9 +13,8 @@ from jaxenv.core._masks import has_mask, join_mask, split_mask
 from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Space
-from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._base import EpisodeWrapper, refuse_turns
 from jaxenv.wrappers._observation._agent_axis import space_by_agent, value_by_agent
-from jaxenv.wrappers._turns import refuse_turns
 
 
 class FrameStackState(NamedTuple):
