@@ -10,27 +10,27 @@ from jaxenv import spaces
 from jaxenv.core.env import Env
 from jaxenv.interop._dm._specs import to_spec
 from jaxenv.interop._plain._values import from_plain, to_plain
-from jaxenv.interop._stepper._turns import Player
+from jaxenv.interop._stepper._stepper import SeededAsOne
 from jaxenv.spaces import Space
 from jaxenv.spaces._bounds import map_values
 
 
 class DmEnv(dm_env.Environment):
     def __init__(self, env: Env, seed: int | None) -> None:
-        self._player, self._is_running = Player(env, (), seed), False
+        self._stepper, self._is_running = SeededAsOne(env, (), seed), False
         self._observations, self._actions = env.observation_space, env.action_space
         self._observation_spec = to_spec(self._observations, "observation", strings=True)
         self._action_spec = to_spec(self._actions, "action", strings=True)
         self._reward_spec = to_spec(env.reward_space, "reward")
 
     def reset(self) -> Any:
-        obs, self._is_running = self._player.reset().obs, True
+        obs, self._is_running = self._stepper.reset().obs, True
         return dm_env.restart(map_values(_observed, self._observations, obs))
 
     def step(self, action: Any) -> Any:
         if not self._is_running:
             return self.reset()
-        report = self._player.step(from_plain(self._actions, action, "action"))
+        report = self._stepper.step(from_plain(self._actions, action, "action"))
         self._is_running = not (report.terminated or report.truncated)
         return dm_env.TimeStep(
             dm_env.StepType.MID if self._is_running else dm_env.StepType.LAST,
@@ -41,7 +41,7 @@ class DmEnv(dm_env.Environment):
 
     def render(self) -> Any:
         """The present state as a uint8 RGB array."""
-        return self._player.render()
+        return self._stepper.render()
 
     def observation_spec(self) -> Any:
         return self._observation_spec

@@ -13,12 +13,12 @@ from jaxenv._util._strictness import marking
 from jaxenv.core.env import Env
 from jaxenv.faults import FaultError
 from jaxenv.interop._envpool import _pool_handle as pure
-from jaxenv.interop._envpool._pool_handle import Handle
+from jaxenv.interop._envpool._pool_handle import RESTART, STEP, WAIT, Handle
 from jaxenv.interop._plain._values import from_plain
-from jaxenv.interop._stepper import _turns
+from jaxenv.interop._stepper import _lanes
+from jaxenv.interop._stepper._lanes import Report
 from jaxenv.interop._stepper._program import Program
-from jaxenv.interop._stepper._raising import Steps
-from jaxenv.interop._stepper._turns import RESTART, STEP, WAIT, Report
+from jaxenv.interop._stepper._stepper import Steps, seed_words
 from jaxenv.spaces import Space
 from jaxenv.wrappers import EpisodeStats
 
@@ -45,11 +45,11 @@ class Pool:
     def __init__(self, env: Env, config: Config) -> None:
         self._env, self._config, self.spec = EpisodeStats(env), config, Spec(config)
         self._action_space, size = env.action_space, config.num_envs
-        words = _turns.seed_words(as_int("seed", config.seed))
-        self._lanes = Program(_turns.start, self._env, static_argnums=2)(words, (size,))
+        words = seed_words(as_int("seed", config.seed))
+        self._lanes = Program(_lanes.start, self._env, static_argnums=2)(words, (size,))
         # Donated, the lanes are updated in place, so a call's work does not grow with `num_envs`.
         self._serve = Program(pure.serve_unless_faulty, self._env, config.batch_size, donate_argnums=1)
-        self._render = Program(_turns.render, self._env, static_argnums=2)
+        self._render = Program(_lanes.render, self._env)
         self._batch_actions = self._action_space.expand(config.batch_size)
         self._orders, self._steps = np.full(size, WAIT), Steps()
         self._action = _trees.zeros_on_host(self._action_space.expand(size)._template())
@@ -110,7 +110,7 @@ class Pool:
     def render(self, env_ids: Any = 0) -> Any:
         """A uint8 RGB picture of each lane in `env_ids`, stacked."""
         ids = self._as_ids(env_ids)
-        return np.array(self._render(jax.tree.map(lambda x: x[ids], self._lanes.state), 1))
+        return np.array(self._render(jax.tree.map(lambda x: x[ids], self._lanes)))
 
     @marking
     def xla(self) -> tuple[Handle, Callable[..., Any], Callable[..., Any], Callable[..., Any]]:

@@ -9,7 +9,7 @@ from jaxenv._util._messages import describe
 from jaxenv.core.env import Env
 from jaxenv.interop._envpool._pool import Config, Pool
 from jaxenv.interop._gymnasium._spaces import to_space
-from jaxenv.interop._stepper._turns import Report
+from jaxenv.interop._stepper._lanes import Report
 
 
 # EnvPool's pools have both bases, so that wrappers of either kind take them.
@@ -41,4 +41,4 @@ class GymnasiumPool(Pool, gymnasium.vector.VectorEnv[Any, Any, Any], gymnasium.E
         return report.obs, report.info
 
     def _present(self, report: Report) -> tuple[Any, ...]:
-        return tuple(report)
+        return report[:5]

@@ -1,6 +1,6 @@
 """An EnvPool-style pool as pure functions. `send` only queues; `recv` computes the lanes that it reports."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -14,8 +14,10 @@ from jaxenv._util import _trees
 from jaxenv._util._messages import describe
 from jaxenv.core.env import Env
 from jaxenv.interop._plain._values import from_plain, to_plain
-from jaxenv.interop._stepper._turns import RESTART, STEP, Lanes, Report, turn, turn_unless_faulty
+from jaxenv.interop._stepper._lanes import Lanes, Report, Turn, turn, undone_if_faulty
 from jaxenv.spaces import Space
+
+WAIT, STEP, RESTART = np.int8(0), np.int8(1), np.int8(2)
 
 
 class Handle(NamedTuple):
@@ -27,24 +29,19 @@ class Handle(NamedTuple):
     pending: Any  # int32 (): how many lanes wait in `queue`
 
 
-def serve(
-    env: Env, lanes: Lanes, env_id: Any, orders: Array, action: Any, take: Callable[..., Any] = turn
-) -> tuple[Lanes, Report, Array]:
+def serve(env: Env, lanes: Lanes, env_id: Any, orders: Array, action: Any, undoes: bool = False) -> Turn:
     """A turn of the lanes `env_id`, or with None of all. A row whose id is past the last changes no lane."""
-    if env_id is None:
-        lanes, report, fault = take(env, lanes, orders, action)
-    else:
-        served, report, fault = take(env, _rows(lanes, env_id), orders, action)
-        lanes = _with_rows(lanes, env_id, served)
+    rows = lanes if env_id is None else _rows(lanes, env_id)
+    taken = turn(env, rows, action, orders == STEP, orders == RESTART)
+    rows, report, fault = undone_if_faulty(rows, *taken) if undoes else taken
+    lanes = rows if env_id is None else _with_rows(lanes, env_id, rows)
     info = to_plain(report.info)
     info["elapsed_step"] = info.pop("episode_length")
     return lanes, report._replace(obs=to_plain(report.obs), info=info), fault
 
 
-def serve_unless_faulty(
-    env: Env, lanes: Lanes, env_id: Any, orders: Array, action: Any
-) -> tuple[Lanes, Report, Array]:
-    return serve(env, lanes, env_id, orders, action, turn_unless_faulty)
+def serve_unless_faulty(env: Env, lanes: Lanes, env_id: Any, orders: Array, action: Any) -> Turn:
+    return serve(env, lanes, env_id, orders, action, undoes=True)
 
 
 def next_orders(report: Report) -> Any:

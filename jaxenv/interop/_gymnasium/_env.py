@@ -11,14 +11,16 @@ from gymnasium.vector.utils import batch_space
 
 from jaxenv._util._messages import as_count, describe
 from jaxenv.core.env import Env, info_space_of
+from jaxenv.interop._agents import ADVICE
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._spaces import to_space
 from jaxenv.interop._outbound import single_env
 from jaxenv.interop._plain._spaces import plain_env
+from jaxenv.interop._stepper._lanes import Report
 from jaxenv.interop._stepper._program import refuse_fork
-from jaxenv.interop._stepper._seeded_lanes import Autoreset, SeededLanes, can_render
+from jaxenv.interop._stepper._stepper import Autoreset, SeededByLane
 from jaxenv.recording._gif import _DEFAULT_FPS
-from jaxenv.wrappers import TimeLimit
+from jaxenv.wrappers import EpisodeWrapper, TimeLimit
 
 
 def given_env(
@@ -30,7 +32,8 @@ def given_env(
 
 def metadata_of(env: Env, render_mode: Any, caller: str) -> dict[str, Any]:
     """An adapter's `metadata`, if `env` can be drawn in `render_mode`."""
-    modes = ["rgb_array"] if can_render(env) else []
+    can_render = any(type(layer).render not in (Env.render, EpisodeWrapper.render) for layer in env._layers())
+    modes = ["rgb_array"] if can_render else []
     if render_mode is not None and not modes:
         raise ValueError(f"{type(env.unwrapped).__name__} defines no render, so render_mode must be None")
     if render_mode not in (None, *modes):
@@ -43,7 +46,12 @@ class Adapter:
 
     def _adapt(self, env: Env, num_envs: int, autoreset: Autoreset, render_mode: Any, caller: str) -> None:
         self.render_mode, self.metadata = render_mode, metadata_of(env, render_mode, caller)
-        self._lanes = SeededLanes(env, num_envs, autoreset, caller)
+        self._lanes = SeededByLane(env, (as_count("num_envs", num_envs),), autoreset)
+        if getattr(reward := self._lanes.lane_types()[1].reward, "shape", None) != ():
+            raise TypeError(
+                f"{caller} needs one number for a reward, but {type(env.unwrapped).__name__} gives "
+                f"{describe(reward)}. {ADVICE} jaxenv.wrappers.TransformReward can combine rewards."
+            )
         # An environment builds its spaces anew whenever it is asked.
         self._observations, self._declared = env.observation_space, info_space_of(env).spaces
 
@@ -101,12 +109,12 @@ class GymnasiumEnv(_GymnasiumAdapter, gymnasium.Env[Any, Any]):
         refuse_options(options)
         seed = as_seed(seed)
         super().reset(seed=seed)
-        return self._only_lane(*self._lanes.reset(self._seeds(seed)))
+        return self._only_lane(self._lanes.reset(self._seeds(seed)))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._require_reset("step(action)")
         report = self._lanes.step(self._read(action))
-        obs, info = self._only_lane(report.obs, report.info)
+        obs, info = self._only_lane(report)
         reward, terminated, truncated = (np.asarray(each).item() for each in report[1:4])
         return obs, reward, terminated, truncated, info
 
@@ -114,8 +122,9 @@ class GymnasiumEnv(_GymnasiumAdapter, gymnasium.Env[Any, Any]):
         frames = self._frames()
         return None if frames is None else frames[0]
 
-    def _only_lane(self, obs: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        return data.as_lanes(self._observations, obs, 1)[0], data.lane_infos(self._columns(info), 1)[0]
+    def _only_lane(self, report: Report) -> tuple[Any, dict[str, Any]]:
+        obs = data.as_lanes(self._observations, report.obs, 1)[0]
+        return obs, data.lane_infos(self._columns(report.info), 1)[0]
 
 
 class GymnasiumVectorEnv(_GymnasiumAdapter, VectorEnv[Any, Any, Any]):
@@ -143,7 +152,7 @@ class GymnasiumVectorEnv(_GymnasiumAdapter, VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         options = dict(options or {})
-        mask = self._as_mask(options.pop("reset_mask")) if "reset_mask" in options else None
+        mask = self._as_mask(options.pop("reset_mask")) if "reset_mask" in options else self._all
         refuse_options(options)
         if isinstance(seed, (list, tuple, range)) or np.ndim(seed):
             if len(seed) != self.num_envs:
@@ -154,10 +163,11 @@ class GymnasiumVectorEnv(_GymnasiumAdapter, VectorEnv[Any, Any, Any]):
         else:
             super().reset(seed=as_seed(seed))
             seeds = self._seeds(as_seed(seed))
-        obs, info = self._lanes.reset(seeds, mask)
-        mask = self._all if mask is None else mask
+        report = self._lanes.reset(seeds, mask)
         self._awaiting_reset &= ~mask
-        return data.as_batch(self._observations, obs), data.vector_info(self._columns(info), mask)
+        return data.as_batch(self._observations, report.obs), data.vector_info(
+            self._columns(report.info), mask
+        )
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self._require_reset("step(actions)")

@@ -26,7 +26,8 @@ from jaxenv.interop._gymnasium._spaces import to_space
 from jaxenv.interop._pettingzoo._agent import Agent
 from jaxenv.interop._plain._spaces import plain_env
 from jaxenv.interop._plain._values import info_space
-from jaxenv.interop._stepper._turns import Player, Report
+from jaxenv.interop._stepper._lanes import Report
+from jaxenv.interop._stepper._stepper import SeededAsOne
 from jaxenv.spaces import Space
 from jaxenv.spaces._bounds import without_axis
 from jaxenv.wrappers import EpisodeWrapper
@@ -54,7 +55,7 @@ class _Adapter:
         self._states = None if with_state is env else info_space_of(with_state)[GLOBAL_STATE]
         if self._states is not None:
             self.state_space = to_space(self._states)
-        self._player = Player(with_state, (1,), None)
+        self._stepper = SeededAsOne(with_state, (1,), None)
         self._report: Report | None = None
 
     def observation_space(self, agent: str) -> Any:
@@ -72,7 +73,7 @@ class _Adapter:
         if self.render_mode is None:
             gymnasium.logger.warn("render() draws nothing without render_mode='rgb_array'")
             return None
-        return self._player.render()[0]
+        return self._stepper.render()[0]
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -89,8 +90,8 @@ class _Adapter:
 
     def _start(self, seed: int | None) -> Report:
         if seed is not None:
-            self._player.seed(seed)
-        report = self._player.reset()
+            self._stepper.seed(seed)
+        report = self._stepper.reset()
         if ALIVE in report.info:
             report.info[ALIVE] = _agents.alive_at_reset(report.info[ALIVE])
         self._report, self._finished = report, set[str]()
@@ -109,7 +110,7 @@ class _Adapter:
 
     def _advance(self, action: Any) -> tuple[Report, list[dict[str, Any]]]:
         """A step's report, then the rewards, terminations and truncations of who was or is in play."""
-        report = self._report = self._player.step(action)
+        report = self._report = self._stepper.step(action)
         alive, rewards = set(self._in_play(report)), self._each(report.reward)
         concerned = alive.union(self.agents)
         names = [name for name in self.possible_agents if name in concerned]

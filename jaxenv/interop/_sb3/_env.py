@@ -45,10 +45,10 @@ class SB3VecEnv(Adapter, VecEnv):
     def reset(self) -> Any:
         for options in self._options:
             refuse_options(options)
-        obs, info = self._lanes.reset(list(map(as_seed, self._seeds)))
+        report = self._lanes.reset(list(map(as_seed, self._seeds)))
         self._reset_seeds()
-        self.reset_infos = self._infos(info)
-        return data.as_batch(self._observations, obs)
+        self.reset_infos = self._infos(report.info)
+        return data.as_batch(self._observations, report.obs)
 
     def step_async(self, actions: Any) -> None:
         if not self._lanes.is_started:

@@ -13,7 +13,8 @@ from jaxenv.core._auditing import ALIVE
 from jaxenv.core.env import Env
 from jaxenv.interop._agents import GLOBAL_STATE, with_global_state
 from jaxenv.interop._plain._values import info_space, to_plain
-from jaxenv.interop._stepper._turns import Player, Report
+from jaxenv.interop._stepper._lanes import Report
+from jaxenv.interop._stepper._stepper import SeededAsOne
 from jaxenv.interop._torchrl._layouts import TAKEN_KEYS, AtRoot, InGroups, merged
 from jaxenv.interop._torchrl._values import Converter
 
@@ -42,7 +43,7 @@ class TorchRLEnv(EnvBase):
             if (with_state := with_global_state(env)) is not env:
                 env, self._info_keys[GLOBAL_STATE] = with_state, "state"
                 seen["state"] = env.info_space[GLOBAL_STATE]
-        self._player, self._strings, self._from_pixels = Player(env, shape, seed), strings, from_pixels
+        self._stepper, self._strings, self._from_pixels = SeededAsOne(env, shape, seed), strings, from_pixels
         self._declared_info = set(env.info_space)
         # Info stands at the root: ParallelEnv fails on NonTensor entries below it.
         for name, space in info.items():
@@ -64,16 +65,16 @@ class TorchRLEnv(EnvBase):
 
     def render(self) -> Any:
         """Each lane's picture, as a uint8 array of shape `(*batch_size, height, width, 3)`."""
-        return self._player.render()
+        return self._stepper.render()
 
     def _set_seed(self, seed: int | None) -> None:
-        self._player.seed(seed)
+        self._stepper.seed(seed)
 
     def _reset(self, tensordict: Any = None) -> Any:
         mask, groups = self._mask(tensordict, "_reset"), getattr(self, "group_map", ())
         if mask is True and tensordict is not None and any((g, "_reset") in tensordict for g in groups):
             raise ValueError("a lane's agents restart together, so put '_reset' at the root, not in a group")
-        result = self._as_tensordict(self._at_reset, self._player.reset(mask))
+        result = self._as_tensordict(self._at_reset, self._stepper.reset(mask))
         if not np.all(mask):
             # TorchRL takes the other lanes' entries from its input, and zeros for what is missing there.
             tensordict.update(result.exclude(*tensordict.keys()))
@@ -85,7 +86,7 @@ class TorchRLEnv(EnvBase):
 
     def _step(self, tensordict: Any) -> Any:
         action, mask = self._layout.action(tensordict), self._mask(tensordict, "_step")
-        report = self._player.step(action, mask)
+        report = self._stepper.step(action, mask)
         if not np.all(mask):  # a lane that sits a step out stays as done as it was
             terminated, truncated = (
                 self._mask(tensordict, flag, False) for flag in ("terminated", "truncated")
@@ -97,10 +98,10 @@ class TorchRLEnv(EnvBase):
         return self._as_tensordict(self._at_step, report)
 
     def _converter(self) -> Converter:
-        return Converter(self._player.shape, self.device, self._strings)  # anew, since `to` moves the device
+        return Converter(self._stepper.shape, self.device, self._strings)  # anew, since `to` moves the device
 
     def _mask(self, tensordict: Any, name: str, default: bool = True) -> Any:
-        mask, shape = None if tensordict is None else tensordict.get(name, None), self._player.shape
+        mask, shape = None if tensordict is None else tensordict.get(name, None), self._stepper.shape
         if mask is None:
             return default
         if mask.dtype != torch.bool or mask.shape not in (shape, (*shape, 1)):
@@ -114,5 +115,5 @@ class TorchRLEnv(EnvBase):
         for name, key in self._info_keys.items():
             values[key] = report.info[name] if name in self._declared_info else to_plain(report.info[name])
         if self._from_pixels:
-            values["pixels"] = self._player.render()
+            values["pixels"] = self._stepper.render()
         return self._converter().to_torch(space, values)
