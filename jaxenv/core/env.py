@@ -27,7 +27,7 @@ _RESET_TO = "reset_to(key, state)"
 
 _ANY_REWARD = Box(-np.inf, np.inf, ())
 _CALLS = ("reset", "step", "reset_where", "reset_to")
-_METHODS = ("initial", "transition", "observe", "info", "restart", "render", *_CALLS)
+_METHODS = ("initial", "transition", "observe", "info", "restart", "wrap_state", "render", *_CALLS)
 _FACTS = ("render_fps", "action_names", "agent_names")
 
 

@@ -1,6 +1,6 @@
 """The two kinds of wrapper."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 
 import jax
@@ -14,6 +14,7 @@ from jaxenv.core.agents import Agents
 from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state, info_space_of
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.spaces import Dict, Space
+from jaxenv.wrappers._keys import own_key
 
 ORDER = "Wrap in this order, from the inside out: the environment, episode wrappers, AutoReset, Batch."
 
@@ -110,13 +111,19 @@ def _where_to_find(name: str, wrapper: Wrapper) -> str:
 class EpisodeWrapper(Wrapper):
     """A wrapper of one episode. It sits inside `AutoReset`, so its state restarts with each episode.
 
-    Override any of `initial`, `transition`, `observe` and `info`; each passes through by default. The state
-    always holds the wrapped one in `inner`. For more fields, return from `initial` a NamedTuple with
-    `self.env.initial(key)` in `inner`. Restarts and `reset_to` are derived from that.
+    Override any of `wrap_state`, `transition`, `observe` and `info`; each passes through by default. The
+    state always holds the wrapped one in `inner`.
     """
 
+    def wrap_state(self, key: Array, inner: Any) -> Any:
+        """This wrapper's state at the start of an episode: a NamedTuple with the wrapped state in `inner`.
+
+        `reset`, restarts and `reset_to` all come here. `key` is the wrapper's own, for any draws.
+        """
+        return WrapperState(inner)
+
     def initial(self, key: Array) -> Any:
-        return WrapperState(self.env.initial(key))
+        return self.wrap_state(own_key(self, key), self.env.initial(key))
 
     def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
         inner, outcome = self.env.transition(key, state.inner, action)
@@ -135,27 +142,19 @@ class EpisodeWrapper(Wrapper):
         defaults = (Env.restart, EpisodeWrapper.restart)
         if all(type(layer).restart in defaults for layer in self.env._layers()):
             return self.initial(key)
-        return self._initial_around(key, lambda key: self.env.restart(key, state.inner))
+        return self._wrap_given(key, self.env.restart(key, state.inner))
 
     def _start_from(self, key: Array, innermost: Any) -> Any:
-        return self._initial_around(key, lambda key: self.env._start_from(key, innermost))
+        return self._wrap_given(key, self.env._start_from(key, innermost))
 
-    def _initial_around(self, key: Array, start: Callable[[Array], Any]) -> Any:
-        """Runs this wrapper's `initial` with `start` standing in for the wrapped environment's."""
-        started = False
-
-        def initial(key: Array) -> Any:
-            nonlocal started
-            started = True
-            return start(key)
-
-        state = self._copy(env=self.env._copy(initial=initial)).initial(key)
-        if not started:
+    def _wrap_given(self, key: Array, inner: Any) -> Any:
+        author = next(kind for kind in type(self).__mro__ if vars(kind).keys() & {"initial", "wrap_state"})
+        if "wrap_state" not in vars(author):
             raise TypeError(
-                f"{type(self).__name__}.initial must get the wrapped state from self.env.initial(key), so "
-                "that restart and reset_to can pass through it"
+                f"{author.__name__} defines initial, so reset_to and the wrapped environment's restart "
+                "cannot pass through it. Define wrap_state(self, key, inner), which gets the wrapped state."
             )
-        return state
+        return self.wrap_state(own_key(self, key), inner)
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         super()._check_arguments(arguments)

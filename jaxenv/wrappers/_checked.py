@@ -27,8 +27,8 @@ class Checked(EpisodeWrapper):
     own jitted code must be transformed with `jax.experimental.checkify.checkify`.
     """
 
-    def initial(self, key: Array) -> CheckedState:
-        return CheckedState(self.env.initial(key), jnp.bool_(False))
+    def wrap_state(self, key: Array, inner: Any) -> CheckedState:
+        return CheckedState(inner, jnp.bool_(False))
 
     def transition(self, key: Array, state: CheckedState, action: Any) -> tuple[CheckedState, Outcome]:
         checkify.check(~state.ended, "step was called after the episode had ended; reset first")

@@ -20,8 +20,7 @@ class EpisodeStatsState(NamedTuple):
 class EpisodeStats(EpisodeWrapper):
     """Adds `episode_return` and `episode_length` to `info`: running totals, which are final where `done`."""
 
-    def initial(self, key: Array) -> EpisodeStatsState:
-        inner = self.env.initial(key)
+    def wrap_state(self, key: Array, inner: Any) -> EpisodeStatsState:
         # The task's reward, not `reward_space`, gives the shape: a wrapper may have changed the latter.
         action = self.action_space.zeros()
         no_return = _trees.zeros_in_place_of(

@@ -82,12 +82,11 @@ class AgainstOpponent(EpisodeWrapper):
     def metadata(self) -> Mapping[str, Any]:
         return {name: fact for name, fact in super().metadata.items() if name != "agent_names"}
 
-    def initial(self, key: Array) -> AgainstOpponentState:
-        drawn = random.bernoulli(random.fold_in(own_key(self, key), 0), 0.5)
-        return self._opened(key, self.env.initial(key), drawn)
+    def wrap_state(self, key: Array, inner: Any) -> AgainstOpponentState:
+        return self._opened(key, inner, random.bernoulli(random.fold_in(key, 0), 0.5))
 
     def restart(self, key: Array, state: AgainstOpponentState) -> AgainstOpponentState:
-        return self._opened(key, self.env.restart(key, state.inner), 1 - state.seat)
+        return self._opened(own_key(self, key), self.env.restart(key, state.inner), 1 - state.seat)
 
     def transition(
         self, key: Array, state: AgainstOpponentState, action: Any
@@ -97,7 +96,7 @@ class AgainstOpponent(EpisodeWrapper):
             terminated=state.terminated, truncated=state.truncated
         )
         inner, outcome = _trees.select(_ends(over), (state.inner, over), (inner, outcome))
-        inner, outcome = self._replied(key, inner, outcome, state.seat, spare=state.inner)
+        inner, outcome = self._replied(own_key(self, key), inner, outcome, state.seat, spare=state.inner)
         reward, task_reward = state.owed + _earned(outcome, state.seat)
         after = AgainstOpponentState(
             inner, state.seat, jnp.zeros_like(state.owed), outcome.terminated, outcome.truncated, jnp.int8(0)
@@ -129,7 +128,7 @@ class AgainstOpponent(EpisodeWrapper):
             return _axes.vary(_Play(_trees.strengthen(inner, "state"), outcome, moves, is_due), self, key)
 
         def move(play: _Play) -> _Play:
-            policy_key, move_key = random.split(random.fold_in(own_key(self, key), play.moves + 1))
+            policy_key, move_key = random.split(random.fold_in(key, play.moves + 1))
             before = _trees.select(play.is_opponents_turn, play.inner, spare)
             action, is_bad = self._choice(policy_key, before)
             after, outcome = self.env.transition(move_key, before, action)

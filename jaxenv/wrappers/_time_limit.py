@@ -57,8 +57,8 @@ class TimeLimit(EpisodeWrapper):
     def _enforces_limit(self) -> bool:
         return True
 
-    def initial(self, key: Array) -> TimeLimitState:
-        return TimeLimitState(self.env.initial(key), jnp.int32(0))
+    def wrap_state(self, key: Array, inner: Any) -> TimeLimitState:
+        return TimeLimitState(inner, jnp.int32(0))
 
     def transition(self, key: Array, state: TimeLimitState, action: Any) -> tuple[TimeLimitState, Outcome]:
         inner, outcome = self.env.transition(key, state.inner, action)

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import jaxenv
 from jaxenv import spaces
 from jaxenv.wrappers import EpisodeWrapper, StreamWrapper
-from tests.support import Clock, key, play
+from tests.support import Clock, assert_same, key, play
 
 
 class Scaled(EpisodeWrapper):
@@ -31,8 +31,8 @@ class TallyState(NamedTuple):
 
 
 class Tally(EpisodeWrapper):
-    def initial(self, key):
-        return TallyState(self.env.initial(key), jnp.int32(100))
+    def wrap_state(self, key, inner):
+        return TallyState(inner, jnp.int32(100))
 
     def transition(self, key, state, action):
         state, outcome = super().transition(key, state, action)
@@ -124,3 +124,39 @@ def test_a_wrappers_property_keeps_its_own_attribute_error():
 
     with pytest.raises(AttributeError, match="'Clock' object has no attribute 'misspelt'"):
         _ = Faulty(Clock()).size
+
+
+def test_a_wrapper_draws_apart_from_the_environment_and_from_its_twin():
+    class Dice(EpisodeWrapper):
+        def wrap_state(self, key, inner):
+            return TallyState(inner, jaxenv.random.uniform(jaxenv.random.split(key)[1], (2,)))
+
+    state = Dice(Dice(Clock())).reset(key())[0]
+    assert_same(state.inner.inner, Clock().reset(key())[0])
+    assert len({float(each[0]) for each in (state.total, state.inner.total, state.inner.inner.tag)}) == 3
+
+
+def test_a_wrapper_may_start_an_episode_with_other_parameters():
+    class Brief(Tally):
+        def initial(self, key):
+            return self.wrap_state(key, self.env.with_params(longest=1).initial(key))
+
+        def wrap_state(self, key, inner):
+            return TallyState(inner, inner.horizon)
+
+    env = Brief(Clock(longest=2**20))
+    state = env.reset(key())[0]
+    assert state.total == 1
+    assert env.reset_to(key(), state.inner._replace(horizon=5))[0].total == 5
+
+
+def test_a_wrapper_with_only_initial_resets_but_takes_no_given_state():
+    class Own(Tally):
+        def initial(self, key):
+            return TallyState(self.env.initial(key), jnp.int32(7))
+
+    env = Own(Clock())
+    state = env.reset_where(key(), env.reset(key())[0], True)[0]
+    assert state.total == 7
+    with pytest.raises(TypeError, match=r"Own defines initial.*Define wrap_state\(self, key, inner\)"):
+        env.reset_to(key(), state.inner)

@@ -44,8 +44,7 @@ class StickyAction(EpisodeWrapper):
                 f"got {self.repeat_action_duration}"
             )
 
-    def initial(self, key: Array) -> StickyActionState:
-        inner = self.env.initial(key)
+    def wrap_state(self, key: Array, inner: Any) -> StickyActionState:
         return StickyActionState(inner, self.action_space.zeros(), jnp.bool_(False), jnp.int32(0))
 
     def transition(

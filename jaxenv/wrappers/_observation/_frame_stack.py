@@ -58,7 +58,7 @@ class FrameStackObservation(EpisodeWrapper):
 
         return space_by_agent(self.env, stacked, self.env.observation_space)
 
-    def initial(self, key: Array) -> FrameStackState:
+    def wrap_state(self, key: Array, inner: Any) -> FrameStackState:
         def padded(padding: Array, first: Array) -> Array:
             before = jnp.broadcast_to(padding, (self.stack_size - 1, *first.shape))
             return jnp.concatenate([before, first[None]])
@@ -66,7 +66,6 @@ class FrameStackObservation(EpisodeWrapper):
         def frames(padding: Any, obs: Any) -> Any:
             return jax.tree.map(padded, split_mask(padding)[0], split_mask(obs)[0])
 
-        inner = self.env.initial(key)
         obs = self._observed(inner)
         return FrameStackState(inner, value_by_agent(self.env, frames, (), self._padding(obs), obs))
 

@@ -36,11 +36,11 @@ class PreviousActionObservation(Appending):
     _name: ClassVar[str] = "previous_action"
     _key_param: ClassVar[str] = "dict_action_key"
 
-    def initial(self, key: Array) -> PreviousActionState:
+    def wrap_state(self, key: Array, inner: Any) -> PreviousActionState:
         zeros = value_by_agent(
             self.env, lambda space: jnp.zeros(space.flat_size, jnp.float32), [self.action_space]
         )
-        return PreviousActionState(self.env.initial(key), zeros)
+        return PreviousActionState(inner, zeros)
 
     def transition(
         self, key: Array, state: PreviousActionState, action: Any

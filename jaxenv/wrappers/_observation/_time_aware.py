@@ -44,8 +44,8 @@ class TimeAwareObservation(Appending):
         if not any(isinstance(layer, TimeLimit) for layer in self.env._layers()):
             object.__setattr__(self, "env", TimeLimit(self.env, self.env.max_episode_steps))
 
-    def initial(self, key: Array) -> TimeAwareState:
-        return TimeAwareState(self.env.initial(key), jnp.int32(0))
+    def wrap_state(self, key: Array, inner: Any) -> TimeAwareState:
+        return TimeAwareState(inner, jnp.int32(0))
 
     def transition(self, key: Array, state: TimeAwareState, action: Any) -> tuple[TimeAwareState, Outcome]:
         inner, outcome = self.env.transition(key, state.inner, action)
