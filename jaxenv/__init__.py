@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from jaxenv import fastmath, faults, interop, masks, ops, random, registry, render, spaces, validate, wrappers
+from jaxenv._util._axes import vary
 from jaxenv.core._params import param, static
 from jaxenv.core.agents import Agents, Team
 from jaxenv.core.env import Env, innermost_state
@@ -12,6 +13,7 @@ from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.core.views import MultiViewEnv, View
 from jaxenv.interop._gymnasium import _ids as _gymnasium_ids
 from jaxenv.registry import list_envs, make, make_vec, register
+from jaxenv.run._compiling import checked_jit
 from jaxenv.run._fingerprint import fingerprint
 from jaxenv.run.checks import check_env
 from jaxenv.run.evaluation import Evaluation, evaluate
@@ -38,6 +40,7 @@ __all__ = [
     "Trajectory",
     "View",
     "check_env",
+    "checked_jit",
     "evaluate",
     "fastmath",
     "faults",
@@ -60,6 +63,7 @@ __all__ = [
     "spaces",
     "static",
     "validate",
+    "vary",
     "wrappers",
 ]
 

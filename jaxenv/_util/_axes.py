@@ -30,10 +30,10 @@ def index(axis_name: Hashable) -> Array:
 
 
 def vary(tree: Tree, *sources: Any) -> Tree:
-    """`tree`, with every leaf typed as varying over each mesh axis that any leaf here varies over.
+    """`tree`, with every leaf typed as varying over each mesh axis that it or `sources` vary over.
 
     To `shard_map` a constant, such as a fresh step count, is the same on all devices, and a scan refuses a
-    carry that starts so and then differs. The cast moves no data.
+    carry that starts so and then differs. The cast moves no data, and elsewhere does nothing.
     """
     if not jax.sharding.get_abstract_mesh().manual_axes:
         return tree

@@ -5,26 +5,17 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
-from jax.experimental import checkify
 from jax.sharding import AxisType, NamedSharding
 
 import jaxenv
-from jaxenv import wrappers
 
 
 def run(method: Callable[..., Any], learner: Any, argument: Any) -> Any:
     """`method(learner, argument)`, compiled once for all values of the arrays in both."""
-    env, known = learner.env, jaxenv.fingerprint(learner.env)
-    while isinstance(env, wrappers.EpisodeWrapper) and not isinstance(env, wrappers.Checked):
-        env = env.env
-    if not isinstance(env, wrappers.Checked):
-        return _compiled(method, known, learner, argument)
-    error, result = checkify.checkify(functools.partial(_compiled, method, known))(learner, argument)
-    checkify.check_error(error)
-    return result
+    return _compiled(method, jaxenv.fingerprint(learner.env), learner, argument)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(jaxenv.checked_jit, static_argnums=(0, 1))
 def _compiled(method: Callable[..., Any], _: Hashable, learner: Any, argument: Any) -> Any:
     if not isinstance(learner.sharding, NamedSharding) or not learner.sharding.mesh.explicit_axes:
         return method(learner, argument)
@@ -49,20 +40,3 @@ def placed(state: Any, lanes: NamedSharding | None) -> Any:
     obs, memory = place((state.obs, state.memory), lanes)
     shared = place(state._replace(env_state=None, obs=None, memory=None), everywhere)
     return shared._replace(env_state=state.env_state, obs=obs, memory=memory)
-
-
-def varying(state: Any, *sources: Any) -> Any:
-    """Inside `shard_map`, `state` typed to differ between devices as its sources do, zeros and all."""
-    lax: Any = jax.lax  # jax 0.7.2 has other names for both of these
-    vary = functools.partial(lax.pcast, to="varying") if hasattr(lax, "pcast") else lax.pvary
-
-    def axes(leaf: Any) -> frozenset[Any]:
-        kind: Any = jax.typeof(leaf)
-        return kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma
-
-    def cast(leaf: Any) -> Any:
-        missing = tuple(sorted(wanted - axes(leaf), key=str))
-        return vary(leaf, missing) if missing else leaf
-
-    wanted = frozenset().union(*map(axes, jax.tree.leaves(sources)))
-    return jax.tree.map(cast, state)

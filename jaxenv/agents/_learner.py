@@ -218,7 +218,7 @@ class Learner(struct.PyTreeNode):
         params = initial_params(self._network(), network_key, timestep.obs, memory)
         optimizer = self._optimizer().init(params)
         state = TrainState(params, optimizer, env_state, timestep.obs, memory, key, jnp.int32(0))
-        return self._placed(_compiling.varying(state, self, key))
+        return self._placed(jaxenv.vary(state, self, key))
 
     def _update(self, state: TrainState) -> tuple[TrainState, Metrics, faults.First]:
         keys = random.split(state.key, (self.num_steps + 1, 2))

@@ -21,7 +21,7 @@ from jaxenv.core._masks import sample_legal
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import TimeStep
 from jaxenv.faults import Fault
-from jaxenv.run import _fingerprint
+from jaxenv.run import _compiling, _fingerprint
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import is_real
 from jaxenv.wrappers import AutoReset, Batch
@@ -147,11 +147,7 @@ def run(
             act = _traced(act, env, key, carry, is_transformed)
         known = _fingerprint.of_env(env, is_transformed or not _trees.is_concrete(act))
         compiled = _compiled(*identity, known=(known, act and act.args[0].program.key))
-    result = compiled(_tracing.Keyed(None, structure), leaves, act, key, carry, *arrays)
-    if is_checked(env):
-        error, result = result
-        checkify.check_error(error)
-    return result
+    return compiled(_tracing.Keyed(None, structure), leaves, act, key, carry, *arrays)
 
 
 @functools.lru_cache(_MAX_PROGRAMS)
@@ -160,11 +156,10 @@ def _compiled(program: Callable[..., Any], raises: bool, *options: Any, known: H
 
     def traced(structure: _tracing.Keyed, leaves: Any, act: Any, key: Array, carry: Any, *arrays: Any) -> Any:
         actor = Actor(structure.value.unflatten(leaves), act, key, carry)
-        call = functools.partial(program, actor, *arrays, **dict(options))
-        return checkify.checkify(call)() if raises else call()
+        return program(actor, *arrays, **dict(options))
 
     traced.__name__ = program.__name__
-    return jax.jit(traced, static_argnums=0)
+    return _compiling.jit(traced, raises, static_argnums=0)
 
 
 def _as_act(policy: Policy, has_aux: bool) -> Partial:

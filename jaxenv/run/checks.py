@@ -10,7 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.experimental import checkify
 
 from jaxenv import random, spaces
 from jaxenv._util import _compat, _trees
@@ -21,7 +20,7 @@ from jaxenv.core.agents import Agents
 from jaxenv.core.env import Env, _is_host_side, _require_env, info_space_of, innermost_state
 from jaxenv.core.timestep import TimeStep
 from jaxenv.ops._threefry import as_key
-from jaxenv.run import _findings
+from jaxenv.run import _compiling, _findings
 from jaxenv.run._acting import random_action
 
 _LANES = 4
@@ -93,17 +92,8 @@ def _advance(env: Env, key: Array, result: _Result) -> _Result:
 def _compiled(function: Any) -> Any:
     """`jax.jit(function)`, with room for the checks of a `Checked` wrapper."""
     plain = jax.jit(function)
-    checked = jax.jit(checkify.checkify(plain))
-
-    def call(*arguments: Any) -> Any:
-        # Only where there are checks, since `checkify` refuses a `while_loop` that differs by lane.
-        if not plain.trace(*arguments).jaxpr.effects:
-            return plain(*arguments)
-        error, result = checked(*arguments)
-        error.throw()
-        return result
-
-    return call
+    raising = _compiling.jit(plain, raises=True)
+    return lambda *arguments: (raising if plain.trace(*arguments).jaxpr.effects else plain)(*arguments)
 
 
 def _check_declarations(env: Env) -> None:

@@ -24,7 +24,7 @@ class Checked(EpisodeWrapper):
     """Makes an out-of-range action, a NaN, an overflow, or a step after the episode's end an error.
 
     Outside `jit` the error is raised at once, and `rollout` and `evaluate` raise it when they finish. Your
-    own jitted code must be transformed with `jax.experimental.checkify.checkify`.
+    own code needs `jaxenv.checked_jit` in place of `jax.jit`, or `jax.experimental.checkify.checkify`.
     """
 
     def wrap_state(self, key: Array, inner: Any) -> CheckedState:

@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import pytest
@@ -60,3 +62,17 @@ def test_a_sound_run_is_unchanged():
 @pytest.mark.slow
 def test_a_checked_environment_conforms():
     jaxenv.check_env(Checked(PlainClock()), num_steps=16)
+
+
+def test_checked_jit_raises_for_a_checked_argument_and_donates_only_without_one():
+    @functools.partial(jaxenv.checked_jit, static_argnames="action", donate_argnames="state")
+    def step(envs, state, action):
+        return envs["own"].step(key(), state, action)[0]
+
+    checked, plain = {"own": jaxenv.wrappers.Checked(Clock())}, {"own": Clock()}
+    state = checked["own"].reset(key())[0]
+    with pytest.raises(ValueError, match="the action is outside"):
+        step(checked, state, action=7)
+    assert step(checked, state, action=1).inner.time == 1
+    assert step(plain, state.inner, action=7).time == 1
+    assert state.inner.time.is_deleted()

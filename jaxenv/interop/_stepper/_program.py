@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import Array
-from jax.experimental import checkify
 
 from jaxenv._util import _signatures, _tracing, _trees
 from jaxenv._util._strictness import marking
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import TimeStep
+from jaxenv.run import _compiling
 from jaxenv.wrappers._checked import is_checked
 
 # For a batch below this many bytes, waking XLA's CPU threads takes longer than the work they would share.
@@ -112,24 +112,11 @@ def _reset(env: Env) -> tuple[Any, TimeStep]:
 def _compiled(
     function: Callable[..., Any], layout: _tracing.Keyed, is_small: bool, raises: bool, *pairs: Any
 ) -> Any:
-    options: dict[str, Any] = dict(pairs, compiler_options=_one_thread_options() if is_small else None)
-
     def call(params: Any, *arguments: Any) -> Any:
-        bound = functools.partial(function, layout.value.env(params), *arguments)
-        return checkify.checkify(bound)() if raises else bound()
+        return function(layout.value.env(params), *arguments)
 
-    call.__name__ = function.__name__
-    if not raises:
-        return jax.jit(call, **options)
-    options.pop("donate_argnums", None)  # the lanes must outlive an error
-    with_error = jax.jit(call, **options)
-
-    def raising(*arguments: Any) -> Any:
-        error, result = with_error(*arguments)
-        checkify.check_error(error)
-        return result
-
-    return raising
+    call.__name__, for_xla = function.__name__, _one_thread_options() if is_small else None
+    return _compiling.jit(call, raises, compiler_options=for_xla, **dict(pairs))
 
 
 @functools.cache
