@@ -300,7 +300,13 @@ def test_metadata_comes_back_as_json_has_it(path):
 # The format.
 
 
-def format_1_tree():
+# A trajectory as it was stored before it had `states`.
+FormerTrajectory = collections.namedtuple(
+    "Trajectory", "obs action reward terminated truncated final_obs info extras"
+)
+
+
+def format_1_tree(trajectory=jaxenv.Trajectory):
     """What tests/stored/format-1.npz holds. Neither may ever change."""
     flags = jnp.array([True, False])
     return {
@@ -313,7 +319,7 @@ def format_1_tree():
             jax.random.wrap_key_data(jnp.array([4, 5, 6, 7], jnp.uint32), impl="rbg"),
         ],
         7: jaxenv.Rollout(
-            jaxenv.Trajectory(1, 2, 3, flags, ~flags, 4, {"a": 5}, None),
+            trajectory(1, 2, 3, flags, ~flags, 4, {"a": 5}, None),
             6,
             jaxenv.TimeStep(7, 8, flags, ~flags, 9, {}),
             jaxenv.Evaluation(10, 11, flags),
@@ -337,7 +343,7 @@ def test_a_file_of_format_1_opens_whole():
 
 
 def test_what_is_written_as_format_1_is_what_format_1_has_always_been(path):
-    save(path, format_1_tree(), metadata={"step": 12, "note": "format 1"})
+    save(path, format_1_tree(FormerTrajectory), metadata={"step": 12, "note": "format 1"})
     with np.load(path) as new, np.load(ROOT / "tests/stored/format-1.npz") as old:
         assert json.loads(new["manifest.json"]) == json.loads(old["manifest.json"])
         assert exactly([new[name] for name in old.files[1:]]) == exactly(
@@ -520,3 +526,26 @@ def test_a_missing_path_or_a_folder_is_named(path, call):
         call(path / "file")
     with pytest.raises(IsADirectoryError, match=f"not of a folder.*{re.escape(str(path.parent))}"):
         call(path.parent)
+
+
+@pytest.mark.parametrize(
+    ("stored", "info", "states", "needs_like"),
+    [
+        ({"a": 1, "states": (2, 3)}, {"a": 1}, (2, 3), False),
+        ({"states": (2, 3)}, None, (2, 3), False),
+        ({"a": 1}, {"a": 1}, None, False),
+        (None, None, None, False),
+        ({"states": (2, 3)}, {}, (2, 3), True),
+        ({"states": 4}, {"states": 4}, None, True),
+    ],
+)
+def test_a_trajectory_stored_with_its_states_in_info_has_them_as_a_field(
+    stored, info, states, needs_like, tmp_path
+):
+    old = {"runs": [FormerTrajectory(*range(6), stored, None)]}
+    new = {"runs": [jaxenv.Trajectory(*range(6), info, None, states)]}
+    jaxenv.save(path := tmp_path / "old.npz", old)
+    for opened in (jaxenv.load(path, new), *([] if needs_like else [jaxenv.load(path)])):
+        assert opened == new
+        assert isinstance(opened["runs"][0], jaxenv.Trajectory)
+    assert jaxenv.load(path, old) == old  # a user's own class of those fields

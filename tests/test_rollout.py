@@ -271,5 +271,4 @@ def test_kept_states_are_those_acted_in_and_a_bar_changes_nothing(capsys):
     assert "12/12" in capsys.readouterr().err
     assert_same(steps.obs, plain.obs)
     assert_same(jax.vmap(jax.vmap(Clock().observe))(jaxenv.innermost_state(steps.states)), plain.obs)
-    with pytest.raises(ValueError, match="keep_states=True"):
-        _ = plain.states
+    assert plain.states is steps.info is None

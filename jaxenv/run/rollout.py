@@ -35,6 +35,7 @@ class Trajectory(NamedTuple):
     final_obs: Any  # the true successor of `obs`, at an episode's end too
     info: Any
     extras: Any  # the policy's, with `has_aux`
+    states: Any = None  # the states acted in, as `obs` shows them, with `keep_states`
 
     @property
     def done(self) -> Array:
@@ -47,16 +48,12 @@ class Trajectory(NamedTuple):
         self._require("discount", "reward", "terminated")
         return _discount(self.reward, self.terminated)
 
-    @property
-    def states(self) -> Any:
-        """The states acted in, as `obs` shows them. `keep_states` records them in `info["states"]`."""
-        if "states" not in (self.info or {}):
-            raise ValueError("trajectory.states needs rollout(..., keep_states=True)")
-        return self.info["states"]
-
     def _require(self, wanted: str, *fields: str) -> None:
         if any(getattr(self, field) is None for field in fields):
             raise ValueError(f"trajectory.{wanted} needs {fields} among the fields that rollout keeps")
+
+
+_KEPT = tuple(name for name in Trajectory._fields if name != "states")  # what `keep` chooses from
 
 
 class Rollout(NamedTuple):
@@ -99,8 +96,8 @@ def rollout(
         initial_carry: What the carry restarts to. It defaults to `carry`, unless `state` is given: that
             carry may come from the middle of an episode.
         has_aux: The policy returns one more value, last, which is stacked in `trajectory.extras`.
-        keep: The names of the trajectory's fields to record; all by default. With none, memory does not
-            grow with `num_steps`.
+        keep: The names of the trajectory's fields to record; all but `states` by default. With none,
+            memory does not grow with `num_steps`.
         keep_states: Also records the states, as `trajectory.states`, for pictures or replays.
         progress: Shows a progress bar.
 
@@ -151,8 +148,7 @@ def _rollout(
         after, action, extras = actor.step(before)
         fields = after.timestep._asdict() | {"obs": before.timestep.obs, "action": action, "extras": extras}
         record = Trajectory(**{name: value if name in keep else None for name, value in fields.items()})
-        if keep_states:
-            record = record._replace(info=_with_states(record.info or {}, before.state))
+        record = record._replace(states=before.state if keep_states else None)
         _memory.require(
             num_steps * _trees.size_in_bytes(record) + _trees.size_in_bytes(after),
             f"A rollout of {num_steps:,} steps with batch shape {actor.env.batch_shape}",
@@ -174,12 +170,6 @@ def _dated(fault: Array, step: Any) -> Array:
     return jnp.where(_auditing.raises(fault), date + fault.astype(jnp.uint32), _NO_FAULT)
 
 
-def _with_states(info: dict[str, Any], state: Any) -> dict[str, Any]:
-    if "states" in info:
-        raise ValueError('keep_states records info["states"], but the environment has that key already')
-    return info | {"states": state}
-
-
 def _resetting(env: Env) -> Env:
     if not env._is_stream:
         return AutoReset(env)
@@ -192,13 +182,12 @@ def _resetting(env: Env) -> Env:
 
 
 def _as_fields(keep: str | Iterable[str] | None) -> frozenset[str]:
-    names = Trajectory._fields if keep is None else (keep,) if isinstance(keep, str) else tuple(keep)
+    names = _KEPT if keep is None else (keep,) if isinstance(keep, str) else tuple(keep)
     for name in names:
-        if name not in Trajectory._fields:
+        if name not in _KEPT:
             is_states = name in ("state", "states")
-            hint = " Pass keep_states=True." if is_states else suggestion(str(name), Trajectory._fields)
+            hint = " Pass keep_states=True." if is_states else suggestion(str(name), _KEPT)
             raise ValueError(
-                f"keep names {name!r}, which is no field of a trajectory.{hint} "
-                f"The fields are: {', '.join(Trajectory._fields)}."
+                f"keep names {name!r}, which is no field to choose.{hint} The fields are: {', '.join(_KEPT)}."
             )
     return frozenset(names)

@@ -105,10 +105,11 @@ def load(path: str | os.PathLike[str], like: Any = None) -> Any:
         except ValueError as error:
             raise archive.damaged(str(error)) from None
         archive.check_entries(node["entry"] for node in nodes)
-        if like is not None and (fault := _manifest.difference(archive.tree, like, "tree")):
+        tree = _with_states_as_a_field(archive.tree, like)
+        if like is not None and (fault := _manifest.difference(tree, like, "tree")):
             raise ValueError(f"{path} does not match like: {fault}")
         _require_memory(archive, nodes)
-        return _restore(archive, archive.tree, like)
+        return _restore(archive, tree, like)
 
 
 def load_metadata(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -166,6 +167,24 @@ def _require_memory(archive: Archive, nodes: list[Node]) -> None:
     # Beside an accelerator, NumPy's arrays do not count: they stay on the host.
     total = sum(size for kind, size in sizes if kind != "numpy" or jax.default_backend() == "cpu")
     _memory.require(total, f"Loading {archive.path}", "numpy.load reads its arrays one at a time.")
+
+
+def _with_states_as_a_field(node: Node, like: Any) -> Node:
+    """Migrates each trajectory of a file from before `Trajectory.states`, which has those in its `info`."""
+    if not _manifest.is_container(node):
+        return node
+    wanted = container.children if (container := _manifest.as_container(like)) else {}
+    parts = {at: _with_states_as_a_field(x, wanted.get(at)) for at, x in _manifest.children(node).items()}
+    is_old = node["kind"] == "namedtuple" and tuple(parts) == Trajectory._fields[:-1]
+    if not is_old or not (node["name"] == "Trajectory" if like is None else "states" in wanted):
+        return node | {"children": list(parts.values())}
+    parts["states"] = nothing = {"kind": "value", "value": None}
+    info = _manifest.children(parts["info"]) if parts["info"]["kind"] == "dict" else {}
+    if "states" in info and (like is None or wanted["states"] is not None):  # else it is the task's own entry
+        parts["states"] = info.pop("states")
+        rest = {"kind": "dict", "keys": list(info), "children": list(info.values())}
+        parts["info"] = rest if info or wanted.get("info") is not None else nothing
+    return node | {"keys": list(parts), "children": list(parts.values())}
 
 
 def _restore(archive: Archive, node: Node, like: Any) -> Any:
