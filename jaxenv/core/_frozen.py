@@ -92,11 +92,6 @@ class Frozen:
     def __delattr__(self, name: str) -> None:
         raise dataclasses.FrozenInstanceError(f"{type(self).__name__} is frozen")
 
-    def __setstate__(self, values: dict[str, Any]) -> None:
-        # An older release's pickle lacks the parameters added since, which are static and have defaults.
-        added = (field for field in dataclasses.fields(self) if field.name not in values)
-        vars(self).update({field.name: _params.default_of(field) for field in added}, **values)
-
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Frozen) and type(self) is type(other) and self._identity() == other._identity()

@@ -1,6 +1,3 @@
-import copy
-import pickle
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -100,13 +97,6 @@ def test_a_batch_beyond_memory_is_refused():
 
     with pytest.raises(MemoryError, match=r"1,048,576 lanes needs 8.0 TiB"):
         jaxenv.make_vec(Large(), 2**20).reset(key())
-
-
-def test_a_batch_pickled_before_it_had_a_sharding_still_opens():
-    env = jaxenv.make_vec("CartPole-v1", 3)
-    old = copy.copy(env)
-    del vars(old)["sharding"], vars(old)["axis_name"]
-    assert pickle.loads(pickle.dumps(old)) == env
 
 
 def test_a_held_environments_automatic_reset_draws_apart_from_its_holders():
