@@ -56,7 +56,7 @@ def uniform(
     """Uniform floats from `minval` to `maxval`; float32 by default, with x64 on too."""
     if np.dtype(dtype) != np.float32:
         return jax.random.uniform(key, shape, dtype, minval, maxval)
-    _check_broadcasts(shape, minval=minval, maxval=maxval)
+    check_broadcasts(shape, minval=minval, maxval=maxval)
     return _spread(bits(key, shape), jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype))
 
 
@@ -73,7 +73,7 @@ def normal(key: Array, shape: Sequence[int] = (), dtype: DTypeLike = jnp.float32
 def bernoulli(key: Array, p: ArrayLike = 0.5, shape: Sequence[int] | None = None) -> Array:
     """True with probability `p`, taken as a float32."""
     shape = np.shape(p) if shape is None else shape
-    _check_broadcasts(shape, p=p)
+    check_broadcasts(shape, p=p)
     return uniform(key, shape) < jnp.asarray(p, jnp.float32)
 
 
@@ -85,7 +85,7 @@ def randint(key: Array, shape: Sequence[int], minval: ArrayLike, maxval: ArrayLi
     needs one. Each value's probability is within 2**-64 of exact.
     """
     key, shape = _threefry.as_key(key, "a random draw"), as_shape("shape", shape)
-    _check_broadcasts(shape, minval=minval, maxval=maxval)
+    check_broadcasts(shape, minval=minval, maxval=maxval)
     minval, maxval = jnp.asarray(minval, jnp.int32), jnp.asarray(maxval, jnp.int32)
     if not _threefry.is_threefry(key):
         return jax.random.randint(key, shape, minval, maxval, jnp.int32)
@@ -130,7 +130,7 @@ def _like(original: Array, keys: Array) -> Array:
     return jax.random.key_data(keys) if original.dtype == np.uint32 else keys
 
 
-def _check_broadcasts(shape: Sequence[int], **arguments: ArrayLike) -> None:
+def check_broadcasts(shape: Sequence[int], **arguments: ArrayLike) -> None:
     shape = as_shape("shape", shape)
     for name, value in arguments.items():
         own = np.shape(value)
