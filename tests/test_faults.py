@@ -140,6 +140,7 @@ def test_a_nan_records_its_fault_and_a_plain_one_records_none():
 CHOOSERS = {
     "argmax": lambda key, scores: scores.argmax(-1),
     "categorical": jax.random.categorical,
+    "our categorical": jaxenv.random.categorical,
     "comparison": lambda key, scores: (scores[:, 0] > 0).astype(int),
 }
 
@@ -272,3 +273,22 @@ def test_no_wrapper_hides_an_action_out_of_range(wrap):
         jaxenv.rollout(
             jaxenv.make_vec(wrap(Clock()), 2), lambda key, obs: jnp.array([1, 3]), key(), 1, keep=()
         )
+
+
+def test_never_nan_spares_only_the_observe_that_it_marks():
+    class Vouched(Clock):
+        @jaxenv.faults.never_nan
+        def observe(self, state):
+            return super().observe(state) * jnp.nan
+
+    class Changed(Vouched):
+        def observe(self, state):
+            return super().observe(state)
+
+    def fault_of(env):
+        batch = jaxenv.make_vec(env, 1)
+        step = jax.jit(lambda key: batch.step(key, batch.reset(key)[0], jnp.zeros(1, int))[1])
+        return step(key()).info["step_fault"][0]
+
+    assert fault_of(Vouched()) == Fault.NONE
+    assert fault_of(Changed()) == fault_of(wrappers.FrameStack(Vouched(), 2)) == Fault.NAN_OBSERVATION

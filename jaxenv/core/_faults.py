@@ -1,7 +1,7 @@
 """Faults and their marks in NaN, which `jaxenv.faults` exports."""
 
 import enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from jaxenv._util._strictness import marking
 from jaxenv._util._trees import is_concrete
 
+_Method = TypeVar("_Method")
 _QUIET_NAN = 0x7FC00000
 _MARK_SHIFT = 16  # in the top of the mantissa, which a cast to float64 and back keeps
 _NEVER = np.int32(2**31 - 1)
@@ -112,3 +113,9 @@ def of(values: ArrayLike) -> Array:
     """The fault that `marked` recorded in each of `values`: `Fault.NONE` for a number or a plain NaN."""
     bits = jax.lax.bitcast_convert_type(jnp.asarray(values, jnp.float32), jnp.int32)
     return jnp.where(bits & _QUIET_NAN == _QUIET_NAN, bits >> _MARK_SHIFT & 15, 0)
+
+
+def never_nan(observe: _Method) -> _Method:
+    """Marks an `observe` whose floats cannot be NaN, so that `step` does not build them again to check."""
+    vars(observe)["_is_never_nan"] = True
+    return observe

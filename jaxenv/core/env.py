@@ -201,6 +201,10 @@ class Env(Frozen):
         """Whether `transition` itself truncates at `max_episode_steps`, which is otherwise only a default."""
         return False
 
+    @property
+    def _may_observe_nan(self) -> bool:
+        return not hasattr(self.observe, "_is_never_nan")
+
     def _layers(self) -> Iterator["Env"]:
         yield self
 
@@ -251,7 +255,8 @@ class Env(Frozen):
         """`transition` of the outermost layer, whose observation and reward are what a policy gets."""
         after, outcome = self.transition(key, state, action)
         alive = self._living(state, outcome)
-        seen = _auditing.of_observation(lambda: self.observation_space, self.observe(state), alive)
+        obs = self.observe(state) if self._may_observe_nan else None
+        seen = _auditing.of_observation(lambda: self.observation_space, obs, alive)
         paid = _auditing.has_nan(outcome.reward, alive) | _auditing.has_nan(outcome.task_reward, alive)
         fault = _auditing.worst(
             outcome.fault,

@@ -138,6 +138,11 @@ class EpisodeWrapper(Wrapper):
     def render(self, state: Any) -> Array:
         return self.env.render(state.inner)
 
+    @property
+    def _may_observe_nan(self) -> bool:
+        passes_on = type(self).observe is EpisodeWrapper.observe
+        return self.env._may_observe_nan if passes_on else super()._may_observe_nan
+
     def restart(self, key: Array, state: Any) -> Any:
         defaults = (Env.restart, EpisodeWrapper.restart)
         if all(type(layer).restart in defaults for layer in self.env._layers()):
