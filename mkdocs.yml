@@ -83,6 +83,7 @@ nav:
           - MiniGrid: catalogue/minigrid.md
           - Particles (MPE): catalogue/mpe.md
           - Games: catalogue/games.md
+          - Arcade: catalogue/arcade.md
           - Compiler: catalogue/compiler.md
           - Combinatorial: catalogue/combinatorial.md
       - In depth:

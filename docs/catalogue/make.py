@@ -26,6 +26,7 @@ TITLES = {
     "combinatorial": "Combinatorial",
     "minigrid": "MiniGrid",
     "games": "Games",
+    "arcade": "Arcade",
     "mpe": "Particles (MPE)",
     "box2d": "Box2D",
     "mujoco": "MuJoCo",

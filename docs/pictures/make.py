@@ -8,6 +8,7 @@ import numpy as np
 
 import jaxenv
 from docs.pictures import (
+    scenes_arcade,
     scenes_box2d,
     scenes_bsuite,
     scenes_classic_control,
@@ -65,6 +66,7 @@ def main():
         scenes_combinatorial,
         scenes_minigrid,
         scenes_games,
+        scenes_arcade,
         scenes_mpe,
         scenes_mujoco,
     )

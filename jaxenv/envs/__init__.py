@@ -17,6 +17,7 @@ _FAMILIES = [
         "combinatorial",
         "minigrid",
         "games",
+        "arcade",
         "mpe",
         "box2d",
         "mujoco",

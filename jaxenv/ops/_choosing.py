@@ -112,7 +112,8 @@ def _draw(key: Array, tickets: Array, shape: tuple[int, ...]) -> Array:
     """
     count = tickets.shape[-1]
     padding = [(0, 0)] * (tickets.ndim - 1) + [(0, 2 ** (count - 1).bit_length() - count)]
-    sums, first_halves = jnp.pad(tickets, padding), []
+    sums = jnp.pad(tickets, padding)
+    first_halves: list[Array] = []
     while sums.shape[-1] > 1:
         first, second = jnp.split(sums, 2, -1)
         sums, first_halves = first + second, [first, *first_halves]
