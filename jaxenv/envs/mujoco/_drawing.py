@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -30,6 +31,7 @@ class _Camera(NamedTuple):
     floor: float | None  # the height of the ground, if there is one in sight
 
 
+@jax.default_matmul_precision("highest")  # a GPU's default would make a body far from the origin jitter
 def picture(file: ModelFile, qpos: Array) -> Array:
     model, camera = file.compiled, _camera(file)
     pose = poses(file, ("geom_xpos", "geom_xmat"), qpos)
