@@ -95,3 +95,11 @@ def test_pooled_rewards_make_a_single_agent_whose_frames_still_stack_by_agent():
     pooled = wrappers.TransformReward(Race(), lambda reward: reward.sum())
     assert pooled.agents.kind == "single"
     assert wrappers.FrameStack(pooled, 2).observation_space["observation"].shape == (3, 2, 3)
+
+
+def test_agents_that_a_users_wrapper_makes_are_kept_apart_too():
+    class Copies(wrappers.EpisodeWrapper):
+        observation_space, action_space = Clock.observation_space.expand(2), Clock.action_space.expand(2)
+        reward_space = spaces.Box(0, 1, (2,))
+
+    assert wrappers.FrameStack(Copies(Clock()), 3).observation_space.shape == (2, 3, 4)

@@ -52,7 +52,7 @@ class Agents:
             raise TypeError(f"{type(task).__name__} has agent_axis = True, but {mismatch}")
         kind: Any = "single"
         why_single, teams = None, [Team(None, ("agent_0",), (), observations, actions)]
-        if seats := _seats(layers):
+        if rewards.shape != () and (seats := seats_in(env)):
             kind, teams = "turn_based", [teams[0]._replace(names=_numbered("player", seats))]
         elif rewards.shape != ():
             is_refused = task.agent_axis is False
@@ -73,13 +73,13 @@ class Agents:
         return by_key.get(None, by_key)
 
 
-def _seats(layers: list[Any]) -> int:
+def seats_in(env: Any) -> int:
     """The players who take turns, or 0. A wrapper may hide the mover, or play the other seats itself."""
-    for layer in layers:
-        if (rewards := layer.reward_space).shape == ():
-            break
+    layers = [layer for layer in env._layers() if not layer.batch_shape]
+    for depth, layer in enumerate(layers):
         if isinstance(space := layer.observation_space, Dict) and MOVER in space:
-            return rewards.flat_size
+            is_pooled = any(outer.reward_space.shape == () for outer in layers[: depth + 1])
+            return 0 if is_pooled else layer.reward_space.flat_size
     return 0
 
 

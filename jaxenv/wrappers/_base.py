@@ -10,7 +10,7 @@ from jax import Array
 from jaxenv._util._trees import same_structure
 from jaxenv.core import _auditing
 from jaxenv.core._guards import refuse_overrides
-from jaxenv.core.agents import Agents
+from jaxenv.core.agents import seats_in
 from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state, info_space_of
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.spaces import Dict, Space
@@ -301,7 +301,7 @@ def admit_bound(wrapper: Wrapper, name: str, shape: tuple[int, ...]) -> None:
 
 def refuse_turns(wrapper: Wrapper, harm: str) -> None:
     """Raises if players take turns in the wrapped environment. `harm` is what `wrapper` would do there."""
-    if Agents.of(wrapper.env).kind == "turn_based":
+    if seats_in(wrapper.env):
         name = type(wrapper).__name__
         raise TypeError(
             f"{name} cannot go around the turn-based game {type(wrapper.unwrapped).__name__}, since it would "

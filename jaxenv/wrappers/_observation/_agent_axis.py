@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 
+from jaxenv._util._strictness import is_ours
 from jaxenv.core.agents import Agents, Team
 from jaxenv.core.env import Env
 from jaxenv.spaces import Dict, Space
@@ -32,7 +33,10 @@ def value_by_agent(env: Env, function: Callable[..., Any], spaces: Sequence[Spac
 
 def _observers(env: Env) -> Agents | None:
     """The simultaneous agents, if each still has its own observation. Their rewards may have been pooled."""
-    source = next((layer for layer in list(env._layers())[::-1] if layer.reward_space.shape != ()), None)
+    # No built-in wrapper adds agents, and some trace a function to find their reward space.
+    *wrappers, task = env._layers()
+    sources = task, *(layer for layer in reversed(wrappers) if not is_ours(type(layer)))
+    source = next((layer for layer in sources if layer.reward_space.shape != ()), None)
     if source is None or (agents := Agents.of(source)).kind != "simultaneous":
         return None
     space, keys = env.observation_space, {team.key for team in agents.teams}
