@@ -69,7 +69,7 @@ def test_several_rewards_of_a_single_agent_come_with_the_reason(env, reason):
 
 def test_an_agent_axis_that_the_spaces_lack_is_refused():
     with pytest.raises(TypeError, match=r"Duet has agent_axis = True, but .* observation_space"):
-        wrappers.FrameStack(changed(Duet, agent_axis=True), 2)
+        _ = wrappers.FrameStack(changed(Duet, agent_axis=True), 2).observation_space
 
 
 def test_a_parameter_may_be_called_agents():
