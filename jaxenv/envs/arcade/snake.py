@@ -74,8 +74,7 @@ class Snake(Env):
         shrunk = state.body - (is_legal & ~eats & (state.body > 0))
         body = jnp.where(self._only(head), length.astype(shrunk.dtype), shrunk)
 
-        # Few lanes eat on a step, so only those search for a free cell.
-        fruit = ops.select_computed(eats, lambda: random.choice(key, len(body), mask=body == 0), state.fruit)
+        fruit = _next_fruit(key, body, eats, state.fruit)
         is_full = length == len(body)
         state = SnakeState(body, head, length, jnp.where(is_full, len(body), fruit))
         return state, Outcome(eats, ~is_legal | is_full)
@@ -131,6 +130,16 @@ class Snake(Env):
 
     def _is_open(self, state: SnakeState, cell: Array) -> Array:
         return (cell >= 0) & (ops.lookup(state.body, jnp.maximum(cell, 0)) <= 1)
+
+
+def _next_fruit(key: Array, body: Array, eats: Array, fruit: Array) -> Array:
+    """A guess is mostly free, so few lanes need to search. Either way, all free cells are equally likely."""
+    guess = ops.computed_once(random.randint(key, (), 0, len(body)))
+
+    def search() -> Array:
+        return random.choice(random.fold_in(key, 1), len(body), mask=body == 0)
+
+    return ops.select_computed(eats & (ops.lookup(body, guess) > 0), search, jnp.where(eats, guess, fruit))
 
 
 @ops.compiled_apart
