@@ -46,6 +46,7 @@ TASKS = {
     "Go9x9-v0": Task("pgx", "go_9x9"),
     "mpe/SimpleSpread-v4": Task("jaxmarl", "MPE_simple_spread_v3"),
     "TSP-v0": Task("jumanji", "TSP-v1", {"min_cities": 20, "max_cities": 20}),
+    "Snake-v1": Task("jumanji", "Snake-v1", most_lanes=2**17),
     "PassOrdering-v0": Task(),
     "LunarLander-v3": Task(),
     "HalfCheetah-v5": Task(most_lanes=2**15, most_steps=4, needs="mujoco"),
