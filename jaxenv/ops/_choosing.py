@@ -17,7 +17,7 @@ from jaxenv.ops._fusion import computed_once
 from jaxenv.ops._random import bits, check_broadcasts, randint
 
 _TICKETS = 2**30  # what weights are scaled to add up to, with room in an int32 for their rounding
-_MOST_COMPARED = 128  # on CPU, comparing all pairs of up to this many is faster than a sort
+_MOST_COMPARED = 64  # on CPU, comparing all pairs of up to this many is several times as fast as a sort
 
 
 @lenient
