@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from jaxenv.ops._fusion import compiled_apart, computed_once
+from jaxenv import ops
+from jaxenv.ops import compiled_apart, computed_once
 
 
 def test_values_and_gradients_pass_unchanged():
@@ -56,3 +57,12 @@ def test_a_new_key_is_hashed_once_for_all_the_draws_from_it():
         return jax.vmap(jaxenv.random.fold_in, (0, None))(key[None], number)[0]
 
     assert hashes(jaxenv.random.fold_in) == 1 + 3 < hashes(unguarded)
+
+
+@pytest.mark.parametrize("length", [1, 3, 8, 9])
+def test_the_forms_for_short_axes_give_what_numpy_does(length):
+    table, index = np.arange(2 * length, dtype=np.float32).reshape(length, 2) % 5, np.arange(length)[::-1]
+    np.testing.assert_array_equal(ops.short_sum(jnp.asarray(table)), table.sum(0), strict=True)
+    np.testing.assert_array_equal(ops.short_min(jnp.asarray(table.T), 1), table.min(0), strict=True)
+    for given in (table, table[:, 0], list(table[:, 0])):
+        np.testing.assert_array_equal(ops.short_lookup(given, index), np.array(given)[index], strict=True)

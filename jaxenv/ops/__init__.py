@@ -6,14 +6,11 @@ All are written for one lane, and vectorise under `vmap`. See docs/guide/fast-en
 from jaxenv._util._tracing import jit as jit_method
 from jaxenv._util._trees import is_concrete, numpy_for, select
 from jaxenv.ops import nibbles, sliced
-from jaxenv.ops._bitboard import Bitboard
+from jaxenv.ops._bitboard import Bitboard, Grid, bools, planes, unpack_bits
 from jaxenv.ops._elementwise import lookup, short_lookup, short_min, short_sum, union
 from jaxenv.ops._fusion import compiled_apart, computed_once, rounded
-from jaxenv.ops._grid import Grid
-from jaxenv.ops._lanes import across_lanes, filled_in
-from jaxenv.ops._planes import bools, planes, unpack_bits
 from jaxenv.ops._random import scale_bits
-from jaxenv.ops._sparse import in_any_lane, select_computed
+from jaxenv.ops._sparse import across_lanes, in_any_lane, select_computed
 
 __all__ = [
     "Bitboard",
@@ -22,7 +19,6 @@ __all__ = [
     "bools",
     "compiled_apart",
     "computed_once",
-    "filled_in",
     "in_any_lane",
     "is_concrete",
     "jit_method",

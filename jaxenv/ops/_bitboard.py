@@ -1,8 +1,9 @@
 """Sets of cells in the bits of a few uint32 words, so that one operation serves 32 cells."""
 
 import functools
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -10,8 +11,16 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxenv.ops._elementwise import union
-from jaxenv.ops._fusion import computed_once
+from jaxenv.ops._elementwise import lookup, union
+from jaxenv.ops._fusion import compiled_apart, computed_once
+from jaxenv.ops._sparse import in_any_lane
+
+Direction = tuple[int, int]
+
+_SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
+# Loops of these lengths are too long for XLA to vectorise across lanes and too short along one.
+_LOOKED_UP = range(9, 12)
 
 
 class Bitboard(NamedTuple):
@@ -73,3 +82,93 @@ class Bitboard(NamedTuple):
     def _with(self, other: "Bitboard", operation: Callable[[Any, Any], Any]) -> "Bitboard":
         # The operations are lax's, which trace several times faster than jnp's.
         return Bitboard(tuple(operation(a, b) for a, b in zip(self.words, other.words, strict=True)))
+
+
+class Grid(NamedTuple):
+    """Moves of bitboards on a rectangle, counted by rows. A direction is (rows down, columns right)."""
+
+    rows: int
+    columns: int
+
+    @property
+    def nothing(self) -> Bitboard:
+        return Bitboard.of(np.zeros(self))
+
+    @property
+    def everything(self) -> Bitboard:
+        return Bitboard.of(np.ones(self))
+
+    def stride(self, direction: Direction) -> int:
+        """What a step adds to a cell's number."""
+        return direction[0] * self.columns + direction[1]
+
+    def arrivals(self, direction: Direction, steps: int = 1) -> Bitboard:
+        """The cells that `steps` steps in `direction` lead to from within the grid."""
+        row, column = np.indices(self) - steps * np.reshape(direction, (2, 1, 1))
+        return Bitboard.of((row >= 0) & (row < self.rows) & (column >= 0) & (column < self.columns))
+
+    def stepped(self, cells: Bitboard, direction: Direction) -> Bitboard:
+        """`cells`, each a step further. Those that leave the grid are dropped."""
+        return cells.shifted(self.stride(direction)) & self.arrivals(direction)
+
+    def beside(self, cells: Bitboard) -> Bitboard:
+        """The cells that share a side with any of `cells`."""
+        neighbours: Bitboard = union(self.stepped(cells, direction) for direction in _SIDEWAYS)
+        return neighbours
+
+    def flooded(self, seeds: Bitboard, within: Bitboard) -> Bitboard:
+        """`seeds`, and the cells of `within` that a path through it joins to them."""
+
+        def spread(progress: tuple[Bitboard, Bitboard]) -> tuple[Bitboard, Bitboard]:
+            front, dry = progress
+            front = self.beside(front) & dry
+            return front, dry - front
+
+        dry = lax.while_loop(lambda now: in_any_lane(now[0].any()), spread, (seeds, within - seeds))[1]
+        return seeds | within - dry
+
+    def has_line(self, cells: Bitboard, length: int) -> Array:
+        """Whether `length` of `cells` lie next to each other in a row, a column or a diagonal."""
+
+        def ends(direction: Direction) -> Bitboard:
+            run, covered = cells, 1
+            while covered < length:
+                more = min(covered, length - covered)
+                run, covered = run & run.shifted(more * self.stride(direction)), covered + more
+            return run & self.arrivals(direction, length - 1)
+
+        every_end: Bitboard = union(map(ends, _LINES))
+        return every_end.any()
+
+
+def bools(board: Bitboard, count: int) -> Array:
+    """The first `count` cells of a bitboard, as a vector of bools."""
+    if count in _LOOKED_UP:
+        table = np.arange(2**count)[:, None] >> np.arange(count) & 1 == 1
+        return lookup(table, board.words[0] & 2**count - 1)
+    return planes([board], (1, count)).ravel()
+
+
+def planes(boards: Sequence[Bitboard], shape: tuple[int, int], flags: Sequence[Array] = ()) -> Array:
+    """Bools of shape (row, column, plane): a plane for each bitboard, then one filled with each flag.
+
+    They are made flat and shaped afterwards. Made in its own shape, a board takes 5 to 15 times as long.
+    """
+    cell, plane = np.indices((math.prod(shape), len(boards) + len(flags)), np.uint32).reshape(2, -1)
+    parts = [
+        (word, ((plane == number) & (cell // 32 == index)) * (1 << cell % 32))
+        for number, board in enumerate(boards)
+        for index, word in enumerate(board.words)
+    ]
+    parts += [
+        (jnp.uint32(flag), np.uint32(plane == number)) for number, flag in enumerate(flags, len(boards))
+    ]
+    words, masks = zip(*((word, mask) for word, mask in parts if mask.any()), strict=True)
+    return compiled_apart(lambda words: union(map(operator.and_, words, masks)) != 0)(words).reshape(
+        *shape, -1
+    )
+
+
+def unpack_bits(codes: Array, count: int) -> Array:
+    """The lowest `count` bits of each byte of a vector, as bools on a new axis. Best `compiled_apart`."""
+    return codes[:, None] & 1 << np.arange(count, dtype=np.uint8) != 0

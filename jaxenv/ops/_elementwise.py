@@ -11,7 +11,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 _LONGEST = 8
 
@@ -41,15 +40,17 @@ def short_min(values: Array, axis: int = 0) -> Array:
     return functools.reduce(jnp.minimum, _entries(values, axis))
 
 
-def short_lookup(table: ArrayLike, number: Array) -> Array:
-    """The row `table[number]` of a matrix in float32, by selections where it has up to 8 rows."""
-    rows = jnp.asarray(table, jnp.float32)
-    if len(rows) > _LONGEST:
-        return rows[number]
-    chosen = jnp.broadcast_to(rows[0], (*number.shape, rows.shape[1]))
-    for index in range(1, len(rows)):
-        chosen = jnp.where(number[..., None] == index, rows[index], chosen)
-    return chosen
+def short_lookup(table: Any, index: Array) -> Array:
+    """`table[index]` by selections, which vectorise where a gather does not; an array over 8 is gathered."""
+    if not isinstance(table, (list, tuple)):
+        table = jnp.asarray(table)
+        if len(table) > _LONGEST:
+            return table[index]
+        index = jnp.expand_dims(index, range(1 - table.ndim, 0))
+    picked = jnp.asarray(table[-1])
+    for place in range(max(len(table) - 1, 1)):
+        picked = jnp.where(index == place, table[place], picked)
+    return picked
 
 
 def _entries(values: Array, axis: int) -> list[Array]:

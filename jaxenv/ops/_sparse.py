@@ -1,5 +1,6 @@
 """Work that a batch does only in the lanes that need it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -89,3 +90,29 @@ def _in_rounds(
 def _is_on_one_cpu(mask: Array) -> bool:
     # An accelerator has room for all lanes at once, and waits for the host on each round of a loop.
     return jax.default_backend() == "cpu" and not any(jax.typeof(mask).sharding.spec)
+
+
+def across_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of one lane, from a `function` of arrays with one leading axis of lanes.
+
+    However many `vmap`s there are around it, `function` sees all their lanes along that axis.
+    """
+    of_lanes = jax.custom_batching.custom_vmap(function)
+
+    @of_lanes.def_vmap
+    @lenient
+    def merged(size: int, batched: Any, *arguments: Any) -> Any:
+        def merge(leaf: Array, is_batched: bool) -> Array:
+            leaf = leaf if is_batched else jnp.broadcast_to(leaf, (size, *leaf.shape))
+            return jax.lax.collapse(leaf, 0, 2)
+
+        results = of_lanes(*jax.tree.map(merge, list(arguments), list(batched)))
+        results = jax.tree.map(lambda leaf: leaf.reshape(size, -1, *leaf.shape[1:]), results)
+        return results, jax.tree.map(lambda _: True, results)
+
+    @functools.wraps(function)
+    def of_one(*arguments: Any) -> Any:
+        results = of_lanes(*jax.tree.map(lambda leaf: jnp.expand_dims(leaf, 0), arguments))
+        return jax.tree.map(lambda leaf: leaf[0], results)
+
+    return of_one

@@ -1,6 +1,8 @@
 """Array routines whose time and memory grow in step with the array's length."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +12,8 @@ from jax import Array, lax
 from jaxenv.ops import across_lanes
 
 _GOLDEN = np.uint32(0x9E3779B1)
+# `filled_in` serves this share of a batch at a time, but no fewer lanes than are worth starting a loop for.
+_SHARE, _FEWEST = 1 / 6, 48
 
 
 def take(array: Array, places: Array) -> Array:
@@ -58,3 +62,24 @@ def first_equal(columns: Sequence[Array], mask: Array) -> Array:
 
     start = jnp.where(mask, -1, places), jnp.asarray(_GOLDEN)
     return lax.while_loop(lambda carry: (carry[0] < 0).any(), one_round, start)[0]
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def filled_in(value: Array, function: Callable[[Any], Array], argument: Any) -> Array:
+    """The int32 `value`, or where that is 0, `function(argument)`, which must not be 0.
+
+    Under `vmap` a plain `cond` would call `function` for every lane. This gathers the lanes that need it.
+    """
+
+    @across_lanes
+    def fill(values: Array, arguments: Any) -> Array:
+        at_a_time = min(max(int(len(values) * _SHARE), _FEWEST), len(values))
+
+        def serve(values: Array) -> Array:
+            (chosen,) = jnp.nonzero(values == 0, size=at_a_time, fill_value=len(values))
+            results = jax.vmap(function)(jax.tree.map(lambda leaf: leaf[chosen], arguments))
+            return values.at[chosen].set(results, mode="drop")
+
+        return lax.while_loop(lambda values: (values == 0).any(), serve, values)
+
+    return fill(value, argument)

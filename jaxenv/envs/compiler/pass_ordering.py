@@ -28,6 +28,7 @@ from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, View, innermost_state, random, spaces, static
 from jaxenv.envs.compiler import _drawing, _generator, _passes, _text, _views
+from jaxenv.envs.compiler._arrays import filled_in
 from jaxenv.envs.compiler._language import (
     DEFINITIONS,
     MOST_INSTRUCTIONS,
@@ -36,7 +37,6 @@ from jaxenv.envs.compiler._language import (
     Program,
     total_cost,
 )
-from jaxenv.ops import filled_in
 from jaxenv.validate import describe, require, require_between, require_within, require_zeros_from
 
 _MOST_PROGRAMS = 10_000

@@ -25,7 +25,7 @@ from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
 from jaxenv.ops import jit_method, short_lookup, short_sum
 
 _WORDS = 10
-_COLORS = np.where(np.eye(3), 0.75, 0.25)  # of the landmarks, as they are observed
+_COLORS = np.where(np.eye(3), 0.75, 0.25).astype(np.float32)  # of the landmarks, as they are observed
 
 
 class SimpleReferenceState(NamedTuple):

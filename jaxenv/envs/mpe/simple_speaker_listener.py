@@ -24,7 +24,7 @@ from jaxenv.envs.mpe._scenario import MOVES, PUSH, Scenario, in_a_row
 from jaxenv.ops import jit_method, short_lookup
 
 _WORDS = 3
-_COLORS = np.where(np.eye(3), 0.65, 0.15)  # of the landmarks, as they are observed
+_COLORS = np.where(np.eye(3), 0.65, 0.15).astype(np.float32)  # of the landmarks, as they are observed
 
 
 class SimpleSpeakerListenerState(NamedTuple):

@@ -1,11 +1,10 @@
 """Look-ups and division in the forms that compile to fast loops."""
 
-from collections.abc import Sequence
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
+
+from jaxenv.ops import short_lookup
 
 
 def split_off(number: Array, count: int) -> tuple[Array, Array]:
@@ -14,17 +13,9 @@ def split_off(number: Array, count: int) -> tuple[Array, Array]:
     return quotient, number - quotient * count
 
 
-def pick(values: Sequence[ArrayLike], index: Array) -> Array:
-    """`values[index]`, or the last value beyond the end. Unlike a gather, a few selections vectorise."""
-    picked = jnp.asarray(values[-1])
-    for place, value in enumerate(values[:-1]):
-        picked = jnp.where(index == place, value, picked)
-    return picked
-
-
 def is_marked(marks: np.ndarray, index: Array) -> Array:
     """`marks[index]`. Up to 128 marks are read from the bits of a few words, which vectorises."""
     if len(marks) > 128:
         return jnp.asarray(marks)[index]
     words = np.packbits(np.pad(marks, (0, -len(marks) % 32)), bitorder="little").view("<i4")
-    return (pick(list(words), index >> 5) >> (index & 31)) & 1 == 1
+    return (short_lookup(list(words), index >> 5) >> (index & 31)) & 1 == 1

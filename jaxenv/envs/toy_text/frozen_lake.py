@@ -23,8 +23,8 @@ from jaxenv import Outcome, param, random, spaces, static
 from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs._text_map import read_map
 from jaxenv.envs.toy_text import _drawing
-from jaxenv.envs.toy_text._shared import is_marked, pick, split_off
-from jaxenv.ops import computed_once
+from jaxenv.envs.toy_text._shared import is_marked, split_off
+from jaxenv.ops import computed_once, short_lookup
 
 _MAPS = {
     "4x4": ("SFFF", "FHFH", "FFFH", "HFFG"),
@@ -88,7 +88,7 @@ class FrozenLake(FiniteEnv):
         stuck = self._tile(state.position) != _ICE
         position = jnp.where(stuck, state.position, self._move(state.position, (action + turn) & 3))
         tile = self._tile(position)
-        reward = jnp.where(stuck, 0, pick(list(jnp.asarray(self.reward_schedule)), tile))
+        reward = jnp.where(stuck, 0, short_lookup(list(jnp.asarray(self.reward_schedule)), tile))
         info = {"prob": jnp.where(stuck, 1, self._turn_probability(turn))}
         return FrozenLakeState(position), Outcome(reward, tile != _ICE, info=info)
 

@@ -25,8 +25,8 @@ from jaxenv import Outcome, param, random, spaces, static
 from jaxenv.envs._draws import draw_below
 from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs.toy_text import _drawing
-from jaxenv.envs.toy_text._shared import pick, split_off
-from jaxenv.ops import computed_once
+from jaxenv.envs.toy_text._shared import split_off
+from jaxenv.ops import computed_once, short_lookup
 from jaxenv.validate import describe
 
 _SIDE = 5
@@ -124,10 +124,10 @@ class Taxi(FiniteEnv):
     def _drive(self, cell: Array, action: Array, drift: Array) -> Array:
         direction, moves = action, (action < _PICK_UP) & _is_open(cell, action)
         if self.is_rainy:  # a taxi that is blocked ahead does not drift either
-            sideways = pick(_TO_THE_LEFT, action) ^ jnp.int32(drift == _RIGHT)
+            sideways = short_lookup(_TO_THE_LEFT, action) ^ jnp.int32(drift == _RIGHT)
             direction = jnp.where(drift == _AHEAD, action, sideways)
             moves &= _is_open(cell, direction)
-        return jnp.where(moves, cell + pick(_STRIDES, direction), cell)
+        return jnp.where(moves, cell + short_lookup(_STRIDES, direction), cell)
 
     @property
     def _side_probability(self) -> float:
@@ -179,7 +179,7 @@ def _stand_at(cell: Array) -> Array:
 
 
 def _is_open(cell: Array, direction: Array) -> Array:
-    return (pick(_ROADS, direction) >> cell) & 1 == 1
+    return (short_lookup(_ROADS, direction) >> cell) & 1 == 1
 
 
 def _can_pick_up(state: TaxiState) -> Array:
