@@ -5,3 +5,4 @@ An observation is a dict of `observation`, of shape (row, column, channel) with 
 """
 
 IDS = {"Snake-v1": "snake:Snake"}
+TRAITS = {"without_floats": list(IDS)}
