@@ -41,7 +41,7 @@ def test_teams_have_their_own_names_spaces_and_parts():
     agents = Chat().agents
     cats, dog = agents.teams
     assert (agents.names, dog.names) == (("cat_0", "cat_1", "dog_0"), ("dog_0",))
-    assert (cats.action_space, dog.action_space) == (spaces.Text(4), spaces.Discrete(2))
+    assert (cats.action_space, dog.action_space) == (spaces.Text(4), spaces.MultiBinary(()))
     assert agents.join([1, 2]) == {"cat": 1, "dog": 2}
     assert dog.of({"cat": 1, "dog": 2}) == 2
 
@@ -103,3 +103,8 @@ def test_agents_that_a_users_wrapper_makes_are_kept_apart_too():
         reward_space = spaces.Box(0, 1, (2,))
 
     assert wrappers.FrameStack(Copies(Clock()), 3).observation_space.shape == (2, 3, 4)
+
+
+def test_several_rewards_without_a_reward_space_do_not_pass_for_one_agents():
+    with pytest.raises(TypeError, match="several rewards, so it must declare a reward_space"):
+        changed(Race, reward_space=jaxenv.Env.reward_space).reset(key())

@@ -109,3 +109,19 @@ def test_check_env_takes_a_level_that_is_drawn_until_it_fits():
             )
 
     jaxenv.check_env(Choosy(), num_steps=8)
+
+
+@pytest.mark.parametrize(
+    ("compute", "others"),
+    [
+        (lambda x: x / 4, 0),
+        (lambda x: x + 300, np.uint8(1)),
+        (lambda x: 1.5, 0),
+        (lambda x: x * np.ones(2), 0.0),
+    ],
+)
+def test_sparse_work_has_the_dtype_and_shape_that_where_gives(compute, others):
+    sparse = jax.vmap(lambda x: jaxenv.ops.select_computed(x % 3 == 1, lambda: compute(x), others))
+    plain = jax.vmap(lambda x: jnp.where(x % 3 == 1, compute(x), others))
+    for lanes in (4, 32):
+        np.testing.assert_array_equal(sparse(jnp.arange(lanes)), plain(jnp.arange(lanes)), strict=True)

@@ -11,7 +11,7 @@ import numpy as np
 from jaxenv._util import _trees
 
 
-def validate_lanes(validate: Callable[[Any], None], state: Any, template: Any, usage: str) -> None:
+def validate_lanes(validate: Callable[[Any], Any], state: Any, template: Any, usage: str) -> None:
     """Calls `validate` on each lane of `state`, cast like `template`. A traced state is passed over.
 
     A field has the batch axes or none.
@@ -26,7 +26,8 @@ def validate_lanes(validate: Callable[[Any], None], state: Any, template: Any, u
         for lane in np.ndindex(max(batch_axes, key=len, default=())):
             own = [leaf[lane[: len(axes)]] for leaf, axes in zip(leaves, batch_axes, strict=True)]
             try:
-                validate(jax.tree.unflatten(structure, own))
+                if (verdict := validate(jax.tree.unflatten(structure, own))) is not None:
+                    require(verdict, "validate_state returned False")
             except ValueError as error:
                 where = f" in lane {lane[0] if len(lane) == 1 else lane}" if lane else ""
                 raise ValueError(f"{usage} got an impossible state{where}: {error}") from None
@@ -44,6 +45,8 @@ def _exactly_as(dtype: Any, name: str, given: Any) -> Any:
 
 def require(holds: Any, rule: str) -> None:
     """Raises, with `rule` as the message, unless all of `holds` is true."""
+    if isinstance(holds, str):
+        raise TypeError("require(holds, rule) takes the condition first")
     if not np.all(holds):
         raise ValueError(rule)
 

@@ -97,7 +97,12 @@ def _mismatch(observations: Any, actions: Any, rewards: Any) -> str | None:
     ):
         return f"the reward_space, {rewards}, is neither a vector nor a dict of vectors"
     for name, space in (("observation_space", observations), ("action_space", actions)):
-        if None not in by_team and not (isinstance(space, Dict) and space.keys() == by_team.keys()):
+        keys = set(space.keys()) if isinstance(space, Dict) else {None}
+        # An observation may hold more, such as a state for a critic.
+        if (
+            None not in by_team
+            and (keys & by_team.keys() if space is observations else keys) != by_team.keys()
+        ):
             return f"the {name}, {space}, is no dict with the keys of the rewards, {list(by_team)}"
         if not all(leads_with(space if key is None else space[key], r.shape) for key, r in by_team.items()):
             return (
@@ -110,7 +115,8 @@ def _teams(observations: Any, actions: Any, rewards: Any) -> list[Team]:
     def team(key: str | None, shape: tuple[int, ...], *spaces: Space) -> Team:
         if not shape:
             return Team(key, (str(key),), (), *spaces)
-        return Team(key, _numbered(key or "agent", shape[0]), shape, *map(without_axis, spaces))
+        of_one = (without_axis(space, keeps_bits=True) for space in spaces)
+        return Team(key, _numbered(key or "agent", shape[0]), shape, *of_one)
 
     if not isinstance(rewards, Dict):
         return [team(None, rewards.shape, observations, actions)]

@@ -233,6 +233,11 @@ class Env(Frozen):
         return False
 
     def _task_reward(self, outcome: Outcome) -> Any:
+        if (
+            type(self).reward_space is Env.reward_space
+            and sum(map(np.size, jax.tree.leaves(outcome.reward))) > 1
+        ):
+            raise TypeError(f"{type(self).__name__} gives several rewards, so it must declare a reward_space")
         return outcome.reward
 
     def _check_state(self, state: Any, usage: str) -> None:
@@ -311,6 +316,10 @@ class Env(Frozen):
         if not _trees.same_structure(state, template):
             if type(state) is type(template) and hasattr(state, "_fields"):
                 _refuse_odd_field(state, template)
+            if type(state).__name__ == type(template).__name__ and type(state) is not type(template):
+                raise TypeError(
+                    f"{_RESET_TO}: state has a look-alike class (loaded without like=, or defined again)"
+                )
             raise TypeError(
                 f"{_RESET_TO} takes the innermost state, {describe(template)} of arrays, got "
                 f"{describe(state)}. jaxenv.innermost_state(state) finds it in a wrapped state."

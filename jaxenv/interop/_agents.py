@@ -60,6 +60,13 @@ def simultaneous_agents(env: Env, caller: str) -> Agents:
             f"{caller} needs a reward for each agent, of shape (agents,) or in a dict of such by team, and "
             f"observations and actions to match. In {task}, {reason}. For one agent there is to_gymnasium."
         )
+    space, keys = env.observation_space, [team.key for team in agents.teams]
+    if (
+        None not in keys
+        and isinstance(space, Dict)
+        and (others := sorted(set(space.keys()).difference(keys)))
+    ):
+        raise TypeError(f"{caller} has no agent to give {others} to, in the observation_space of {task}")
     return named_agents(env)
 
 

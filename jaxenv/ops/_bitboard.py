@@ -12,7 +12,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxenv.ops._elementwise import lookup, union
-from jaxenv.ops._fusion import compiled_apart, computed_once
+from jaxenv.ops._fusion import compiled_apart
 from jaxenv.ops._sparse import in_any_lane
 
 Direction = tuple[int, int]
@@ -48,36 +48,47 @@ class Bitboard(NamedTuple):
         return self & Bitboard(tuple(~word for word in other.words))
 
     def shifted(self, by: int) -> "Bitboard":
-        """Each cell `by` places on, or back if that is negative: fewer than 32."""
+        """Each cell `by` places on, or back if that is negative."""
         words, near, far = self.words, lax.shift_left, lax.shift_right_logical
         if by < 0:
             words, near, far = words[::-1], far, near
-        moved = [near(word, np.uint32(abs(by))) for word in words]
+        whole, bits = divmod(abs(by), 32)
+        words = ((np.uint32(0),) * whole + words)[: len(words)]
+        moved = [near(word, np.uint32(bits)) for word in words]
         for index, word in enumerate(words[:-1], 1):
-            moved[index] = lax.bitwise_or(moved[index], far(word, np.uint32(32 - abs(by))))
+            moved[index] = lax.bitwise_or(moved[index], far(word, np.uint32(32 - bits)))
         return Bitboard(tuple(moved[::-1] if by < 0 else moved))
 
     def only(self, cell: Array) -> "Bitboard":
         """That cell, if it is in the set, and no other."""
         # XLA makes 0 of a shift by 32 or more.
-        bits = (np.uint32(1) << jnp.uint32(cell - 32 * index) for index in range(len(self.words)))
+        bits = (
+            np.uint32(1) << jnp.uint32(jnp.asarray(cell) - 32 * index) for index in range(len(self.words))
+        )
         return self & Bitboard(tuple(bits))
 
     def has(self, cell: Array) -> Array:
+        """Whether that cell is in the set."""
         return self.only(cell).any()
 
     def any(self) -> Array:
         return jnp.not_equal(union(self.words), 0)
 
     def size(self) -> Array:
+        """How many cells it has."""
         return jnp.int32(functools.reduce(operator.add, map(lax.population_count, self.words)))
 
     def when(self, condition: Array) -> "Bitboard":
         """The set if `condition` holds, else the empty one."""
         return Bitboard(tuple(jnp.where(condition, word, np.uint32(0)) for word in self.words))
 
-    def computed_once(self) -> "Bitboard":
-        return Bitboard(tuple(map(computed_once, self.words)))
+    # A tuple's own would answer for the words.
+
+    def __bool__(self) -> bool:
+        return bool(self.any())
+
+    def __contains__(self, cell: Any) -> bool:
+        return bool(self.has(cell))
 
     def _with(self, other: "Bitboard", operation: Callable[[Any, Any], Any]) -> "Bitboard":
         # The operations are lax's, which trace several times faster than jnp's.
@@ -154,6 +165,8 @@ def planes(boards: Sequence[Bitboard], shape: tuple[int, int], flags: Sequence[A
 
     They are made flat and shaped afterwards. Made in its own shape, a board takes 5 to 15 times as long.
     """
+    if any(32 * len(board.words) < math.prod(shape) for board in boards):
+        raise ValueError(f"planes of shape {shape} need bitboards of {math.prod(shape)} cells")
     cell, plane = np.indices((math.prod(shape), len(boards) + len(flags)), np.uint32).reshape(2, -1)
     parts = [
         (word, ((plane == number) & (cell // 32 == index)) * (1 << cell % 32))

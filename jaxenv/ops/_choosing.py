@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxenv._util._messages import as_count, as_shape, describe
+from jaxenv._util._messages import as_count, as_int, as_shape, describe
 from jaxenv._util._strictness import lenient
 from jaxenv._util._trees import is_concrete
 from jaxenv.ops import _threefry
@@ -64,7 +64,7 @@ def categorical(key: Array, logits: ArrayLike, axis: int = -1, shape: Sequence[i
     is their `argmax`, as from `jax.random`. The other axes of `logits` must broadcast to `shape`.
     """
     key, logits = _threefry.as_key(key, "categorical(key, logits)"), jnp.asarray(logits, jnp.float32)
-    if not -logits.ndim <= axis < logits.ndim or not logits.shape[axis]:
+    if not -logits.ndim <= as_int("axis", axis) < logits.ndim or not logits.shape[axis]:
         raise ValueError(f"logits must have at least one entry along axis {axis}, got shape {logits.shape}")
     logits = jnp.moveaxis(logits, axis, -1)
     shape = logits.shape[:-1] if shape is None else as_shape("shape", shape)
@@ -80,7 +80,7 @@ def permutation(key: Array, x: int | ArrayLike) -> Array:
     """The rows of the array `x`, or the int32s below the int `x`, shuffled.
 
     Each of the `n` has 64 random bits, so the order is exactly uniform but for a tie, whose probability is
-    below `n**2 / 2**65`. For a draw without replacement, take the first few.
+    below `n**2 / 2**65`. For only a few of many, `choice` with a shrinking mask is far quicker.
     """
     count, rows = _population("permutation(key, x)", x, least=0)
     order = _order(*computed_once(bits(_threefry.as_key(key, "permutation(key, x)"), (2, count))))

@@ -41,7 +41,7 @@ def short_min(values: Array, axis: int = 0) -> Array:
 
 
 def short_lookup(table: Any, index: Array) -> Array:
-    """`table[index]` by selections, which vectorise where a gather does not; an array over 8 is gathered."""
+    """`lookup` by selections, which vectorise where a gather does not; an array over 8 is gathered."""
     if not isinstance(table, (list, tuple)):
         table = jnp.asarray(table)
         if len(table) > _LONGEST:

@@ -2,20 +2,26 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+_Tree = TypeVar("_Tree")
 
-@jax.jit
-def computed_once(value: Array) -> Array:
-    """`value`, unchanged, but kept in memory for all the code that uses it.
+
+def computed_once(value: _Tree) -> _Tree:
+    """An array or a tree of them, unchanged, but kept in memory for all the code that uses it.
 
     On CPU, XLA makes one loop for each output and copies into it all the cheap arithmetic that leads there,
     `optimization_barrier` or not. It never copies a division, so this divides by a 1 that it cannot see.
     """
+    return jax.tree.map(_computed_once, value)
+
+
+@jax.jit
+def _computed_once(value: Array) -> Array:
     return jax.lax.platform_dependent(value, cpu=_through_division, default=lambda value: value)
 
 

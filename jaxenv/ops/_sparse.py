@@ -35,11 +35,11 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any, fewest
     It serves those lanes in rounds of at least `fewest`, which by default fill a vector register.
     """
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
-    traced = jax.make_jaxpr(compute)()
+    traced = jax.make_jaxpr(lambda: jax.tree.map(_widened, compute(), others))()
     program = _compat.without_consts(traced)  # tracers among them would leak
 
     def computed(inputs: Leaves) -> Leaves:
-        return jaxpr_as_fun(ClosedJaxpr(program, inputs))()
+        return list(map(jnp.asarray, jaxpr_as_fun(ClosedJaxpr(program, inputs))()))
 
     def everywhere(mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
         return _trees.select(mask, computed(inputs), others)
@@ -63,7 +63,17 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any, fewest
     differentiable = jax.custom_jvp(lambda *arguments: where_needed(*arguments))
     differentiable.defjvp(lambda primals, tangents: jax.jvp(everywhere, primals, tangents))
     leaves, structure = jax.tree.flatten(others)
-    return jax.tree.unflatten(structure, differentiable(mask, list(map(jnp.asarray, traced.consts)), leaves))
+    leaves = list(map(_widened, leaves, traced.out_avals))
+    results = differentiable(jnp.asarray(mask, bool), list(map(jnp.asarray, traced.consts)), leaves)
+    return jax.tree.unflatten(structure, results)
+
+
+def _widened(value: Any, other: Any) -> Array:
+    """`value` in the dtype and shape that `where` would give it. A scatter would keep those of its target."""
+    value, kind = jnp.asarray(value), jnp.result_type(value, other)
+    value = value if (value.dtype, value.weak_type) == (kind, False) else value.astype(kind)
+    shape = jnp.broadcast_shapes(value.shape, getattr(other, "shape", ()))
+    return value if value.shape == shape else jnp.broadcast_to(value, shape)
 
 
 def _in_rounds(

@@ -73,7 +73,8 @@ def _pair(k0: Array, k1: Array) -> Array:
 
 
 def _offset(key: Array, index: ArrayLike, salt: ArrayLike = 0) -> Array:
-    # The high word moves, because seeds differ in the low one.
+    # Threefry is designed for related keys, so this needs no hash. The high word moves, because seeds
+    # differ in the low one.
     k0, k1 = jax.random.key_data(key)
     return from_words(_pair(k0 + jnp.asarray(index, jnp.uint32) * _LANE_STRIDE, k1 ^ salt if salt else k1))
 

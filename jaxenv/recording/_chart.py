@@ -23,6 +23,7 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": PALETTE["gray"],
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.titleweight": "bold",
     "axes.grid": True,
     "axes.grid.axis": "y",
     "axes.axisbelow": True,
@@ -40,10 +41,9 @@ _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 def chart(series: list[Series], title: str, xlabel: str, ylabel: str) -> Figure:
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+        figure = Figure(figsize=(6.4, 4.2), layout="constrained")
         axes = figure.subplots()
-        axes.set(xlabel=_shown(xlabel), ylabel=_shown(ylabel))
-        figure.suptitle(_shown(title), fontweight="bold")
+        axes.set(title=_shown(title), xlabel=_shown(xlabel), ylabel=_shown(ylabel))
         labels = [_shown(each.label or "") for each in series]
         for each, label, color in zip(series, labels, _COLORS, strict=False):
             lower, median, upper = each.quartiles
@@ -61,13 +61,14 @@ def chart(series: list[Series], title: str, xlabel: str, ylabel: str) -> Figure:
         if 1e4 <= last < 1e12 and last - first > last / 100:
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
-        seeds = sorted({each.seeds for each in series})
-        if seeds[-1] > 1:
+        if seeds := sorted({each.seeds for each in series if each.seeds > 1}):
             count = f"{seeds[0]:,} to {seeds[-1]:,}" if len(seeds) > 1 else f"{seeds[0]:,}"
-            axes.set_title(f"Median and quartiles of {count} seeds", loc="left", fontsize="medium")
+            figure.supxlabel(f"Median and quartiles of {count} seeds", fontsize="small")
         if series[0].label is not None:
             columns = max(1, min(len(series), _LONGEST_TEXT // (max(map(len, labels)) + 6)))
-            figure.legend(list(axes.lines), labels, loc="outside lower center", ncols=columns)
+            axes.legend(
+                list(axes.lines), labels, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns
+            )
         if not any(each.steps.size for each in series):
             axes.text(0.5, 0.5, "No values to show", ha="center", transform=axes.transAxes)
     return figure

@@ -14,7 +14,7 @@ from jax import Array
 from jaxenv import random, spaces
 from jaxenv._util import _compat, _trees
 from jaxenv._util._messages import as_count, describe, with_article
-from jaxenv._util._strictness import lenient
+from jaxenv._util._strictness import is_ours, lenient
 from jaxenv.core import _guards
 from jaxenv.core.agents import Agents
 from jaxenv.core.env import Env, _is_host_side, _require_env, info_space_of, innermost_state
@@ -58,6 +58,9 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
         for kind, some_key in (("a typed key", key), ("a PRNGKey", jax.random.key_data(key))):
             with _checking(env, f"with {kind} and x64 {'on' if x64 else 'off'}"), _compat.enable_x64(x64):
                 _check_types(env, some_key)
+    if not all(is_ours(type(layer)) for layer in env._layers() if layer is not env.unwrapped):
+        with _checking(env, "in reset_to"):
+            _check_given(env, key)
     with _checking(env, "under jit"):
         _check_jit(env, key)
     with _checking(env, "under vmap"):
@@ -122,9 +125,22 @@ def _check_types(env: Env, key: Array) -> None:
         compare("reset_to", env.reset_to, innermost_state(state))
 
 
+def _check_given(env: Env, key: Array) -> None:
+    """A wrapper may move on from the state that it is given, but not ignore it."""
+
+    def are_alike(*states: Any) -> bool:
+        return all(map(jnp.array_equal, *(jax.tree.leaves(innermost_state(state)) for state in states)))
+
+    given = [innermost_state(env.reset(random.fold_in(key, index))[0]) for index in range(2)]
+    if not are_alike(*given):
+        started = [env.reset_to(key, state)[0] for state in given]
+        _require(not are_alike(*started), "the given state is ignored. Does wrap_state use its `inner`?")
+
+
 def _check_layout(env: Env, key: Array, state: Any, timestep: TimeStep) -> None:
     own_state = jax.eval_shape(lambda: env.unwrapped.initial(key))
-    _require(hasattr(own_state, "_fields"), f"state must be a NamedTuple, got {describe(own_state)}")
+    is_plain = hasattr(own_state, "_fields") or isinstance(own_state, jax.ShapeDtypeStruct)
+    _require(is_plain, f"state must be a NamedTuple or an array, got {describe(own_state)}")
     _require(isinstance(timestep, TimeStep), f"reset must give a TimeStep, got {describe(timestep)}")
     _require(type(timestep.info) is dict, f"timestep.info must be a dict, got {describe(timestep.info)}")
     _check_containers(state, "state")

@@ -79,8 +79,11 @@ def leads_with(space: Space, shape: tuple[int, ...]) -> bool:
     return all(leaf.shape[: len(shape)] == shape for leaf in jax.tree.leaves(space._template()))
 
 
-def without_axis(space: Space, rows: slice = slice(None)) -> Space:
-    """`space` without its leading axis, and wide enough for any of `rows` along that."""
+def without_axis(space: Space, rows: slice = slice(None), keeps_bits: bool = False) -> Space:
+    """`space` without its leading axis, and wide enough for any of `rows` along that.
+
+    A lone bit becomes a `Discrete(2)`, unless it `keeps_bits`.
+    """
 
     def of_part(part: Any) -> Space:
         if isinstance(part, Box):
@@ -88,7 +91,7 @@ def without_axis(space: Space, rows: slice = slice(None)) -> Space:
         if isinstance(part, MultiDiscrete):
             return (MultiDiscrete if part.shape[1:] else Discrete)(part.nvec[rows].max(0))
         if isinstance(part, MultiBinary):
-            return MultiBinary(part.shape[1:]) if part.shape[1:] else Discrete(2)
+            return MultiBinary(part.shape[1:]) if part.shape[1:] or keeps_bits else Discrete(2)
         if isinstance(part, PaddedSpace):
             return unbatched(part).expand(part.batch_shape[1:])
         return Discrete(part.n, shape=part.shape[1:]) if isinstance(part, Discrete) else part

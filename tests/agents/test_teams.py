@@ -123,3 +123,19 @@ class Misnamed(School):
 def test_agents_that_cannot_share_a_network_are_refused(env, message):
     with pytest.raises(TypeError, match=message):
         PPO(env()).init(key())
+
+
+def test_a_bit_for_each_agent_is_one_input_and_an_entry_beside_the_teams_is_passed_over():
+    # Stored runs have weights of these shapes.
+    class Watched(School):
+        observation_space = spaces.Dict(
+            pupil=spaces.MultiBinary(2), tutor=spaces.Box(0, 2, (1, 1)), state=spaces.Discrete(3)
+        )
+
+    teams = teams_of(Watched())
+    assert {name: team.observation_space.flat_size for name, team in teams.items()} == {
+        "pupil": 1,
+        "tutor": 1,
+    }
+    with pytest.raises(TypeError, match=r"no agent to give \['state'\] to"):
+        jaxenv.interop.to_pettingzoo(Watched())

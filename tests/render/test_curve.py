@@ -97,8 +97,12 @@ def test_labelled_series_get_their_own_lines_colors_and_legend():
     chart = curve({"slow": [0, 2], 0.1: [0, 1]}, {0.1: [1, 2], "slow": [[3, 4], [5, 6]]})
     assert_allclose(read(chart), [[[0, 1], [1, 2]], [[0, 2], [4, 5]]], atol=0.01)
     colors = [line.get_color() for line in chart.figure.axes[0].lines]
-    assert [swatch.get_color() for swatch in chart.figure.legends[0].get_lines()] == colors != colors[::-1]
-    assert texts(chart)[-2:] == ["0.1", "slow"]
+    assert (
+        [swatch.get_color() for swatch in chart.figure.axes[0].get_legend().get_lines()]
+        == colors
+        != colors[::-1]
+    )
+    assert texts(chart)[-3:] == ["0.1", "slow", "Median and quartiles of 2 seeds"]
 
 
 @pytest.mark.parametrize(

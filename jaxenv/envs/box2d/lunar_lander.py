@@ -24,8 +24,8 @@ from jax import Array
 from jaxenv import Env, Outcome, fastmath, param, random, spaces, static
 from jaxenv.envs.box2d import _drawing, _launch
 from jaxenv.envs.box2d._lander import DT, HULL, LANDER, PIXEL
-from jaxenv.ops import select
-from jaxenv.physics.planar import NO_IMPULSES, Body, Impulses, Stepped, Vector, heading_at, kept, step
+from jaxenv.ops import computed_once, select
+from jaxenv.physics.planar import NO_IMPULSES, Body, Impulses, Stepped, Vector, heading_at, step
 from jaxenv.validate import require_finite, require_within
 
 _WIDTH, _HEIGHT = 600 * PIXEL, 400 * PIXEL
@@ -76,7 +76,7 @@ class LunarLander(Env):
         x, y, *heights = random.uniform(key, (9,))
         push = Vector(2 * x - 1, 2 * y - 1) * _FIRST_PUSH
         indices = random.randint(random.fold_in(key, 9), (2,), -9999, 9999) if self.enable_wind else (0, 0)
-        return self._launched(_terrain(kept(heights)), push, *indices)
+        return self._launched(_terrain(computed_once(heights)), push, *indices)
 
     def transition(
         self, key: Array, state: LunarLanderState, action: Array
@@ -85,7 +85,7 @@ class LunarLander(Env):
         main, side = self._throttles(action)
         state = self._blown(state)
         bodies = [self._pulled_down(body) for body in (self._fired(key, state.hull, main, side), *state.legs)]
-        stepped = step(LANDER, state.terrain, kept(bodies), list(state.impulses))
+        stepped = step(LANDER, state.terrain, computed_once(bodies), list(state.impulses))
 
         steps_still = jnp.where(stepped.still, state.steps_still + 1, 0)
         at_rest = (steps_still >= _STEPS_TO_REST) & stepped.in_place
@@ -122,7 +122,7 @@ class LunarLander(Env):
     def _launched(self, terrain: Array, push: Vector, wind_index: Any, torque_index: Any) -> LunarLanderState:
         """The state after the idle step that Gymnasium takes in `reset`."""
         wind, turbulence = self._weather(wind_index, torque_index)
-        force = kept(push + Vector(wind, 0))
+        force = computed_once(push + Vector(wind, 0))
         hull, *legs = _launch.launched(Vector(_WIDTH / 2, _HEIGHT), force, turbulence, self.gravity)
         return LunarLanderState(
             hull=hull,
@@ -165,7 +165,7 @@ class LunarLander(Env):
         )
 
     def _fired(self, key: Array, hull: Body, main: Array, side: Array) -> Body:
-        along, across = kept(
+        along, across = computed_once(
             [draw * (self.dispersion * PIXEL) for draw in random.uniform(key, (2,), minval=-1)]
         )
         heading = heading_at(hull.angle)

@@ -80,10 +80,10 @@ class Game2048(Game):
 
     def _play(self, key: Array, state: Game2048State, action: Array) -> tuple[Game2048State, Array]:
         rows, score = _slid(state.rows, action)
-        rows = tuple(map(computed_once, rows))
+        rows = computed_once(tuple(rows))
         wins = _tiles.holds(rows, self._top)
         draw = computed_once(random.randint(key, (), 0, 10 * _tiles.empty_count(rows)))
-        rows = tuple(map(computed_once, select(wins, rows, _spawned(rows, draw))))
+        rows = computed_once(select(wins, rows, _spawned(rows, draw)))
         move_count = state.move_count + 1
         over = wins | (_legal_actions(rows) == 0) | (move_count >= 2 * self.max_tile - 1)
         return Game2048State(rows, move_count, over), score

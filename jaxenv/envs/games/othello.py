@@ -67,9 +67,9 @@ class Othello(TwoPlayerGame):
 
     def _play(self, key: Array, state: OthelloState, action: Array) -> tuple[OthelloState, Array]:
         disc = _GRID.everything.only(action)
-        trapped = _trapped(disc, state.mover, state.waiter).computed_once()
+        trapped = computed_once(_trapped(disc, state.mover, state.waiter))
         own, others = state.mover | disc | trapped, state.waiter - trapped
-        replies = _moves(others, own).computed_once()
+        replies = computed_once(_moves(others, own))
         over = computed_once(~(replies | _moves(own, others)).any())
         gain = jnp.sign(own.size() - others.size()) * over
         return OthelloState(others, own, replies, 1 - state.player, over), gain

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 
 from jaxenv import fastmath
-from jaxenv.ops._fusion import computed_once
 
 
 class Vector(NamedTuple):
@@ -90,11 +88,6 @@ class Part(NamedTuple):
             centre=body.centre + shove * (1 / self.mass),
             angle=body.angle + offset.cross(shove) * (1 / self.inertia),
         )
-
-
-def kept(tree: Any) -> Any:
-    """`tree`, with each array computed once for all its uses."""
-    return jax.tree.map(computed_once, tree)
 
 
 def polygon(corners: tuple[Vector, ...], density: float) -> Part:

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv._util._trees import select
-from jaxenv.physics.planar._bodies import Body, Model, Vector, heading_at, kept
+from jaxenv.ops import computed_once
+from jaxenv.physics.planar._bodies import Body, Model, Vector, heading_at
 
 TOUCHING = 0.02  # Box2D gives each shape a skin of half this
 SLOP = 0.005  # an error that is left alone
@@ -46,7 +47,7 @@ def edges_near(width: float, terrain: Array, x: Array) -> tuple[Edge, Edge]:
     joint = jnp.clip(jnp.round(x * (1 / width)), 1, len(terrain) - 2).astype(jnp.int32)
 
     def edge(index: Array) -> Edge:
-        start, end = kept(
+        start, end = computed_once(
             [terrain.at[at].get(mode="clip", wrap_negative_indices=False) for at in (index, index + 1)]
         )
         length, left = jnp.sqrt((end - start) ** 2 + width**2), width * index.astype(jnp.float32)
@@ -87,7 +88,7 @@ def nearness(width: float, half_size: Vector, edge: Edge, centre: Vector, headin
         for a, b, half in zip(left, right, half_size, strict=True)
     )
     off_limb = jnp.maximum(across, along)
-    on_limb = kept(off_limb > 0.98 * over_edge + 0.001)  # Box2D's margin
+    on_limb = computed_once(off_limb > 0.98 * over_edge + 0.001)  # Box2D's margin
 
     towards = Vector(*(jnp.where(at > 0, 1.0, -1.0) for at in left + right))
     out = select(across > along, Vector(towards.x, 0.0 * up.x), Vector(0.0 * up.x, towards.y))
@@ -103,7 +104,7 @@ def nearness(width: float, half_size: Vector, edge: Edge, centre: Vector, headin
     start, end = (face.out.cross(at - face.middle) for at in (first, second))
     is_beside = (jnp.minimum(start, end) > face.reach) | (jnp.maximum(start, end) < -face.reach)
     is_apart = is_beside | (jnp.maximum(over_edge, off_limb) > TOUCHING)
-    normal = kept((face.out * jnp.where(on_limb, -1, 1)).turned(heading))
+    normal = computed_once((face.out * jnp.where(on_limb, -1, 1)).turned(heading))
     contacts = []
     for place in (start, end):
         share = (jnp.clip(place, -face.reach, face.reach) - start) / jnp.where(
@@ -112,9 +113,9 @@ def nearness(width: float, half_size: Vector, edge: Edge, centre: Vector, headin
         point = first + (second - first) * share
         gap = face.out.dot(point - face.middle)
         point -= face.out * jnp.where(on_limb, gap, 0)
-        contacts.append(Contact(kept(jnp.where(is_apart, 1, gap)), normal, kept(point)))
+        contacts.append(Contact(computed_once(jnp.where(is_apart, 1, gap)), normal, computed_once(point)))
     nearer, farther = select(contacts[0].gap <= contacts[1].gap, contacts, contacts[::-1])
-    return Nearness(kept(jnp.where(on_limb, off_limb, over_edge)), nearer, farther)
+    return Nearness(computed_once(jnp.where(on_limb, off_limb, over_edge)), nearer, farther)
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -10,8 +10,9 @@ from jax import Array
 
 from jaxenv._util import _axes
 from jaxenv._util._trees import select
+from jaxenv.ops import computed_once
 from jaxenv.ops._sparse import in_any_lane
-from jaxenv.physics.planar._bodies import Body, Joint, Model, Part, Vector, heading_at, kept
+from jaxenv.physics.planar._bodies import Body, Joint, Model, Part, Vector, heading_at
 from jaxenv.physics.planar._collision import RESTING, SLOP, TOUCHING, Contact
 
 _MOST_PASSES = 60
@@ -31,7 +32,9 @@ class Floor(NamedTuple):
 
 def floor_of(contact: Contact, centre: Vector, heading: Vector) -> Floor:
     level = contact.normal.dot(centre + contact.point.turned(heading)) - contact.gap
-    return Floor(contact.point, contact.normal, kept(jnp.where(contact.gap <= TOUCHING, level, -jnp.inf)))
+    return Floor(
+        contact.point, contact.normal, computed_once(jnp.where(contact.gap <= TOUCHING, level, -jnp.inf))
+    )
 
 
 def corrected(
@@ -65,7 +68,7 @@ def corrected_once(
         limb, is_clear = _lifted(part, limbs[index], floors[index])
         trunk, limb, is_within = _within_stops(model.trunk, part, joint, trunk, limb, bends[index])
         trunk, limbs[index], is_closed = _hinged(model.trunk, part, trunk, trunk_arm, limb)
-        in_place = kept(in_place & is_clear & is_within & is_closed)
+        in_place = computed_once(in_place & is_clear & is_within & is_closed)
     return [trunk, *limbs], in_place
 
 
@@ -95,7 +98,7 @@ def _within_stops(
     trunk = trunk._replace(angle=trunk.angle - trunks_share * turn)
     return (
         trunk,
-        limb._replace(angle=kept(limb.angle + (1 - trunks_share) * turn)),
+        limb._replace(angle=computed_once(limb.angle + (1 - trunks_share) * turn)),
         jnp.maximum(under, over) <= 0,
     )
 

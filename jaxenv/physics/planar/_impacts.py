@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv._util._trees import select
-from jaxenv.physics.planar._bodies import Body, Model, Part, Vector, heading_at, kept
+from jaxenv.ops import computed_once
+from jaxenv.physics.planar._bodies import Body, Model, Part, Vector, heading_at
 from jaxenv.physics.planar._collision import (
     RESTING,
     SLOP,
@@ -58,14 +59,14 @@ def with_impact(
             first_heading
         )
         lines = (edge.normal, edge.normal.dot(edge.left)), (normal, normal.dot(lowest) - near.gap)
-        share = kept(jnp.maximum(*(crossing(*line) for line in lines)))
+        share = computed_once(jnp.maximum(*(crossing(*line) for line in lines)))
         limb = at(share)
         heading = heading_at(limb.angle)
         contact = nearness(model.edge_width, half_size, edge, limb.centre, heading).nearer
         return jnp.where((near.gap > 0) & (contact.gap <= TOUCHING), share, 1), contact, heading
 
     impacts = list(map(impact, edges, nearnesses))
-    share, contact, heading = kept(select(impacts[0][0] <= impacts[1][0], *impacts))
+    share, contact, heading = computed_once(select(impacts[0][0] <= impacts[1][0], *impacts))
     limb = _bounced(part, model.friction, at(share), contact, contact.point.turned(heading)).after(
         (1 - share) * model.dt
     )
@@ -85,6 +86,6 @@ def _bounced(part: Part, friction: float, limb: Body, contact: Contact, offset: 
     falling, sliding = jnp.minimum(normal.dot(velocity), 0), tangent.dot(velocity)
     # The impulses that would stop the foot dead, but for a common factor. Friction bounds their ratio.
     pressing, rubbing = shared * sliding - sideways * falling, shared * falling - direct * sliding
-    ratio = kept(jnp.clip(rubbing / jnp.maximum(pressing, 1e-9), -friction, friction))
+    ratio = computed_once(jnp.clip(rubbing / jnp.maximum(pressing, 1e-9), -friction, friction))
     limb = part.struck(limb, offset, (normal + tangent * ratio) * (-falling / (direct + ratio * shared)))
     return part.shoved(limb, offset, normal * (jnp.maximum(0.95 * (RESTING - contact.gap), 0) / direct))

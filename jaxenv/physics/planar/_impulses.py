@@ -14,7 +14,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes
-from jaxenv.physics.planar._bodies import Body, Joint, Model, Part, Vector, kept
+from jaxenv.ops import computed_once
+from jaxenv.physics.planar._bodies import Body, Joint, Model, Part, Vector
 from jaxenv.physics.planar._collision import TOUCHING, Contact
 
 _PASSES = 8
@@ -49,9 +50,11 @@ class _Frame:
         ]
         total = sum(part.mass for part in parts)
         # The Cholesky factor of that 2-by-2 mass, with its diagonal inverted.
-        self._xx = kept(1 / jnp.sqrt(total - sum(swing.x**2 for swing in self._swings)))
-        self._xy = kept(-sum(swing.x * swing.y for swing in self._swings) * self._xx)
-        self._yy = kept(1 / jnp.sqrt(total - sum(swing.y**2 for swing in self._swings) - self._xy**2))
+        self._xx = computed_once(1 / jnp.sqrt(total - sum(swing.x**2 for swing in self._swings)))
+        self._xy = computed_once(-sum(swing.x * swing.y for swing in self._swings) * self._xx)
+        self._yy = computed_once(
+            1 / jnp.sqrt(total - sum(swing.y**2 for swing in self._swings) - self._xy**2)
+        )
 
     def motion(self, impulse: Vector, torques: dict[int, Any]) -> _Motion:
         """From an impulse at the pivot, and angular ones on some bodies."""
@@ -62,7 +65,9 @@ class _Frame:
         named = {"x": x, "y": (impulse.y - self._xy * x) * self._yy} | {
             str(i): turn for i, turn in turns.items()
         }
-        return {name: value if isinstance(value, float) else kept(value) for name, value in named.items()}
+        return {
+            name: value if isinstance(value, float) else computed_once(value) for name, value in named.items()
+        }
 
     def motion_of(self, bodies: Sequence[Body]) -> _Motion:
         """The motion with these bodies' momentum."""
@@ -76,7 +81,7 @@ class _Frame:
         y = motion["y"] * self._yy
         pivot = Vector((motion["x"] - self._xy * y) * self._xx, y)
         spins = [(motion[str(i)] - self._swings[i].dot(pivot)) * self._scales[i] for i in range(len(bodies))]
-        pivot, spins = kept((pivot, spins))
+        pivot, spins = computed_once((pivot, spins))
         return [
             body._replace(velocity=pivot + arm.left() * spin, spin=spin)
             for body, arm, spin in zip(bodies, self.arms, spins, strict=True)
@@ -113,7 +118,7 @@ def in_flight(
     sprung = [jnp.float32(0)] * len(hinges)
     for limb in [*range(len(hinges))] * 2:  # a light limb hands the others little of each change
         hinge, way = hinges[limb], hinges[limb].bending
-        new = kept(hinge.impulse(sprung[limb], _dot(way, motion), _dot(way, way)))
+        new = computed_once(hinge.impulse(sprung[limb], _dot(way, motion), _dot(way, way)))
         motion, sprung[limb] = _plus(motion, way, new - sprung[limb]), new
     return frame.moving(bodies, motion), [NO_IMPULSES._replace(spring=impulse) for impulse in sprung]
 
@@ -176,8 +181,8 @@ def _relax(
     speed, bending = _dot(way, motion), _dot(hinge.bending, motion)
     # The hinge's impulse if the contact held, then the contact's, and the hinge's again in case it does not.
     held = hinge.impulse(sprung, bending - shared / own * speed, hinges - shared / own * shared)
-    new = kept(jnp.clip(impulse - (speed + shared * (held - sprung)) / own, *bounds))
-    new_sprung = kept(hinge.impulse(sprung, bending + shared * (new - impulse), hinges))
+    new = computed_once(jnp.clip(impulse - (speed + shared * (held - sprung)) / own, *bounds))
+    new_sprung = computed_once(hinge.impulse(sprung, bending + shared * (new - impulse), hinges))
     return _plus(_plus(motion, way, new - impulse), hinge.bending, new_sprung - sprung), new, new_sprung
 
 

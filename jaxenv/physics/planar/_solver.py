@@ -14,8 +14,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv._util._trees import select
-from jaxenv.ops import _sparse
-from jaxenv.physics.planar._bodies import Body, Model, Vector, heading_at, kept
+from jaxenv.ops import _sparse, computed_once
+from jaxenv.physics.planar._bodies import Body, Model, Vector, heading_at
 from jaxenv.physics.planar._collision import (
     STRIKING,
     TOUCHING,
@@ -76,7 +76,7 @@ def _near_ground(model: Model, terrain: Array, bodies: list[Body], impulses: lis
         [nearness(model.edge_width, limb.half_size, edge, *place) for edge in near]
         for limb, near, place in zip(model.limbs, edges, places, strict=True)
     ]
-    contacts = [kept(_two_contacts(*pair)) for pair in nearnesses]
+    contacts = [computed_once(_two_contacts(*pair)) for pair in nearnesses]
 
     freed, impulses = on_ground(model, bodies, headings, contacts, impulses)
     floors = [
