@@ -1,7 +1,8 @@
+import contextlib
+import functools
 import gc
 import os
-import shutil
-import tempfile
+import time
 from pathlib import Path
 
 import jax
@@ -24,10 +25,15 @@ gc.set_threshold(100_000)
 MEMORY_MAPS = Path("/proc/self/maps")
 MOST_MEMORY_MAPS = 15_000  # Linux allows a process 65,530
 
+# Other processes keep the cores busy, so compiling a program in parts only adds work.
+FLAGS = "--xla_cpu_parallel_codegen_split_count=1"
 # Up to 0.10, jax has XLA's earlier code generator, which compiles most programs in half the time. The first
 # flag makes XLA read the variable anew for each program, if it is there from the start.
 GENERATOR_FLAGS = "--xla_flags_reset=true --xla_cpu_use_fusion_emitters="
 HAS_TWO_GENERATORS = jax.__version_info__ < (0, 11)
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxenv-tests"
+CACHE_SECONDS = 7 * 24 * 3600
 
 CORE = (
     "tests/test_",
@@ -37,13 +43,16 @@ CORE = (
     "tests/interop/test_to_gymnasium.py",
 )
 
-# These test logic, on programs that run briefly. The tests of rounding, sharding and parity are not here.
+# These test logic or whole numbers, on programs that run briefly. The tests of rounding are not here.
 UNOPTIMISED = (
     *[f"tests/test_{name}.py" for name in ("bad_input", "checkpoint", "checks", "env", "evaluation")],
-    *[f"tests/test_{name}.py" for name in ("faults", "files", "given_states", "guards", "info")],
-    *[f"tests/test_{name}.py" for name in ("released", "rollout", "strict_settings", "timestep", "tracing")],
-    *[f"tests/interop/test_{name}.py" for name in ("faults", "to_dm_env", "to_envpool", "to_gymnasium")],
-    "tests/wrappers/",
+    *[f"tests/test_{name}.py" for name in ("faults", "files", "given_states", "guards", "info", "progress")],
+    *[f"tests/test_{name}.py" for name in ("registry", "released", "rollout", "sparse_reset", "views")],
+    *[f"tests/test_{name}.py" for name in ("strict_settings", "timestep", "tracing")],
+    *[f"tests/agents/test_{name}.py" for name in ("faults", "parts", "runs")],
+    *[f"tests/envs/{name}/" for name in ("bsuite", "combinatorial", "compiler", "games", "minatar")],
+    *[f"tests/envs/{name}/" for name in ("minigrid", "toy_text")],
+    *[f"tests/{name}/" for name in ("cli", "interop", "render", "spaces", "wrappers")],
 )
 
 
@@ -57,33 +66,49 @@ def pytest_itemcollected(item):
         item.add_marker("core")
 
 
+def compiler_of(item):
+    """Whether it is compiled unoptimised, and whether by the earlier generator."""
+    is_unoptimised = item.get_closest_marker("unoptimised") is not None
+    is_earlier = is_unoptimised or item.get_closest_marker("earlier_generator") is not None
+    return is_unoptimised, is_earlier and HAS_TWO_GENERATORS
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=compiler_of)  # each change of compiler clears JAX's caches
+
+
 def pytest_configure(config):
-    """Gives the run one cache of compiled programs, empty at first, for all its workers and subprocesses."""
-    if not hasattr(config, "workerinput"):
-        folder = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="jaxenv-compiled-")
-        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
-    use_generator(default=True)
+    """Gives the workers and subprocesses of this run, and of later ones, one cache of compiled programs."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(CACHE)
+        for entry in CACHE.glob("*-cache"):
+            with contextlib.suppress(FileNotFoundError):  # another run may be sweeping too
+                if entry.stat().st_mtime < time.time() - CACHE_SECONDS:
+                    entry.unlink()
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    if FLAGS not in (given := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{FLAGS} {given}".strip()
+    use_compiler(False, False)
     jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     # JAX writes an entry in place. One that is read half written fails to decompress, and is compiled anew.
     config.addinivalue_line("filterwarnings", "ignore:Error reading persistent compilation cache entry")
 
 
-def use_generator(default):
-    given, _, before = os.environ.get("XLA_FLAGS", "").partition(GENERATOR_FLAGS)
-    if HAS_TWO_GENERATORS and before != (wanted := str(default).lower()):
-        os.environ["XLA_FLAGS"] = f"{given.strip()} {GENERATOR_FLAGS}{wanted}".strip()
-        jax.clear_caches()
+@functools.lru_cache(maxsize=1)  # so it acts only on a change
+def use_compiler(is_unoptimised, is_earlier):
+    """Chooses for this process and its subprocesses."""
+    if HAS_TWO_GENERATORS:
+        given = os.environ["XLA_FLAGS"].partition(GENERATOR_FLAGS)[0].strip()
+        os.environ["XLA_FLAGS"] = f"{given} {GENERATOR_FLAGS}{str(not is_earlier).lower()}"
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(is_unoptimised)
+    jax.config.update("jax_disable_most_optimizations", is_unoptimised)
+    jax.clear_caches()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    is_unoptimised = item.get_closest_marker("unoptimised") is not None
-    use_generator(default=not (is_unoptimised or item.get_closest_marker("earlier_generator")))
-    if jax.config.read("jax_disable_most_optimizations") != is_unoptimised:
-        jax.config.update("jax_disable_most_optimizations", is_unoptimised)
-        jax.clear_caches()
+    use_compiler(*compiler_of(item))
 
 
 def pytest_runtest_logreport(report):
