@@ -62,11 +62,8 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
         with _checking(env, "in reset_to"):
             _check_given(env, key)
     with _checking(env, "under jit"):
-        _check_jit(env, key)
-    with _checking(env, "under vmap"):
-        _check_vmap(env, key)
-    with _checking(env, f"over {num_steps} random steps"):
-        _check_values(env, key, num_steps)
+        reset, advance = _check_jit(env, key)
+    _check_lanes(env, key, num_steps, reset, advance)
 
 
 @contextlib.contextmanager
@@ -175,7 +172,8 @@ def _check_containers(tree: Any, name: str) -> None:
         )
 
 
-def _check_jit(env: Env, key: Array) -> None:
+def _check_jit(env: Env, key: Array) -> tuple[Any, Any]:
+    """Returns the compiled `reset` and `_advance`, which agree with the eager ones."""
     traces = 0
 
     def advance(env: Env, key: Array, result: _Result) -> _Result:
@@ -186,8 +184,8 @@ def _check_jit(env: Env, key: Array) -> None:
     eager = env.reset(key)
     _require_same(env.reset(key), eager, "a second reset with the same key", exactly=True)
     _require_same(env.reset(jax.random.key_data(key)), eager, "reset with a PRNGKey", exactly=True)
-    _require_same(_compiled(lambda env, key: env.reset(key))(env, key), eager, "a jitted reset")
-    compiled = _compiled(advance)
+    reset, compiled = _compiled(lambda env, key: env.reset(key)), _compiled(advance)
+    _require_same(reset(env, key), eager, "a jitted reset")
     for step_key in random.split(key, _EAGER_STEPS):
         before, eager = eager, _advance(env, step_key, eager)
         again = _advance(env, jax.random.key_data(step_key), before)
@@ -197,6 +195,7 @@ def _check_jit(env: Env, key: Array) -> None:
         compiled(copy.deepcopy(env), step_key, jitted)
     _check_unmasked(env, key, eager)
     _require(traces == 1, f"step was traced {traces} times, where once should do")
+    return reset, compiled
 
 
 def _check_unmasked(env: Env, key: Array, result: _Result) -> None:
@@ -205,27 +204,35 @@ def _check_unmasked(env: Env, key: Array, result: _Result) -> None:
     _require_same((state, reported), result, "reset_where with a mask of False", hint="")
 
 
-def _check_vmap(env: Env, key: Array) -> None:
-    def play(key: Array) -> _Result:
-        return _advance(env, random.fold_in(key, 0), env.reset(random.fold_in(key, 1)))
+def _check_lanes(env: Env, key: Array, num_steps: int, reset: Any, advance: Any) -> None:
+    """One program gives both the values to check and a first step to compare with that of a lane alone."""
 
-    keys = random.split(key, _LANES)
-    together, alone = _compiled(jax.vmap(play))(keys), _compiled(play)
-    for lane, lane_key in enumerate(keys):
-        _require_same(jax.tree.map(lambda leaf, lane=lane: leaf[lane], together), alone(lane_key), "a lane")
+    def keys_of(lane_key: Array) -> tuple[Array, Array]:
+        return random.fold_in(lane_key, 0), random.split(random.fold_in(lane_key, 1), num_steps)
+
+    def step(carry: tuple[_Result, _Result], inputs: tuple[Array, Array]) -> tuple[Any, _findings.Findings]:
+        key, index = inputs
+        result = _advance(env, key, carry[0])
+        first_step = jax.lax.cond(index == 0, lambda: result, lambda: carry[1])
+        return (result, first_step), _findings.after_step(env, *result)
+
+    def play(key: Array, step_keys: Array) -> tuple[_Result, _findings.Findings, _findings.Findings]:
+        start = env.reset(key)
+        (_, first_step), by_step = jax.lax.scan(step, (start, start), (step_keys, jnp.arange(num_steps)))
+        return first_step, _findings.at_rest(env, *start, unset=_facts_of_a_step(env, key)), by_step
+
+    reset_keys, step_keys = jax.vmap(keys_of)(random.split(key, _LANES))
+    with _checking(env, f"over {num_steps} random steps under vmap"):
+        together, at_reset, by_step = _compiled(jax.vmap(play))(reset_keys, step_keys)
+    with _checking(env, "under vmap"):
+        for lane in range(_LANES):
+            alone = advance(env, step_keys[lane, 0], reset(env, reset_keys[lane]))
+            _require_same(together, alone, "a lane", lane=lane)
+    with _checking(env, f"over {num_steps} random steps"):
+        _check_values(env, at_reset, by_step)
 
 
-def _check_values(env: Env, key: Array, num_steps: int) -> None:
-    def step(result: _Result, key: Array) -> tuple[_Result, _findings.Findings]:
-        result = _advance(env, key, result)
-        return result, _findings.after_step(env, *result)
-
-    def play(key: Array) -> tuple[_findings.Findings, _findings.Findings]:
-        first = env.reset(random.fold_in(key, 0))
-        by_step = jax.lax.scan(step, first, random.split(random.fold_in(key, 1), num_steps))[1]
-        return _findings.at_rest(env, *first, unset=_facts_of_a_step(env, key)), by_step
-
-    at_reset, by_step = _compiled(jax.vmap(play))(random.split(key, _LANES))
+def _check_values(env: Env, at_reset: _findings.Findings, by_step: _findings.Findings) -> None:
     if fault := _findings.first({words: found[:, None] for words, found in at_reset.items()}):
         raise AssertionError(f"{fault[0]} at reset")
     if fault := _findings.first(by_step):
@@ -252,10 +259,12 @@ def _require_same(
     what: str,
     exactly: bool = False,
     hint: str = " Is all randomness drawn from the key?",
+    lane: int | None = None,
 ) -> None:
     for (path, a), (_, b) in zip(_findings.named(*actual), _findings.named(*expected), strict=True):
         if jnp.issubdtype(a.dtype, jax.dtypes.prng_key):
             a, b = jax.random.key_data(a), jax.random.key_data(b)
+        a = a if lane is None else np.asarray(a)[lane]  # in NumPy, since JAX would compile for each shape
         tolerance = 0 if exactly or not jnp.issubdtype(a.dtype, jnp.inexact) else _findings.TOLERANCE
         if not np.allclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True):
             raise AssertionError(f"{path} differs in {what}: {a} against {b}.{hint}")
