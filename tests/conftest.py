@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from jaxenv._util import _compat
+from tests.support import FAMILY_OF, ROOT
 
 jax.enable_x64 = _compat.enable_x64  # for the tests on jax 0.7.2. Ruff keeps the package from leaning on it
 
@@ -34,6 +35,8 @@ HAS_TWO_GENERATORS = jax.__version_info__ < (0, 11)
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxenv-tests"
 CACHE_SECONDS = 7 * 24 * 3600
+
+BY_TASK = ("test_conformance.py", "test_parity.py")
 
 CORE = (
     "tests/test_",
@@ -73,8 +76,34 @@ def compiler_of(item):
     return is_unoptimised, is_earlier and HAS_TWO_GENERATORS
 
 
-def pytest_collection_modifyitems(items):
-    items.sort(key=compiler_of)  # each change of compiler clears JAX's caches
+def task_of(item):
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return next((value for value in values if isinstance(value, str) and value in FAMILY_OF), "")
+
+
+def families_of(item):
+    """That of its task, if it has one, and the folder that it is in."""
+    folder = item.path.parent.name
+    return FAMILY_OF.get(task_of(item)), "core" if folder == "tests" else folder
+
+
+def pytest_addoption(parser):
+    folders = {path.parent.name for path in (ROOT / "tests").glob("*/**/test_*.py")}
+    choices = sorted({*FAMILY_OF.values(), *folders, "core"})
+    parser.addoption("--family", choices=choices, help="only the tests of one family, or of one folder")
+
+
+def pytest_collection_modifyitems(config, items):
+    if family := config.getoption("family"):
+        config.hook.pytest_deselected(items=[item for item in items if family not in families_of(item)])
+        items[:] = [item for item in items if family in families_of(item)]
+
+    # A worker takes a stretch of the list. So it seldom changes compiler, which clears JAX's caches, and
+    # it has all the tests that share a task's programs.
+    def place(item):
+        return compiler_of(item), str(item.path), task_of(item) if item.path.name in BY_TASK else ""
+
+    items.sort(key=place)
 
 
 def pytest_configure(config):

@@ -2,44 +2,58 @@
 
 import contextlib
 import functools
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import jaxenv
 from jaxenv import Outcome, spaces
-from jaxenv.envs import _BUILT_IN
+from jaxenv.envs import _BUILT_IN, _FAMILIES
 
 ROOT = Path(__file__).parent.parent
+COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce-scatter|\b(send|recv)\(")
+
+FAMILY_OF = {id: family.__name__.rpartition(".")[2] for family in _FAMILIES for id in family.IDS}
 
 # One id for each module. The others, such as MinAtar's -v0, are the same code with other defaults.
 TASKS = list({factory.partition(":")[0]: id for id, factory in reversed(_BUILT_IN.items())}.values())[::-1]
 
-# One task of each family, for checks that cost too much to run on all of them, or to do so in `make test`.
-ONE_OF_EACH = (
-    *("CartPole-v1", "Taxi-v4", "MinAtar/Freeway-v1", "bsuite/DeepSea-v0", "TSP-v0"),
-    *("MiniGrid-DoorKey-5x5-v0", "TicTacToe-v0", "mpe/SimpleSpeakerListener-v4"),
-)
 
-# These differ from DoorKey in their layouts and goals alone: one core steps, observes and draws them all.
-LAYOUTS = [id for id in TASKS if id.startswith("MiniGrid") and id not in ONE_OF_EACH and "Dynamic" not in id]
+def tasks_that_are(trait):
+    """`jaxenv.envs` says what the traits mean."""
+    assert f"`{trait}`" in jaxenv.envs.__doc__
 
-# Each program takes MJX many seconds to compile, so the shared tests only trace these. Their own do the rest.
-ON_MJX = [id for id in TASKS if ".mujoco." in _BUILT_IN[id]]
+    def declared(family):
+        default = list(family.IDS)[:1] if trait == "typical" else ()
+        return getattr(family, "TRAITS", {}).get(trait, default)
 
-# Nearly as slow to compile. Their own tests share a few programs, and `check_env` runs on the first.
-LANDERS = ["LunarLander-v3", "LunarLanderContinuous-v3"]
+    return [id for family in _FAMILIES for id in declared(family) if id in TASKS]
 
-# These keep no floats in their states, whose bits are what can differ between programs and versions of JAX.
-_FAMILIES_WITHOUT_FLOATS = ("toy_text", "minatar", "bsuite", "minigrid", "games", "compiler")
-WITHOUT_FLOATS = [
-    id
-    for id in TASKS
-    if _BUILT_IN[id].split(".")[2] in _FAMILIES_WITHOUT_FLOATS and id != "bsuite/CartpoleSwingup-v0"
-]
+
+def tiered(ids, quick=(), slow=None, newest_jax=()):
+    """Parameters for pytest. What is neither `quick` nor `slow` is deep; by default, nothing is."""
+
+    def marks(id):
+        if id in quick:
+            return []
+        if slow is not None and id not in slow:
+            return [pytest.mark.deep]
+        return [pytest.mark.slow] + [pytest.mark.newest_jax] * (id in newest_jax)
+
+    return [pytest.param(id, marks=marks(id)) for id in ids]
+
+
+def slow(*values, **options):
+    return pytest.param(*values, marks=pytest.mark.slow, **options)
+
+
+def deep(*values, **options):
+    return pytest.param(*values, marks=pytest.mark.deep, **options)
 
 
 class ClockState(NamedTuple):
@@ -125,21 +139,26 @@ def mask_of_a_game(timestep):
     return (timestep.obs["action_mask"],) if "illegal_move" in timestep.info else ()
 
 
-def play(env, seed, num_steps):
-    """The first timestep, then the actions, states and timesteps of a random scan, in NumPy."""
+def random_scan(env, *words):
+    """The first timestep, then the actions, states and timesteps, for the keys that `words_for` gives."""
 
     def body(carry, keys):
         return random_step(env, keys, *carry)
 
-    @jax.jit
-    def run(*words):
-        reset_key, pairs = map(jax.random.wrap_key_data, words)
-        state, first = env.reset(reset_key)
-        return first, *jax.lax.scan(body, (state, mask_of_a_game(first)), pairs)[1]
+    reset_key, pairs = map(jax.random.wrap_key_data, words)
+    state, first = env.reset(reset_key)
+    return first, *jax.lax.scan(body, (state, mask_of_a_game(first)), pairs)[1]
 
+
+def words_for(seed, num_steps):
     # Splitting is a fifth of a small scan's compile time, so one program does it for nearly all of them.
     reset_words, pairs = jax.device_get(_words_of_keys(key(seed), max(num_steps, 4096)))
-    return jax.device_get(run(reset_words, pairs[:num_steps]))
+    return reset_words, pairs[:num_steps]
+
+
+def play(env, seed, num_steps):
+    """`random_scan`, in NumPy."""
+    return jax.device_get(jax.jit(functools.partial(random_scan, env))(*words_for(seed, num_steps)))
 
 
 def types_of(tree):

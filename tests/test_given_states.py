@@ -12,7 +12,7 @@ from jaxenv import wrappers
 from jaxenv.envs.classic_control.pendulum import PendulumState
 from jaxenv.envs.toy_text.frozen_lake import FrozenLakeState
 from jaxenv.ops._bitboard import Bitboard
-from tests.support import ON_MJX, ONE_OF_EACH, TASKS, key, mask_of_a_game
+from tests.support import TASKS, key, mask_of_a_game, tasks_that_are, tiered
 
 ROOM = "MiniGrid-Empty-5x5-v0"  # its goal is at (3, 3)
 
@@ -80,6 +80,7 @@ IMPOSSIBLE = [
     ("InvertedPendulum-v5", {"qvel": np.float32([0, np.nan])}, "state.qvel must be finite"),
 ]
 QUICK = ("FrozenLake-v1", "CartPole-v1", "MinAtar/Breakout-v1", ROOM, "TicTacToe-v0")
+WALKED = [id for id in TASKS if id not in tasks_that_are("on_mjx")]
 
 
 def quick_if(is_quick, *values):
@@ -92,7 +93,7 @@ def test_an_impossible_state_is_refused_by_its_field(id, fields, message):
         jaxenv.make(id).reset_to(key(), first_state(id)._replace(**fields))
 
 
-@pytest.mark.parametrize("id", [quick_if(id in ONE_OF_EACH[:2], id) for id in TASKS if id not in ON_MJX])
+@pytest.mark.parametrize("id", tiered(WALKED, quick=("CartPole-v1", "Taxi-v4")))
 def test_every_state_of_a_random_walk_is_accepted_and_finished_ones_too(id):
     env, steps = jaxenv.make(id), 300
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import re
 
 import jax
 import jax.numpy as jnp
@@ -15,10 +14,7 @@ import jaxenv
 from jaxenv import spaces
 from jaxenv.wrappers import NormalizeReward
 from tests.support import (
-    ON_MJX,
-    ONE_OF_EACH,
-    TASKS,
-    WITHOUT_FLOATS,
+    COMMUNICATION,
     Clock,
     PlainClock,
     assert_same,
@@ -30,8 +26,6 @@ from tests.support import (
 )
 
 LANES, STEPS = 16, 40
-ONLY_TRACED = [id for id in WITHOUT_FLOATS if id not in ONE_OF_EACH]
-COMMUNICATION = re.compile(r"all-reduce|all-gather|all-to-all|collective-|reduce-scatter|\b(send|recv)\(")
 
 
 def scan(env, key, num_steps=STEPS):
@@ -93,43 +87,6 @@ def test_lanes_may_span_two_mesh_axes_and_two_batch_axes():
     env = jaxenv.make_vec(Clock(), 2, axis_name=("a", "b"))
     run = jax.shard_map(functools.partial(scan, env), mesh=mesh, in_specs=P(), out_specs=P(None, ("a", "b")))
     assert_same(jax.jit(run)(key()), on_one_device())
-
-
-def traced_in_shard_map(id, **options):
-    part = jaxenv.make_vec(id, 16, axis_name="lanes")
-    run = jax.shard_map(
-        lambda key: scan(part, key), mesh=mesh_of(8), in_specs=P(), out_specs=P(None, "lanes"), **options
-    )
-    return jax.eval_shape(run, key())
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("id", ONLY_TRACED)
-def test_it_passes_the_checks_of_shard_map(id):
-    assert traced_in_shard_map(id).terminated.shape == (STEPS, 128)
-
-
-@pytest.mark.slow
-def test_a_mujoco_task_says_to_turn_off_the_checks_of_shard_map_and_then_runs():
-    with pytest.raises(TypeError, match=r"MJX's solver.*check_vma=False"):
-        traced_in_shard_map("InvertedPendulum-v5")
-    assert traced_in_shard_map("InvertedPendulum-v5", check_vma=False).terminated.shape == (STEPS, 128)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("id", [id for id in TASKS if id not in ONLY_TRACED + ON_MJX])
-def test_it_gives_the_same_bits_on_eight_devices_without_communication(id):
-    expected = jax.jit(lambda key: scan(jaxenv.make_vec(id, 64), key, 600))(key())
-    whole, part = jaxenv.make_vec(id, 64, sharding=sharding_of(8)), jaxenv.make_vec(id, 8, axis_name="lanes")
-    by_hand = jax.shard_map(
-        lambda key: scan(part, key, 600), mesh=mesh_of(8), in_specs=P(), out_specs=P(None, "lanes")
-    )
-    programs = [jax.jit(run).lower(key()) for run in (lambda key: scan(whole, key, 600), by_hand)]
-    # `sharding=` is a shard_map too, without the checks that a task has now passed in being traced by hand.
-    for program in programs if id in ONE_OF_EACH else programs[:1]:
-        compiled = program.compile()
-        assert not COMMUNICATION.search(compiled.as_text())
-        assert_same(compiled(key()), expected)
 
 
 @pytest.mark.parametrize("sharding", [sharding_of(8), explicit(8)], ids=["auto", "explicit"])

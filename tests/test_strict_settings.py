@@ -11,10 +11,11 @@ import jaxenv
 from jaxenv import agents, fastmath, faults, interop, random, spaces, wrappers
 from jaxenv.faults import Fault, FaultError
 from jaxenv.render import Canvas
-from tests.support import LAYOUTS, ON_MJX, TASKS, assert_same, key
+from tests.support import TASKS, assert_same, key, tasks_that_are, tiered
 from tests.wrappers.test_catalogue import continuous, masked
 
 QUICK = ("CartPole-v1", "MinAtar/Breakout-v1", "MiniGrid-DoorKey-5x5-v0", "TicTacToe-v0")
+MORE_OF_THE_SAME = tasks_that_are("only_a_layout")[1:] + tasks_that_are("on_mjx")[1:]
 
 
 @contextlib.contextmanager
@@ -37,14 +38,7 @@ def trace_every_call(env):
     return jax.eval_shape(jax.vmap(play), jax.random.split(key(), 200))[1]
 
 
-@pytest.mark.parametrize(
-    "id",
-    [
-        pytest.param(id, marks=[] if id in QUICK else pytest.mark.slow)
-        for id in TASKS
-        if id not in LAYOUTS[1:] + ON_MJX[1:]
-    ],
-)
+@pytest.mark.parametrize("id", tiered([id for id in TASKS if id not in MORE_OF_THE_SAME], QUICK))
 def test_a_task_steps_and_draws(id):
     with strictly():
         assert trace_every_call(jaxenv.make_vec(id, 2)).shape == (200,)

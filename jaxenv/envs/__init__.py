@@ -1,7 +1,13 @@
 """The built-in environments, in a folder for each family. Their modules are imported by `make`.
 
 A family's `__init__.py` lists its ids as `IDS = {id: "module:Class"}`. Where a class has many ids, `PRESETS`
-has the parameters that each stands for.
+has the parameters that each stands for. `TRAITS = {trait: ids}` tells the shared tests where to spend less:
+
+- `typical`: stands for its family in the costly checks. Without it, the first id does.
+- `without_floats`: its state has no floats, whose bits could differ from one program to another.
+- `only_a_layout`: the typical task's code steps, observes and draws it.
+- `slow_to_compile`: each program takes many seconds.
+- `on_mjx`: the shared tests only trace it, and its family's do the rest.
 """
 
 import importlib

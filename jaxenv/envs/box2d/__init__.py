@@ -8,3 +8,4 @@ IDS = {
     "LunarLander-v3": "lunar_lander:LunarLander",
     "LunarLanderContinuous-v3": "lunar_lander:LunarLanderContinuous",
 }
+TRAITS = {"slow_to_compile": list(IDS)}

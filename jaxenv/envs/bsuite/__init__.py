@@ -21,3 +21,4 @@ IDS = {
     "bsuite/SimpleBandit-v0": "simple_bandit:SimpleBandit",
     "bsuite/UmbrellaChain-v0": "umbrella_chain:UmbrellaChain",
 }
+TRAITS = {"typical": ["bsuite/DeepSea-v0"], "without_floats": [id for id in IDS if "Cartpole" not in id]}

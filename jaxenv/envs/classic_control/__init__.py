@@ -12,3 +12,4 @@ IDS = {
     "MountainCarContinuous-v0": "mountain_car_continuous:MountainCarContinuous",
     "Pendulum-v1": "pendulum:Pendulum",
 }
+TRAITS = {"typical": ["CartPole-v1"]}

@@ -10,3 +10,4 @@ IDS = {
     "MaxCut-v0": "max_cut:MaxCut",
     "TSP-v0": "tsp:TSP",
 }
+TRAITS = {"typical": ["TSP-v0"]}

@@ -6,3 +6,4 @@
 IDS = {
     "PassOrdering-v0": "pass_ordering:PassOrdering",
 }
+TRAITS = {"without_floats": list(IDS)}

@@ -29,3 +29,4 @@ IDS = {
     "LeducPoker-v0": "leduc_poker:LeducPoker",
     "2048-v0": "game_2048:Game2048",
 }
+TRAITS = {"without_floats": list(IDS)}

@@ -21,3 +21,4 @@ IDS = {
     "MinAtar/SpaceInvaders-v1": "space_invaders:SpaceInvaders",
     "MinAtar/SpaceInvaders-v0": "space_invaders:SpaceInvadersAllActions",
 }
+TRAITS = {"typical": ["MinAtar/Freeway-v1"], "without_floats": list(IDS)}

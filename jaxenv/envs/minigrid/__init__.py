@@ -13,3 +13,8 @@ from jaxenv.envs.minigrid._ids import MINIGRID
 
 IDS = {id: path for id, (path, _) in MINIGRID.items()}
 PRESETS = {id: params for id, (_, params) in MINIGRID.items()}
+TRAITS = {
+    "typical": ["MiniGrid-DoorKey-5x5-v0"],
+    "without_floats": list(IDS),
+    "only_a_layout": [id for id in IDS if "DoorKey" not in id and "Dynamic" not in id],
+}

@@ -22,3 +22,4 @@ IDS = {
     "mpe/SimpleReference-v3": "simple_reference:SimpleReference",
     "mpe/SimpleSpeakerListener-v4": "simple_speaker_listener:SimpleSpeakerListener",
 }
+TRAITS = {"typical": ["mpe/SimpleSpeakerListener-v4"]}

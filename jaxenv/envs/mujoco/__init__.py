@@ -26,6 +26,7 @@ IDS = {
     "HalfCheetah-v5": "half_cheetah:HalfCheetah",
     "Ant-v5": "ant:Ant",
 }
+TRAITS = {"slow_to_compile": list(IDS), "on_mjx": list(IDS)}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,3 +11,4 @@ IDS = {
     "CliffWalkingSlippery-v1": "cliff_walking:CliffWalkingSlippery",
     "Taxi-v4": "taxi:Taxi",
 }
+TRAITS = {"typical": ["Taxi-v4"], "without_floats": list(IDS)}

@@ -13,10 +13,11 @@ from scipy import stats
 
 import jaxenv
 from jaxenv.agents import PPO
-from tests.support import ON_MJX, key
+from tests.support import key, tasks_that_are, tiered
 
 pytestmark = pytest.mark.earlier_generator
 
+ON_MJX = tasks_that_are("on_mjx")
 LANES = 32
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
 FORCE_TOLERANCE = {"rtol": 1e-3, "atol": 1e-2}  # a contact turns each m/s of error into about 50 N
@@ -37,9 +38,7 @@ OTHER_VALUES = {
 
 
 def each_of(ids, quick=("InvertedPendulum-v5",)):
-    return pytest.mark.parametrize(
-        "id", [pytest.param(id, marks=() if id in quick else pytest.mark.slow) for id in ids]
-    )
+    return pytest.mark.parametrize("id", tiered(ids, quick))
 
 
 def pair(id, **params):
