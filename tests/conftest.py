@@ -52,15 +52,18 @@ UNOPTIMISED = (
     *[f"tests/test_{name}.py" for name in ("faults", "files", "given_states", "guards", "info", "progress")],
     *[f"tests/test_{name}.py" for name in ("registry", "released", "rollout", "sparse_reset", "views")],
     *[f"tests/test_{name}.py" for name in ("strict_settings", "timestep", "tracing")],
-    *[f"tests/agents/test_{name}.py" for name in ("faults", "parts", "runs")],
     *[f"tests/envs/{name}/" for name in ("bsuite", "combinatorial", "compiler", "games", "minatar")],
     *[f"tests/envs/{name}/" for name in ("minigrid", "toy_text")],
-    *[f"tests/{name}/" for name in ("cli", "interop", "render", "spaces", "wrappers")],
+    *[
+        f"tests/envs/{name}.py"
+        for name in ("mpe/test_rules", "mujoco/test_features", "mujoco/test_own_models")
+    ],
+    *[f"tests/{name}/" for name in ("agents", "cli", "interop", "render", "spaces", "wrappers")],
 )
 
 
 def pytest_itemcollected(item):
-    if item.nodeid.startswith(UNOPTIMISED):
+    if item.nodeid.startswith(UNOPTIMISED) and not item.get_closest_marker("earlier_generator"):
         item.add_marker("unoptimised")
     if item.get_closest_marker("deep"):
         return

@@ -11,7 +11,7 @@ import pytest
 from benchmarks.agreement import errors_by_lane
 from tests.support import ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
+pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
 
 def printed_rows(benchmark, *options):

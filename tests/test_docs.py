@@ -30,6 +30,7 @@ def pages_with(language):
     )
 
 
+@pytest.mark.unoptimised
 @pages_with("python")
 @pytest.mark.usefixtures("own_registry")
 def test_python_blocks_run(page, tmp_path, monkeypatch):

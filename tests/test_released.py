@@ -68,7 +68,6 @@ class Saved(Exception):
     """Ends a command once training has, since the score and the GIF would be two more programs to compile."""
 
 
-@pytest.mark.earlier_generator
 @each_of(released.RUNS, quick=("classic-control",))
 def test_a_run_opens_whole_and_the_same_command_finishes_it(name, tmp_path, monkeypatch):
     def stop(*_):

@@ -10,9 +10,7 @@ import jaxenv
 from jaxenv.agents import PPO, PQN
 from tests.agents import tasks
 from tests.agents.tasks import small
-from tests.support import compilations, key, mesh_of, sharding_of
-
-pytestmark = pytest.mark.earlier_generator
+from tests.support import compilations, deep, key, mesh_of, sharding_of
 
 both = pytest.mark.parametrize("kind", [PPO, PQN])
 slow = pytest.mark.slow
@@ -23,6 +21,7 @@ def returns_after_training(agent):
     return agent.evaluate(state, key(1), 64).returns, metrics
 
 
+@pytest.mark.earlier_generator
 def test_ppo_balances_cartpole_with_its_default_settings():
     returns, metrics = returns_after_training(PPO.tuned("CartPole-v1"))
     assert returns.mean() >= 475
@@ -30,14 +29,15 @@ def test_ppo_balances_cartpole_with_its_default_settings():
     assert metrics["episode_return"][0] < 30
 
 
+@pytest.mark.earlier_generator
 @slow
 @pytest.mark.parametrize(
     ("kind", "id", "target"),
     [
-        (PPO, "Acrobot-v1", -100),
-        (PPO, "Pendulum-v1", -200),
-        (PPO, "FrozenLake-v1", 0.65),
-        (PPO, "MiniGrid-DoorKey-5x5-v0", 0.9),
+        deep(PPO, "Acrobot-v1", -100),
+        deep(PPO, "Pendulum-v1", -200),
+        deep(PPO, "FrozenLake-v1", 0.65),
+        deep(PPO, "MiniGrid-DoorKey-5x5-v0", 0.9),
         (PQN, "CartPole-v1", 475),
     ],
 )
@@ -65,9 +65,7 @@ def test_a_masked_action_is_never_taken(kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("kind", "exploring"), [(PPO, {"entropy_weight": 0.1}), pytest.param(PQN, {}, marks=slow)]
-)
+@pytest.mark.parametrize(("kind", "exploring"), [(PPO, {"entropy_weight": 0.1}), (PQN, {})])
 def test_a_gru_remembers_what_it_was_shown(kind, exploring):
     agent = small(kind, tasks.DelayedQuiz(), recurrent=True, total_steps=32768, **exploring)
     assert_array_equal(returns_after_training(agent)[0], 1)
@@ -78,7 +76,7 @@ def test_a_gru_remembers_what_it_was_shown(kind, exploring):
     ("kind", "task"),
     [
         (PPO, tasks.TwoPartQuiz()),
-        pytest.param(PPO, tasks.PictureQuiz(), marks=slow),
+        (PPO, tasks.PictureQuiz()),
         (PQN, tasks.PictureQuiz()),
     ],
 )
@@ -113,7 +111,7 @@ def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("recurrent", [False, pytest.param(True, marks=slow)])
+@pytest.mark.parametrize("recurrent", [False, True])
 def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_devices(recurrent):
     agent = small(
         PPO, jaxenv.make("CartPole-v1"), total_steps=1024, normalize_observations=True, recurrent=recurrent

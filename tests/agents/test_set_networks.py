@@ -15,8 +15,6 @@ from tests.agents.tasks import Quiz, small
 from tests.spaces.drawn import garbage, repadded, roomier
 from tests.support import key
 
-pytestmark = pytest.mark.earlier_generator
-
 NUMBER = spaces.Box(-9, 9, ())
 WEB = spaces.Graph(spaces.Dict(size=NUMBER, name=spaces.Text(2)), NUMBER, 4, 3)
 LIST = spaces.Sequence(NUMBER, 3)

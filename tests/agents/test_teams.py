@@ -13,8 +13,6 @@ from jaxenv.agents._teams import by_team, flattened, teams_of
 from tests.agents.tasks import Quiz, QuizState, small
 from tests.support import assert_same, key
 
-pytestmark = pytest.mark.earlier_generator
-
 
 class Classroom(Quiz):
     """Each pupil is shown an answer of its own. There are as many as `small` has steps in a rollout."""
@@ -47,7 +45,7 @@ class School(Quiz):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", [PPO, pytest.param(PQN, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", [PPO, PQN])
 def test_each_agent_learns_from_its_own_reward_with_the_network_of_a_lone_agent(kind):
     agent = small(kind, Classroom())
     state, metrics = agent.train(key())
@@ -69,7 +67,8 @@ def test_each_team_has_a_network_and_each_agent_a_memory():
     assert_allclose(metrics["episode_return"], by_agent, atol=1e-5)
 
 
-@pytest.mark.slow
+@pytest.mark.earlier_generator
+@pytest.mark.deep
 def test_ippo_beats_random_actions_on_simple_spread():
     agent = PPO.tuned("mpe/SimpleSpread-v4", total_steps=200_000)
     at_random = jaxenv.evaluate(agent.env, None, key(1), 1000).returns.mean()

@@ -21,7 +21,6 @@ def test_check_env_passes(id):
     jaxenv.check_env(jaxenv.make(id, max_episode_steps=5), num_steps=16)
 
 
-@pytest.mark.earlier_generator
 @pytest.mark.parametrize("id", ["pgx:2048", "jumanji:TSP-v1", "brax:fast"])  # gymnax is trained below
 def test_ppo_trains_and_is_evaluated_with_only_legal_actions(id):
     agent = jaxenv.agents.PPO(jaxenv.make(id, max_episode_steps=4), total_steps=64, **TINY)
@@ -32,7 +31,6 @@ def test_ppo_trains_and_is_evaluated_with_only_legal_actions(id):
     assert agent.evaluate(state, key(), 32).lengths.tolist() == [4] * 32
 
 
-@pytest.mark.earlier_generator
 def test_a_run_of_the_command_line_opens_again(tmp_path, monkeypatch, capsys):
     def command(*words):
         assert main([*words, "--json"]) == 0

@@ -9,7 +9,6 @@ from tests.support import key
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.earlier_generator,
     pytest.mark.filterwarnings("ignore:Brax System, piplines and environments:UserWarning"),
     pytest.mark.filterwarnings("ignore:Accessing `ncon` directly:DeprecationWarning"),
 ]

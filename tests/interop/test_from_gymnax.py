@@ -16,7 +16,6 @@ from tests.support import compilations, key, types_of
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.earlier_generator,
     # Both are from the code of gymnax 0.0.9.
     pytest.mark.filterwarnings("ignore:Explicitly requested dtype.*int64:UserWarning"),
     pytest.mark.filterwarnings("ignore:scatter inputs have incompatible types:FutureWarning"),

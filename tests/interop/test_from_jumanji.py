@@ -8,7 +8,7 @@ from jaxenv.interop import from_jumanji
 from tests.interop.foreign import assert_both_ends, play_beside
 from tests.support import key
 
-pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -220,7 +220,6 @@ def test_a_gradient_passes_by_the_environment(env):
 
 
 @pytest.mark.slow
-@pytest.mark.earlier_generator
 def test_ppo_learns_in_it(env):
     agent = PPO(env, total_steps=20_000, learning_rate=3e-3)
     result = agent.evaluate(agent.train(key())[0], key(1), 12)

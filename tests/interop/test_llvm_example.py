@@ -76,7 +76,6 @@ def test_a_rollout_equals_the_sources_own_episodes(example):
         starts = done[0]
 
 
-@pytest.mark.earlier_generator
 def test_pass_orderings_policy_plays_it(example, capsys):
     example.main(["--total-steps", "512"])
     removed = re.findall(r": ([\d.]+) LLVM instructions removed", capsys.readouterr().out)

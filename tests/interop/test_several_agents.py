@@ -10,8 +10,6 @@ from jaxenv import interop, wrappers
 from jaxenv.faults import FaultError
 from tests.support import key
 
-pytestmark = pytest.mark.earlier_generator
-
 SPEAKER, GAME = "mpe/SimpleSpeakerListener-v4", "TicTacToe-v0"
 each_kind = pytest.mark.parametrize("id", [SPEAKER, GAME])
 

@@ -14,7 +14,7 @@ from jaxenv.interop import from_gymnax, to_gymnax
 from tests.interop.foreign import assert_both_ends
 from tests.support import TASKS, Clock, assert_same, compilations, key
 
-pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
+pytestmark = pytest.mark.slow
 
 KEYS = np.random.default_rng(0).integers(0, 2**32, (40, 2), np.uint32)
 

@@ -22,7 +22,6 @@ with warnings.catch_warnings():
 
 # PettingZoo's tests also give advice on style, such as that an empty board is all zeros.
 pytestmark = [
-    pytest.mark.earlier_generator,
     pytest.mark.filterwarnings(
         "ignore:(Observation|Action mask|Agent's|Agents have|The class of|Action space for)"
     ),

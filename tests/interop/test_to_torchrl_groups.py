@@ -11,7 +11,6 @@ from tests.support import Duet, key
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.earlier_generator,
     pytest.mark.filterwarnings("ignore:Creating .* inherits from WeightUpdaterBase"),
 ]
 SPREAD, TAG = "mpe/SimpleSpread-v4", "mpe/SimpleTag-v4"

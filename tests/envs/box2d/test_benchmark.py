@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from tests.envs.box2d.original import heuristic, make
 from tests.test_benchmarks import printed_rows
 
-pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
+pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
 
 def test_it_prints_a_row_with_the_ratio_to_the_faster_peer():

@@ -14,7 +14,7 @@ from jaxenv.agents import PPO
 from jaxenv.envs.box2d._lander import HULL, LANDER
 from jaxenv.physics.planar import Vector
 from tests.envs.box2d.original import heuristic, let_converge, make, start, state_of
-from tests.support import key
+from tests.support import deep, key
 
 DISCRETE, CONTINUOUS = "LunarLander-v3", "LunarLanderContinuous-v3"
 LANES = 1000
@@ -144,7 +144,7 @@ def test_first_states_are_distributed_as_gymnasiums():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("id", "params"), BOTH)
-@pytest.mark.parametrize("dispersion", [0, 1])
+@pytest.mark.parametrize("dispersion", [deep(0), 1])
 def test_a_hundred_steps_of_free_flight_track_box2d(id, params, dispersion):
     """With dispersion, each lane keeps one key, and Box2D is given its draws."""
     env, original, lanes = ours(id, dispersion=dispersion, **params), make(id, **params), 100
@@ -271,8 +271,8 @@ def episodes_of_ours(env, policy):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("policy", ["random", "heuristic"])
-@pytest.mark.parametrize("id", [DISCRETE, CONTINUOUS])
+@pytest.mark.parametrize("policy", ["random", deep("heuristic")])
+@pytest.mark.parametrize("id", [DISCRETE, deep(CONTINUOUS)])
 def test_a_thousand_episodes_agree_with_box2d(id, policy):
     original, rng = make(id), np.random.default_rng(0)
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 from tests.envs.games.original import LANES, at, game, putting_off_the_end, random_games, start, step
+from tests.support import deep
 
 UP, LEFT = 0, 3
 
@@ -62,9 +63,10 @@ def replayed(max_tile, *play):
 
 
 @pytest.mark.slow
-def test_a_thousand_random_games_have_the_boards_moves_ends_and_scores_of_openspiel():
-    ends = [end for seed in range(1000 // LANES) for end in replayed(2048, seed)]
-    assert sum(end.is_terminal() for end in ends) == 1000
+@pytest.mark.parametrize("count", [250, deep(1000)])
+def test_random_games_have_the_boards_moves_ends_and_scores_of_openspiel(count):
+    ends = [end for seed in range(count // LANES) for end in replayed(2048, seed)]
+    assert sum(end.is_terminal() for end in ends) == count
 
 
 @pytest.mark.slow

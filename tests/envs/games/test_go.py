@@ -5,6 +5,7 @@ import pyspiel
 import pytest
 
 from tests.envs.games.original import after, assert_agree, game, go_view, random_games
+from tests.support import deep
 
 PASS = 81
 
@@ -82,9 +83,9 @@ def how_it_ended(original):
     [
         (3, 0.0, {"passes", "cap", "repetition"}),
         (9, 7.5, {"passes", "cap"}),
-        pytest.param(2, 1.0, {"passes", "cap", "repetition"}, marks=pytest.mark.slow),
-        pytest.param(8, -2.0, {"passes", "cap"}, marks=pytest.mark.slow),  # passing has a word to itself
-        pytest.param(19, 7.5, {"cap"}, marks=pytest.mark.slow),
+        deep(2, 1.0, {"passes", "cap", "repetition"}),
+        (8, -2.0, {"passes", "cap"}),  # passing has a word to itself
+        deep(19, 7.5, {"cap"}),
     ],
 )
 def test_games_with_few_passes_are_openspiels_however_they_end(size, komi, endings):

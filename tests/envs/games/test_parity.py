@@ -16,15 +16,14 @@ from tests.envs.games.original import (
     start,
     successors,
 )
+from tests.support import deep, tiered
 
 OFTEN_DRAWN = ("TicTacToe-v0", "Othello-v0", "LeducPoker-v0")
 
 
-@pytest.mark.parametrize(
-    "id", [pytest.param(id, marks=() if id in OFTEN_DRAWN else pytest.mark.slow) for id in FOR_TWO]
-)
-def test_random_games_have_the_legal_moves_turns_ends_and_returns_of_openspiel(id):
-    count = 250 if id == "Go9x9-v0" else 1000
+@pytest.mark.parametrize("count", [250, deep(1000)])
+@pytest.mark.parametrize("id", tiered(FOR_TWO, quick=OFTEN_DRAWN))
+def test_random_games_have_the_legal_moves_turns_ends_and_returns_of_openspiel(id, count):
     games = (random_games(game(id), seed) for seed in range(count // LANES))
     ends = [end for played in games for end in assert_agree(NAMES[id], played, VIEWS[id])]
     assert len(ends) == count

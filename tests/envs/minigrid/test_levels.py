@@ -10,11 +10,13 @@ from scipy import stats
 
 import jaxenv
 from tests.envs.minigrid.original import GONE, IDS, make_original, state_of
+from tests.envs.minigrid.test_parity import CORNERS
+from tests.support import tiered
 
 OURS, THEIRS = 20_000, 2_000
 # For all of a task's features together.
 SIGNIFICANCE = 1e-4
-QUICK = ["MiniGrid-DoorKey-6x6-v0", "MiniGrid-KeyCorridorS3R2-v0", "MiniGrid-SimpleCrossingS9N2-v0"]
+OTHER_GENERATORS = ["MiniGrid-Empty-8x8-v0", "MiniGrid-SimpleCrossingS9N2-v0", "MiniGrid-MemoryS13Random-v0"]
 
 
 def stacked(states):
@@ -99,10 +101,7 @@ def differences(ours, theirs):
     ]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "id", [pytest.param(id, marks=() if id in QUICK else pytest.mark.slow) for id in IDS]
-)
+@pytest.mark.parametrize("id", tiered(IDS, slow=[*CORNERS, *OTHER_GENERATORS]))
 def test_levels_are_distributed_as_the_originals(id):
     assert differences(*levels(id)) == []
 

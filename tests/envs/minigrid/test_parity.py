@@ -17,6 +17,7 @@ from numpy.testing import assert_array_equal
 import jaxenv
 from tests.envs.minigrid import players
 from tests.envs.minigrid.original import IDS, episode, make_original, state_of
+from tests.support import tiered
 
 VIEWS = ["partial", "full_image"]
 # One id of each task, and what its episodes must include besides a success and the time limit.
@@ -158,9 +159,7 @@ def compare(env, original, count):
     return events
 
 
-@pytest.mark.parametrize(
-    "id", [pytest.param(id, marks=() if id in QUICK else pytest.mark.slow) for id in IDS]
-)
+@pytest.mark.parametrize("id", tiered(IDS, QUICK, slow=CORNERS))
 def test_episodes_equal_the_originals(id):
     env, original = jaxenv.make(id, view=VIEWS), make_original(id)
     assert (env.max_episode_steps, env.action_space.n) == (original.max_steps, original.action_space.n)

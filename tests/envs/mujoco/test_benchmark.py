@@ -4,7 +4,7 @@ import pytest
 
 from tests.test_benchmarks import printed_rows
 
-pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
+pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
 
 def test_it_prints_a_row_with_the_ratios_to_bare_mjx_and_envpool():

@@ -22,7 +22,6 @@ from jaxenv.physics.mjx._linalg import without_lapack
 from jaxenv.physics.mjx._supported import unsupported
 from tests.support import ROOT, key
 
-pytestmark = pytest.mark.earlier_generator
 MODELS = Path(__file__).parent / "models"
 FLUID = 'density="50" viscosity="0.1" wind="1 0 0"'
 
@@ -74,7 +73,6 @@ def test_a_saturated_servo_pushes_with_its_whole_limit(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.unoptimised
 @pytest.mark.parametrize(
     ("file", "changes", "speed"),
     [

@@ -15,11 +15,10 @@ import jaxenv
 from jaxenv import wrappers
 from jaxenv.envs.mujoco import MujocoEnv
 from jaxenv.faults import Fault
-from tests.support import assert_same, key, sharding_of
+from tests.support import assert_same, deep, key, sharding_of
 
 MODELS = Path(__file__).parent / "models"
 LANES = 8
-earlier_generator = pytest.mark.earlier_generator
 
 
 class Slider(MujocoEnv):
@@ -69,7 +68,6 @@ def c_steps(model, qpos, qvel, controls, frames):
 
 
 @pytest.mark.slow
-@earlier_generator
 def test_drawn_masses_friction_and_damping_act_as_in_a_changed_model(pucks):
     (start, step), qvel, action = pucks, np.float32([[1, -0.2]] * LANES), np.ones((LANES, 1), np.float32)
     state, first = start(qvel)
@@ -91,7 +89,6 @@ def test_drawn_masses_friction_and_damping_act_as_in_a_changed_model(pucks):
     assert np.ptp(ours.qvel[:, 0]) > 0.1
 
 
-@earlier_generator
 @pytest.mark.parametrize(
     "velocity",
     [np.nan, np.inf, 1e12, 9e9, 1e6],
@@ -124,7 +121,6 @@ def test_a_diverged_lane_ends_and_spoils_nothing(pucks, velocity):
     )
 
 
-@earlier_generator
 def test_a_nan_action_is_the_policys_fault_and_not_divergence(pucks):
     (start, step), lane = pucks, np.arange(LANES) == 3
     state, _ = start(np.ones((LANES, 2), np.float32))
@@ -139,7 +135,6 @@ def test_a_nan_action_is_the_policys_fault_and_not_divergence(pucks):
     assert np.isfinite(following.reward).all()
 
 
-@earlier_generator
 def test_an_unstable_model_diverges_on_the_step_on_which_mujoco_warns(tmp_path):
     file = tmp_path / "stiff.xml"
     file.write_text(Slider.xml_file.read_text().replace('type="slide"', 'type="slide" stiffness="1e6"'))
@@ -156,7 +151,6 @@ def test_an_unstable_model_diverges_on_the_step_on_which_mujoco_warns(tmp_path):
 
 
 @pytest.mark.slow
-@earlier_generator
 @pytest.mark.parametrize(("friction", "scale"), [("0", None), ("0.2", 0.0)])
 def test_no_friction_slides_as_in_mujoco(friction, scale, tmp_path):
     (file := tmp_path / "ice.xml").write_text(Puck.xml_file.read_text().replace("0.2", friction))
@@ -171,7 +165,6 @@ def test_no_friction_slides_as_in_mujoco(friction, scale, tmp_path):
     assert_allclose(state.qvel[0], data.qvel[0], atol=1e-4)
 
 
-@earlier_generator
 def test_a_rewards_terms_are_added_up_and_reported():
     env = Slider()
     _, timestep = jax.jit(env.step)(key(), env.state_at([0], [2]), np.float32([0.5]))
@@ -183,7 +176,6 @@ def test_a_rewards_terms_are_added_up_and_reported():
 
 
 @pytest.mark.slow
-@earlier_generator
 @pytest.mark.parametrize("integrator", ["RK4", "implicitfast"])
 def test_ball_joints_tendons_and_activations_move_as_in_mujoco(integrator, tmp_path):
     class Arm(MujocoEnv):
@@ -213,8 +205,8 @@ def test_it_passes_check_env():
     jaxenv.check_env(Slider(), num_steps=32)
 
 
+@pytest.mark.earlier_generator
 @pytest.mark.slow
-@earlier_generator
 def test_it_gives_the_same_episodes_on_eight_devices():
     one, eight = (
         jaxenv.rollout(jaxenv.make_vec(Slider(), 16, sharding=sharding), None, key(), 50).trajectory
@@ -225,7 +217,6 @@ def test_it_gives_the_same_episodes_on_eight_devices():
 
 
 @pytest.mark.slow
-@earlier_generator
 def test_a_swing_stays_in_the_picture(tmp_path):
     rod = Slider.xml_file.read_text().replace('type="slide" axis="1 0 0"', 'axis="0 1 0"')
     (file := tmp_path / "rod.xml").write_text(
@@ -249,10 +240,7 @@ def test_an_edited_file_is_another_task(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "id", ["Hopper-v5", *(pytest.param(id, marks=pytest.mark.slow) for id in ("Reacher-v5", "Ant-v5"))]
-)
-@earlier_generator
+@pytest.mark.parametrize("id", ["Hopper-v5", "Reacher-v5", deep("Ant-v5")])
 def test_the_picture_follows_the_pose(id):
     env = jaxenv.make(id).unwrapped
     qpos = np.float32([env.model.qpos0] * 3)

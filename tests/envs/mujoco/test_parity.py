@@ -37,8 +37,8 @@ OTHER_VALUES = {
 }
 
 
-def each_of(ids, quick=("InvertedPendulum-v5",)):
-    return pytest.mark.parametrize("id", tiered(ids, quick))
+def each_of(ids, quick=("InvertedPendulum-v5",), slow=None):
+    return pytest.mark.parametrize("id", tiered(ids, quick, slow))
 
 
 def pair(id, **params):
@@ -156,7 +156,7 @@ def returns_and_lengths(env, states, actions):
     return totals
 
 
-@each_of(ON_MJX)
+@each_of(ON_MJX, slow=["Hopper-v5"])
 def test_random_returns_are_distributed_as_gymnasiums(id):
     # Both get the same starts and actions. That takes most of the sampling error out of the comparison,
     # except in HalfCheetah, whose episodes are long and chaotic.
@@ -251,7 +251,7 @@ def words_in(function, *arguments):
     return set(str(jax.make_jaxpr(function)(*arguments)).replace("[", " ").split())
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 def test_ppo_solves_the_inverted_pendulum():
     agent = PPO.tuned("InvertedPendulum-v5")
     returns = agent.evaluate(agent.train(key())[0], key(1), 16).returns
