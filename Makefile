@@ -13,7 +13,7 @@ endif
 SPREAD := -n auto --maxprocesses 8 --dist worksteal
 PYTEST := $(BIN)/python -m pytest $(SPREAD)
 
-.PHONY: demo test test-all test-deep test-colab test-extras test-old-gymnax test-rllib lint docs bench
+.PHONY: demo test test-slow test-all test-deep test-core test-colab test-extras test-old-gymnax test-rllib lint docs bench
 
 demo: $(VENV)/.has-core
 	$(BIN)/jaxenv run CartPole-v1
@@ -22,16 +22,21 @@ demo: $(VENV)/.has-core
 test: $(VENV)/.has-test
 	$(PYTEST) -m "not slow and not deep" $(ARGS)
 
+test-slow: $(VENV)/.has-test-all
+	$(PYTEST) -m "slow and not deep" $(ARGS)
+
 test-all: $(VENV)/.has-test-all
 	$(PYTEST) -m "not deep" $(ARGS)
 
 test-deep: $(VENV)/.has-test-all
-	$(PYTEST) -m deep $(ARGS)
+	$(PYTEST) -m deep $(if $(FAMILY),--family=$(FAMILY)) $(ARGS)
+
+test-core: $(VENV)/.has-test
+	$(PYTEST) -m core $(ARGS)
 
 # Colab has Python 3.13.
 test-colab:
-	$(MAKE) $(VENV)-colab/.has-test VENV=$(VENV)-colab PINS="--constraint constraints/colab.txt"
-	$(VENV)-colab/bin/python -m pytest $(SPREAD) -m core $(ARGS)
+	$(MAKE) test-core VENV=$(VENV)-colab PINS="--constraint constraints/colab.txt"
 	$(VENV)-colab/bin/python -m pytest tests/installs/test_colab.py
 
 test-extras: $(VENV)/.has-test

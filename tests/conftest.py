@@ -54,10 +54,7 @@ UNOPTIMISED = (
     *[f"tests/test_{name}.py" for name in ("strict_settings", "timestep", "tracing")],
     *[f"tests/envs/{name}/" for name in ("bsuite", "combinatorial", "compiler", "games", "minatar")],
     *[f"tests/envs/{name}/" for name in ("minigrid", "toy_text")],
-    *[
-        f"tests/envs/{name}.py"
-        for name in ("mpe/test_rules", "mujoco/test_features", "mujoco/test_own_models")
-    ],
+    *[f"tests/envs/{name}" for name in ("mpe/test_rules", "mujoco/test_features", "mujoco/test_own_models")],
     *[f"tests/{name}/" for name in ("agents", "cli", "interop", "render", "spaces", "wrappers")],
 )
 

@@ -23,6 +23,8 @@ from jaxenv.agents import PPO, _model_file, load_run
 from jaxenv.cli import main
 from tests.support import ROOT, assert_same, key
 
+pytestmark = pytest.mark.earlier_generator
+
 TRAIN = ["train", "cartpole", "--total-steps", "1e4", "--num-envs", "16", "--set", "hidden_sizes=(16,)"]
 UPDATES = 10_000 // (16 * 32)
 FILES = ["checkpoint.npz", "curve.svg", "metrics.csv", "rollout.gif"]

@@ -42,6 +42,7 @@ ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaques
 OTHER_SIZES = [id for id in _PRESETS if id not in TASKS]
 
 PLAYED = without(TASKS, "on_mjx")
+PLAYED_IN_CI = without(PLAYED, "only_a_layout")
 TYPICAL = without(tasks_that_are("typical"), "slow_to_compile")
 CHECKED = without(
     [id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + OTHER_SIZES], "only_a_layout", "on_mjx"
@@ -56,7 +57,7 @@ def each_of(ids, **tiers):
 @functools.cache
 def played(id):
     """The one scan of a task, of which the tests of bits and of pictures need only the start."""
-    if id in tasks_that_are("without_floats"):
+    if id in TYPICAL and id in tasks_that_are("without_floats"):
         return jax.tree.map(lambda leaf: leaf[:200, :37].copy(), on_one_device(id)[2:])
     # An odd batch leaves the compiler a remainder, for which it writes other code, which may round otherwise.
     return play(jaxenv.make_vec(id, 37), 0, 200)[2:]
@@ -118,27 +119,28 @@ def test_it_passes_check_env_in_a_batch(id):
     jaxenv.check_env(jaxenv.make_vec(id, (2, 3)))
 
 
-@each_of(without(PLAYED, "only_a_layout"))
+@each_of(PLAYED_IN_CI)
 def test_a_batch_of_it_can_be_checked(id):
     env = jaxenv.make_vec(jaxenv.wrappers.Checked(jaxenv.make(id)), 9)
     step = checkify.checkify(lambda: env.step(key(), env.reset(key())[0], env.action_space.zeros()))
     assert jax.eval_shape(step)[1][1].terminated.shape == (9,)
 
 
+@pytest.mark.unoptimised
 @each_of(tasks_that_are("only_a_layout"))
 def test_a_layout_is_observed_within_its_space(id):
     space, steps = jaxenv.make(id).observation_space, played(id)[1]
-    assert space.expand(steps.done.shape).contains(steps.final_obs)
+    assert jax.jit(space.expand(steps.done.shape).contains)(steps.final_obs)
 
 
-@each_of(PLAYED, quick=QUICK, newest_jax=TYPICAL)
+@each_of(PLAYED, quick=QUICK, slow=PLAYED_IN_CI, newest_jax=TYPICAL)
 def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
     steps = played(id)[1]
     going_on = ~np.asarray(steps.done)
     jax.tree.map(lambda a, b: assert_array_equal(a[going_on], b[going_on]), steps.obs, steps.final_obs)
 
 
-@each_of(PLAYED, quick=QUICK)
+@each_of(PLAYED, quick=QUICK, slow=PLAYED_IN_CI)
 def test_it_has_a_picture_that_follows_the_state_alike_under_jit_and_vmap(id):
     env, draw = jaxenv.make(id).unwrapped, lambda env, state: env.render(state)
     states = jax.tree.map(
