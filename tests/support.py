@@ -48,10 +48,6 @@ def tiered(ids, quick=(), slow=None, newest_jax=()):
     return [pytest.param(id, marks=marks(id)) for id in ids]
 
 
-def slow(*values, **options):
-    return pytest.param(*values, marks=pytest.mark.slow, **options)
-
-
 def deep(*values, **options):
     return pytest.param(*values, marks=pytest.mark.deep, **options)
 
