@@ -19,18 +19,25 @@ def blocks(page, language):
     )
 
 
+def marks_of(page):
+    if page.name == "README.md":  # quick, and as a user runs it
+        return []
+    if page.name == "devices.md":  # it compares the bits of two programs
+        return [pytest.mark.slow]
+    return [pytest.mark.slow, pytest.mark.unoptimised]
+
+
 def pages_with(language):
     return pytest.mark.parametrize(
         "page",
         [
-            pytest.param(page, id=page.name, marks=() if page.name == "README.md" else pytest.mark.slow)
+            pytest.param(page, id=page.name, marks=marks_of(page))
             for page in PAGES
             if blocks(page, language) and page.name != "rllib.md"  # which tests/rllib runs
         ],
     )
 
 
-@pytest.mark.unoptimised
 @pages_with("python")
 @pytest.mark.usefixtures("own_registry")
 def test_python_blocks_run(page, tmp_path, monkeypatch):
