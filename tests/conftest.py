@@ -39,7 +39,7 @@ CACHE_SECONDS = 7 * 24 * 3600
 BY_TASK = ("test_conformance.py", "test_parity.py")
 
 CORE = (
-    "tests/test_",
+    "tests/test_",  # the files at the top
     "tests/agents/test_runs.py",
     "tests/envs/test_conformance.py",
     "tests/interop/test_host_side.py",  # these two lean on JAX's runtime
@@ -48,12 +48,13 @@ CORE = (
 
 # These test logic or whole numbers, on programs that run briefly. The tests of rounding are not here.
 UNOPTIMISED = (
-    *[f"tests/test_{name}.py" for name in ("bad_input", "checkpoint", "checks", "env", "evaluation")],
-    *[f"tests/test_{name}.py" for name in ("faults", "files", "given_states", "guards", "info", "progress")],
-    *[f"tests/test_{name}.py" for name in ("registry", "released", "rollout", "sparse_reset", "views")],
-    *[f"tests/test_{name}.py" for name in ("strict_settings", "timestep", "tracing")],
+    *[f"tests/test_{name}.py" for name in ("bad_input", "checkpoint", "checks", "choosing", "env")],
+    *[f"tests/test_{name}.py" for name in ("evaluation", "faults", "files", "given_states", "guards")],
+    *[f"tests/test_{name}.py" for name in ("info", "masks", "processes", "progress", "random", "registry")],
+    *[f"tests/test_{name}.py" for name in ("released", "rollout", "sharding", "sparse_reset")],
+    *[f"tests/test_{name}.py" for name in ("strict_settings", "timestep", "tracing", "views")],
     *[f"tests/envs/{name}/" for name in ("bsuite", "combinatorial", "compiler", "games", "minatar")],
-    *[f"tests/envs/{name}/" for name in ("minigrid", "toy_text")],
+    *[f"tests/envs/{name}/" for name in ("arcade", "minigrid", "toy_text")],
     *[f"tests/envs/{name}" for name in ("mpe/test_rules", "mujoco/test_features", "mujoco/test_own_models")],
     *[f"tests/{name}/" for name in ("agents", "cli", "interop", "render", "spaces", "wrappers")],
 )

@@ -63,6 +63,8 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_the_catalogue_is_what_the_registry_gives():
     written = {page.name: page.read_text(encoding="utf-8") for page in catalogue.HERE.glob("*.md")}
     assert written == catalogue.pages(), "run: python -m docs.catalogue.make"

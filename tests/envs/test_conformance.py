@@ -47,7 +47,7 @@ TYPICAL = without(tasks_that_are("typical"), "slow_to_compile")
 CHECKED = without(
     [id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + OTHER_SIZES], "only_a_layout", "on_mjx"
 )
-CHECKED_IN_CI = without([id for id in TASKS if id in CHECKED], "slow_to_compile")
+CHECKED_IN_CI = [id for id in TASKS if id in CHECKED]
 
 
 def each_of(ids, **tiers):

@@ -6,4 +6,4 @@
 IDS = {
     "PassOrdering-v0": "pass_ordering:PassOrdering",
 }
-TRAITS = {"without_floats": list(IDS)}
+TRAITS = {"without_floats": list(IDS), "slow_to_compile": list(IDS)}

@@ -93,7 +93,7 @@ def test_gravity_out_of_range_is_refused(gravity):
 
 @pytest.mark.slow
 def test_a_nan_action_gives_a_nan_reward():
-    env, actions = ours(CONTINUOUS), np.float32([[np.nan, 0], [1, np.nan], [1, 0]])
+    env, actions = ours(CONTINUOUS, **CALM), np.float32([[np.nan, 0], [1, np.nan], [1, 0]])
     states = jax.tree.map(lambda leaf: np.asarray(leaf)[:3], reset(env, 0)[0])
     assert np.isnan(step(env, states, actions)[1].reward).tolist() == [True, True, False]
 
@@ -290,7 +290,7 @@ def test_a_thousand_episodes_agree_with_box2d(id, policy):
         assert abs(a.mean() - b.mean()) <= max(3 * error, 0.05 * abs(b.mean())), name
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 @pytest.mark.earlier_generator
 def test_ppo_trained_here_solves_gymnasiums():
     agent = PPO.tuned(DISCRETE)

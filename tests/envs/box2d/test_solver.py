@@ -8,6 +8,7 @@ from jaxenv.physics.planar import NO_IMPULSES, Body, Joint, Limb, Model, Vector,
 from tests.envs.box2d.original import make, start, state_of
 
 
+@pytest.mark.unoptimised
 @pytest.mark.slow
 def test_in_flight_the_short_path_gives_what_the_long_one_does():
     original, rng, states = make("LunarLander-v3"), np.random.default_rng(0), []

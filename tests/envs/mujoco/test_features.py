@@ -211,7 +211,7 @@ jax.block_until_ready(jaxenv.rollout(env, None, jax.random.key(0), 2, keep=()))
 """
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="it needs as many devices as cores")
 def test_a_large_batch_on_as_many_devices_as_cores_does_not_hang():
     two_cores = "import os; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])"
