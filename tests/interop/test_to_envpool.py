@@ -158,6 +158,11 @@ def test_one_actor_loop_sees_the_same_protocol_in_envpool_and_here(env_type, loo
             assert [row[1:] for row in rows] == expected[: len(rows)]
 
 
+def test_the_dm_flavour_shows_its_lanes_as_players():
+    players = clocks(env_type="dm").reset().observation.players
+    assert (type(players).__name__, players.env_id.tolist()) == ("Players", [0, 1, 2, 3, 4])
+
+
 def test_lanes_take_turns_and_play_the_same_episodes_at_any_batch_size():
     log = host_loop(clocks(2), 25)
     assert read(log)[0].ravel().tolist() == [0, 1, 2, 3, 4, 0, 1, 2, 3, 4] * 5

@@ -17,7 +17,7 @@ from jaxenv.interop._plain._values import info_space
 from jaxenv.interop._stepper._lanes import Report
 
 
-class SeededAsOnes(NamedTuple):
+class Players(NamedTuple):
     env_id: Any
 
 
@@ -61,7 +61,7 @@ class DmPool(Pool, dm_env.Environment):
 
     def _observation(self, obs: Any, info: Mapping[str, Any]) -> Any:
         """As in EnvPool, one namedtuple holds the ids, the observation or its named parts, and the info."""
-        fields = {"env_id": info["env_id"], "players": SeededAsOnes(info["env_id"])}
+        fields = {"env_id": info["env_id"], "players": Players(info["env_id"])}
         is_spread = self._has_named_parts and not fields.keys() & obs.keys()
         for parts in (obs if is_spread else {"obs": obs}, info):
             fields |= {name: parts[name] for name in sorted(parts) if name not in fields}
