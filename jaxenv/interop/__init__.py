@@ -4,21 +4,24 @@ from typing import Any as _Any
 
 from jaxenv.interop import _brax, _jumanji, _pgx
 from jaxenv.interop._brax import from_brax
-from jaxenv.interop._dm._to import to_dm_env
 from jaxenv.interop._envpool._from import from_envpool
-from jaxenv.interop._envpool._to import to_envpool
 from jaxenv.interop._gymnasium._from import from_gymnasium
-from jaxenv.interop._gymnasium._to import to_gymnasium, to_gymnasium_vector
 from jaxenv.interop._gymnax import _from as _from_gymnax
 from jaxenv.interop._gymnax._from import from_gymnax
-from jaxenv.interop._gymnax._to import to_gymnax
 from jaxenv.interop._jraph import from_jraph, to_jraph
 from jaxenv.interop._jumanji import from_jumanji
 from jaxenv.interop._networkx import from_networkx, to_networkx
-from jaxenv.interop._pettingzoo._to import to_pettingzoo
+from jaxenv.interop._outbound import (
+    to_dm_env,
+    to_envpool,
+    to_gymnasium,
+    to_gymnasium_vector,
+    to_gymnax,
+    to_pettingzoo,
+    to_sb3,
+    to_torchrl,
+)
 from jaxenv.interop._pgx import from_pgx
-from jaxenv.interop._sb3._to import to_sb3
-from jaxenv.interop._torchrl._to import to_torchrl
 
 __all__ = [
     "from_brax",

@@ -14,7 +14,7 @@ from jaxenv.core.env import Env
 from jaxenv.faults import FaultError
 from jaxenv.interop._envpool import _pool_handle as pure
 from jaxenv.interop._envpool._pool_handle import RESTART, STEP, WAIT, Handle
-from jaxenv.interop._plain._values import from_plain
+from jaxenv.interop._plain import from_plain
 from jaxenv.interop._stepper import _lanes
 from jaxenv.interop._stepper._lanes import Report
 from jaxenv.interop._stepper._program import Program

@@ -11,9 +11,9 @@ import numpy as np
 
 from jaxenv import spaces
 from jaxenv.core.env import Env
-from jaxenv.interop._dm._specs import to_spec
+from jaxenv.interop._dm import to_spec
 from jaxenv.interop._envpool._pool import Config, Pool
-from jaxenv.interop._plain._values import info_space
+from jaxenv.interop._plain import info_space
 from jaxenv.interop._stepper._lanes import Report
 
 

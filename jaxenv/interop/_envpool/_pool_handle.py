@@ -13,7 +13,7 @@ from jaxenv import spaces
 from jaxenv._util import _trees
 from jaxenv._util._messages import describe
 from jaxenv.core.env import Env
-from jaxenv.interop._plain._values import from_plain, to_plain
+from jaxenv.interop._plain import from_plain, to_plain
 from jaxenv.interop._stepper._lanes import Lanes, Report, Turn, turn, undone_if_faulty
 from jaxenv.spaces import Space
 

@@ -14,7 +14,7 @@ from gymnasium.spaces import GraphInstance
 from jaxenv import spaces
 from jaxenv.interop._gymnasium._spaces import dtype_of, to_space
 from jaxenv.interop._gymnasium._values import as_value, lane
-from jaxenv.interop._plain._spaces import has_fixed_shape
+from jaxenv.interop._plain import has_fixed_shape
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
 from jaxenv.spaces._bounds import unbatched

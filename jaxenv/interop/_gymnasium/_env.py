@@ -14,20 +14,11 @@ from jaxenv.core.env import Env, info_space_of
 from jaxenv.interop._agents import ADVICE
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._spaces import to_space
-from jaxenv.interop._outbound import single_env
-from jaxenv.interop._plain._spaces import plain_env
+from jaxenv.interop._plain import plain_env
 from jaxenv.interop._stepper._lanes import Report
-from jaxenv.interop._stepper._program import refuse_fork
 from jaxenv.interop._stepper._stepper import Autoreset, SeededByLane
 from jaxenv.recording._gif import _DEFAULT_FPS
 from jaxenv.wrappers import EpisodeWrapper, TimeLimit
-
-
-def given_env(
-    id_or_env: str | Env, caller: str, max_episode_steps: int | None, params: dict[str, Any]
-) -> Env:
-    refuse_fork()  # first, since making an environment already needs JAX
-    return single_env(id_or_env, caller, max_episode_steps, **params)
 
 
 def metadata_of(env: Env, render_mode: Any, caller: str) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def publish(ids: Iterable[str]) -> None:
         # Not by `gymnasium.register`, which refuses some pairs of our ids, and may add another namespace.
         gymnasium.registry[name] = gymnasium.envs.registration.EnvSpec(
             name,
-            entry_point="jaxenv.interop._gymnasium._to:_for_gymnasium_make",
+            entry_point="jaxenv.interop._outbound:_for_gymnasium_make",
             vector_entry_point="jaxenv.interop:to_gymnasium_vector",
             kwargs={"id_or_env": id},
         )

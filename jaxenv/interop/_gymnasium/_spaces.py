@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from jaxenv import spaces
-from jaxenv.interop._plain._spaces import has_fixed_shape, plain_space
+from jaxenv.interop._plain import has_fixed_shape, plain_space
 from jaxenv.spaces import Space
 from jaxenv.spaces._padded import PaddedSpace
 

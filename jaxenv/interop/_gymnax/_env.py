@@ -210,7 +210,7 @@ def _with_traced_limit(env: Env, default: int) -> Env:
     if isinstance(env, TimeLimit):
         limit = env.max_episode_steps
         return _TracedLimit(env.env, limit, limit or default)
-    assert isinstance(env, Wrapper)  # around a time limit, which `single_env` adds
+    assert isinstance(env, Wrapper)  # around a time limit, which `to_gymnax` adds
     return env._copy(env=_with_traced_limit(env.env, default))
 
 

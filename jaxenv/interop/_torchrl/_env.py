@@ -12,7 +12,7 @@ from jaxenv._util._messages import describe
 from jaxenv.core._auditing import ALIVE
 from jaxenv.core.env import Env
 from jaxenv.interop._agents import GLOBAL_STATE, with_global_state
-from jaxenv.interop._plain._values import info_space, to_plain
+from jaxenv.interop._plain import info_space, to_plain
 from jaxenv.interop._stepper._lanes import Report
 from jaxenv.interop._stepper._stepper import SeededAsOne
 from jaxenv.interop._torchrl._layouts import TAKEN_KEYS, AtRoot, InGroups, merged

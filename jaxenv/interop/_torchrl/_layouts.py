@@ -8,7 +8,7 @@ from jaxenv import spaces
 from jaxenv.core._auditing import ALIVE
 from jaxenv.core.env import Env
 from jaxenv.interop import _agents
-from jaxenv.interop._plain._values import info_space
+from jaxenv.interop._plain import info_space
 from jaxenv.interop._stepper._lanes import Report
 from jaxenv.interop._torchrl._values import Group, from_torch
 from jaxenv.spaces import Space

@@ -13,7 +13,7 @@ from tensordict import NonTensorData, NonTensorStack, TensorDict, TensorDictBase
 from torchrl import data as specs
 
 from jaxenv import spaces
-from jaxenv.interop._plain._values import fields_of, from_plain, require_array_space, to_plain
+from jaxenv.interop._plain import fields_of, from_plain, require_array_space, to_plain
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
 from jaxenv.spaces._padded import PaddedSpace

@@ -16,7 +16,7 @@ from jaxenv.interop._agents import ADVICE
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._env import Adapter, as_seed, refuse_options
 from jaxenv.interop._gymnasium._spaces import to_space
-from jaxenv.interop._plain._spaces import plain_env
+from jaxenv.interop._plain import plain_env
 from jaxenv.spaces import Space
 from jaxenv.spaces._base import ArraySpace
 from jaxenv.spaces._bounds import map_values, packed

@@ -1,18 +1,19 @@
-"""The `dm_env.Environment`. This imports dm_env, so import it only after `_extras.require`."""
+"""dm_env's interface and specs. This imports dm_env, so import it only after `_extras.require`."""
 
 from typing import Any
 
 import dm_env
 import jax
 import numpy as np
+from dm_env import specs
 
 from jaxenv import spaces
 from jaxenv.core.env import Env
-from jaxenv.interop._dm._specs import to_spec
-from jaxenv.interop._plain._values import from_plain, to_plain
+from jaxenv.interop._plain import fields_of, from_plain, require_array_space, to_plain
 from jaxenv.interop._stepper._stepper import SeededAsOne
 from jaxenv.spaces import Space
 from jaxenv.spaces._bounds import map_values
+from jaxenv.spaces._padded import PaddedSpace
 
 
 class DmEnv(dm_env.Environment):
@@ -58,3 +59,19 @@ class DmEnv(dm_env.Environment):
 
 def _observed(space: Space, value: Any) -> Any:
     return np.array(space.decode(value), object) if isinstance(space, spaces.Text) else to_plain(value)
+
+
+def to_spec(space: Space, name: str, *, strings: bool = False) -> Any:
+    """With `strings`, a `Text` outside any `Sequence` or `Graph` is a string rather than padded bytes."""
+    if isinstance(space, (spaces.Dict, spaces.Tuple)):
+        return space._map(lambda index, part: to_spec(part, f"{name}/{index}", strings=strings))
+    if strings and isinstance(space, spaces.Text):
+        return specs.StringArray(space.batch_shape, name=name)
+    if isinstance(space, PaddedSpace):
+        return to_spec(fields_of(space), name)
+    if isinstance(space, spaces.Discrete) and not space.shape:
+        return specs.DiscreteArray(space.n, space.dtype, name)
+    array = require_array_space(space, "dm_env.specs")
+    if np.all(array._low == -np.inf) and np.all(array._high == np.inf):
+        return specs.Array(array.shape, array.dtype, name)
+    return specs.BoundedArray(array.shape, array.dtype, array._low, array._high, name)

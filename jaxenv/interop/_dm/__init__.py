@@ -1,1 +1,0 @@
-"""dm_env's interface."""

@@ -1,1 +1,0 @@
-"""Spaces and values in the plainer forms that other libraries can describe."""
