@@ -14,8 +14,8 @@ from jaxenv.core._params import static
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
+from jaxenv.interop._plain import unbounded
 from jaxenv.registry import resolve_in
-from jaxenv.spaces._bounds import packed
 from jaxenv.wrappers._time_limit import with_time_limit
 
 
@@ -54,7 +54,7 @@ class FromBrax(_foreign.Foreign):
 
     @property
     def observation_space(self) -> spaces.Space:
-        return packed(jax.tree.map(_foreign.box_like, self._layout.state.obs))
+        return unbounded(self._layout.state.obs)
 
     @property
     def action_space(self) -> spaces.Box:

@@ -139,6 +139,9 @@ class Foreign(Env):
         after = _traced(advance, theirs, obs)
         return jax.tree.map(lambda first, later: later if first.weak_type else first, theirs, after)
 
+    def _unpacked(self, state: SourceState) -> Any:
+        return self._layout.structure.unflatten([state.fields[name] for name in self._layout.names])
+
     def _packed(self, theirs: Any, obs: Any) -> SourceState:
         def fit(wanted: jax.ShapeDtypeStruct, value: Any) -> Array:
             value = jnp.reshape(jnp.asarray(value), wanted.shape)
@@ -158,8 +161,7 @@ def _initial(env: Foreign, key: Array) -> SourceState:
 @_tracing.jit
 def _transition(env: Foreign, key: Array, state: SourceState, action: Any) -> tuple[SourceState, Outcome]:
     with _compat.enable_x64(False):
-        theirs = env._layout.structure.unflatten([state.fields[name] for name in env._layout.names])
-        theirs, obs, outcome = env._advance(key, theirs, state.obs, action)
+        theirs, obs, outcome = env._advance(key, env._unpacked(state), state.obs, action)
         reward = jnp.reshape(jnp.float32(outcome.reward), env.reward_space.shape)
         terminated, truncated = (jnp.reshape(flag, ()) != 0 for flag in outcome[1:3])
         info = _trees.strengthen(plain(outcome.info), "info")
@@ -192,7 +194,7 @@ def plain(value: Any) -> Any:
     return tuple(map(plain, value)) if isinstance(value, (tuple, list)) else value
 
 
-def box_like(array: Any, low: Any = None, high: Any = None) -> Box:
+def box_like(array: Any, low: Any, high: Any) -> Box:
     """The space of this array's shape and dtype, between the declared bounds where those fit it."""
 
     def fitted(bound: Any, side: int) -> Any:

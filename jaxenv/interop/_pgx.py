@@ -3,7 +3,6 @@
 import warnings
 from typing import Any, ClassVar
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -15,6 +14,7 @@ from jaxenv.core._masks import MASK, MOVER
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
+from jaxenv.interop._plain import unbounded
 from jaxenv.registry import resolve_in
 from jaxenv.wrappers._time_limit import with_time_limit
 
@@ -42,7 +42,7 @@ class FromPgx(_foreign.Foreign):
 
     @property
     def observation_space(self) -> spaces.Dict:
-        return spaces.Dict(jax.tree.map(_foreign.box_like, self._layout.state.obs))
+        return spaces.Dict({name: unbounded(part) for name, part in self._layout.state.obs.items()})
 
     @property
     def action_space(self) -> spaces.Discrete:
@@ -82,7 +82,7 @@ class FromPgxInTurns(FromPgx):
 
     def observe_as(self, state: _foreign.SourceState, player: Any) -> Array:
         """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""
-        theirs = self._layout.structure.unflatten([state.fields[name] for name in self._layout.names])
+        theirs = self._unpacked(state)
         game = theirs["game"].replace(legal_action_mask=state.obs[MASK])
         with _compat.enable_x64(False), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*`player_id` in `observe`")  # pgx has no other way to ask

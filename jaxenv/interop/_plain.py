@@ -45,16 +45,17 @@ def with_zeros(space: Space) -> Space:
     return map_parts(widened, space)
 
 
+def unbounded(tree: Any) -> Space:
+    """The space of arrays like those in these dicts and tuples, which hold whatever their dtypes can."""
+    if isinstance(tree, dict):
+        return Dict({str(name): unbounded(part) for name, part in tree.items()})
+    if isinstance(tree, tuple):
+        return Tuple(map(unbounded, tree))
+    return Box(*widest(tree.dtype), tree.shape, tree.dtype)
+
+
 def info_space(env: Env) -> Dict:
-    """A space for all of `info`, whose undeclared entries may hold whatever their dtypes can."""
-
-    def unbounded(tree: Any) -> Space:
-        if isinstance(tree, Mapping):
-            return Dict({str(name): unbounded(part) for name, part in tree.items()})
-        if isinstance(tree, (tuple, list)):
-            return Tuple(map(unbounded, tree))
-        return Box(*widest(tree.dtype), tree.shape, tree.dtype)
-
+    """A space for all of `info`, whose undeclared entries are unbounded."""
     declared = info_space_of(env)
     info = jax.eval_shape(checkify.checkify(lambda: env.reset(jax.random.key(0))[1].info))[1]
     parts = {name: unbounded(x) for name, x in to_plain(info).items() if name not in declared}
@@ -162,17 +163,11 @@ def _as_fields(space: Space, x: Any) -> Any:
     return map_values(_as_fields, space._arrays, space._unpacked(x, "obs"))
 
 
-def _from_fields(space: Space, x: Any) -> Any:
-    if not isinstance(space, PaddedSpace):
-        return x
-    return space._packed(map_values(_from_fields, space._arrays, x))
-
-
 def _admitted(space: Space, x: Any) -> Any:
     """Any value of the fields' space is valid, though that cannot tie a sender to the number of nodes."""
     if not isinstance(space, PaddedSpace):
         return x
-    value = space._conform(_from_fields(space, x), "action")
+    value = space._conform(from_plain(space, x, "action"), "action")
     return _trees.select(_fields_space(space).contains(x), space._clip(value), value)
 
 

@@ -23,7 +23,7 @@ from jaxenv.core import _auditing
 from jaxenv.core._auditing import STEP_FAULT
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome, TimeStep
-from jaxenv.interop._foreign import box_like
+from jaxenv.interop._plain import to_plain, unbounded
 from jaxenv.spaces._base import ArraySpace
 from jaxenv.spaces._bounds import parts_of
 from jaxenv.wrappers import AutoReset, DomainRandomization
@@ -236,14 +236,5 @@ def _as_theirs(space: spaces.Space) -> Any:
         return their_spaces.Discrete(space.n)
     if isinstance(space, ArraySpace):
         return their_spaces.Box(space._low, space._high, space.shape, space.dtype)
-    return _padded_as_theirs(space._template())
-
-
-def _padded_as_theirs(template: Any) -> Any:
-    """The fields of a sequence, a text or a graph, with no bounds: padding need not lie within any."""
-    if isinstance(template, jax.ShapeDtypeStruct):
-        return _as_theirs(box_like(template))
-    if type(template) is tuple:
-        return their_spaces.Tuple([_padded_as_theirs(part) for part in template])
-    fields = template if isinstance(template, dict) else template._asdict()
-    return their_spaces.Dict({name: _padded_as_theirs(x) for name, x in fields.items() if x is not None})
+    # The fields of a sequence, a text or a graph have no bounds: padding need not lie within any.
+    return _as_theirs(unbounded(to_plain(space._template())))
