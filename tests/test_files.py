@@ -103,6 +103,21 @@ def test_another_hosts_leftover_is_removed_only_once_it_is_old(path):
     assert others(path) == [unrelated]
 
 
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_without_locks_a_write_succeeds_and_only_age_tells_a_leftover(path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    abandoned = path.with_name(f".jaxenv-{'0' * 8}-{'0' * 16}.partial")
+    abandoned.touch()
+    os.utime(abandoned, (time.time() - 7200,) * 2)
+    with write_atomically(path) as file:
+        write(path, b"rival")
+        file.write(b"last")
+    assert (path.read_bytes(), others(path)) == (b"last", [])
+
+
 def test_concurrent_writers_all_succeed_and_readers_see_only_whole_files(path):
     def write_and_read(number):
         write(path, bytes([number]) * 20_000)

@@ -16,6 +16,7 @@ import filelock
 
 _LEFTOVER = re.compile(r"(?P<stem>\.jaxenv-(?P<host>[0-9a-f]{8})-[0-9a-f]{16})\.(partial|lock)")
 _ABANDONED_AFTER_SECONDS = 3600
+_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP)  # as on some network file systems
 
 
 @contextlib.contextmanager
@@ -35,7 +36,7 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise FileNotFoundError(errno.ENOENT, f"The folder {folder} does not exist", path)
     try:
         _remove_leftovers(folder)
-        with _claimed(stem, blocking=True):
+        with _claimed(stem, blocking=True, needs_lock=False):
             # The descriptor outlives the file, which the block may close.
             with open(partial, "xb", buffering=0) as raw:
                 with contextlib.suppress(OSError):  # no old file, or a file system without permissions
@@ -67,9 +68,14 @@ def require_replaceable(path: str | os.PathLike[str]) -> None:
 
 
 @contextlib.contextmanager
-def _claimed(stem: str, blocking: bool) -> Iterator[None]:
+def _claimed(stem: str, blocking: bool, needs_lock: bool) -> Iterator[None]:
     """Holds a writer's lock, which the system frees if it is killed, and then removes its files."""
-    with filelock.FileLock(f"{stem}.lock", blocking=blocking):
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(f"{stem}.lock", blocking=blocking))
+        except OSError as error:
+            if needs_lock or error.errno not in _NO_LOCKS:
+                raise
         try:
             yield
         finally:
@@ -84,9 +90,10 @@ def _remove_leftovers(folder: str) -> None:
             stem = os.path.join(folder, match["stem"])
             with contextlib.suppress(OSError):  # filelock's Timeout is one: the writer lives
                 age = time.time() - os.stat(os.path.join(folder, match[0])).st_mtime
+                is_old = age > _ABANDONED_AFTER_SECONDS
                 # A network file system may not show the locks of other hosts, so there age must tell too.
-                if match["host"] == _host() or age > _ABANDONED_AFTER_SECONDS:
-                    with _claimed(stem, blocking=False):
+                if match["host"] == _host() or is_old:
+                    with _claimed(stem, blocking=False, needs_lock=not is_old):
                         pass
 
 
