@@ -81,3 +81,23 @@ def test_an_observation_that_is_not_by_agent_is_stacked_whole():
 def test_the_random_policy_keeps_to_each_teams_mask():
     actions = jaxenv.rollout(jaxenv.make_vec(Teams(), 3), None, key(), 5).trajectory.action
     assert_array_equal(actions["trio"], np.broadcast_to(SEATS, (5, 3, 3)))
+
+
+def test_stacked_wrappers_do_not_each_double_the_work_of_finding_the_space():
+    reads = []
+
+    class Counted(Trio):
+        @property
+        def observation_space(self):
+            reads.append(None)
+            return Trio.observation_space
+
+    def reads_through(depth):
+        env = Counted()
+        for _ in range(depth):
+            env = wrappers.FlattenObservation(env)
+        reads.clear()
+        assert env.observation_space.shape == (3, 2)
+        return len(reads)
+
+    assert reads_through(6) <= 6 * reads_through(1)

@@ -13,9 +13,10 @@ from jaxenv.spaces import Dict, Space
 from jaxenv.spaces._bounds import leads_with, packed, without_axis
 
 
-def space_by_agent(env: Env, function: Callable[..., Space], *spaces: Space) -> Space:
-    """`function(*spaces)`. For simultaneous agents, `function` gets and gives one agent's spaces."""
-    if (agents := _observers(env)) is None:
+def space_by_agent(env: Env, function: Callable[..., Space], *more: Space) -> Space:
+    """`function(env.observation_space, *more)`. For simultaneous agents, it gets and gives one's spaces."""
+    spaces = env.observation_space, *more  # read once: twice would double the work with each wrapper
+    if (agents := _observers(env, spaces[0])) is None:
         return function(*spaces)
     return packed(agents.join([function(*_of_one(team, spaces)).expand(team.shape) for team in agents.teams]))
 
@@ -31,7 +32,7 @@ def value_by_agent(env: Env, function: Callable[..., Any], spaces: Sequence[Spac
     return function(*spaces, *values) if agents is None else agents.join(list(map(of_team, agents.teams)))
 
 
-def _observers(env: Env) -> Agents | None:
+def _observers(env: Env, space: Space | None = None) -> Agents | None:
     """The simultaneous agents, if each still has its own observation. Their rewards may have been pooled."""
     # No built-in wrapper adds agents, and some trace a function to find their reward space.
     *wrappers, task = env._layers()
@@ -39,7 +40,8 @@ def _observers(env: Env) -> Agents | None:
     source = next((layer for layer in sources if layer.reward_space.shape != ()), None)
     if source is None or (agents := Agents.of(source)).kind != "simultaneous":
         return None
-    space, keys = env.observation_space, {team.key for team in agents.teams}
+    space = env.observation_space if space is None else space
+    keys = {team.key for team in agents.teams}
     has_the_keys = keys == {None} or (isinstance(space, Dict) and space.keys() == keys)
     return agents if has_the_keys and all(leads_with(t.of(space), t.shape) for t in agents.teams) else None
 

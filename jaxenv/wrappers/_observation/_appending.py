@@ -36,7 +36,7 @@ class Appending(EpisodeWrapper):
             joint = self._joint_space(space, actions)
             return flattened_space(joint) if self.flatten else joint
 
-        return space_by_agent(self.env, extended, self.env.observation_space, self.action_space)
+        return space_by_agent(self.env, extended, self.action_space)
 
     def observe(self, state: Any) -> Any:
         def extended(space: Space, actions: Space, obs: Any, added: Array) -> Any:

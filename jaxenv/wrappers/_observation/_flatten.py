@@ -17,7 +17,7 @@ class FlattenObservation(EpisodeWrapper):
 
     @property
     def observation_space(self) -> Space:
-        return space_by_agent(self.env, flattened_space, self.env.observation_space)
+        return space_by_agent(self.env, flattened_space)
 
     def observe(self, state: Any) -> Any:
         return value_by_agent(

@@ -56,7 +56,7 @@ class FrameStackObservation(EpisodeWrapper):
             space, kept = split_mask(space)
             return join_mask(space.expand(self.stack_size), kept)
 
-        return space_by_agent(self.env, stacked, self.env.observation_space)
+        return space_by_agent(self.env, stacked)
 
     def wrap_state(self, key: Array, inner: Any) -> FrameStackState:
         def padded(padding: Array, first: Array) -> Array:
