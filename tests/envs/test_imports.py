@@ -6,7 +6,7 @@ import re
 
 from tests.support import ROOT
 
-SHARED_LAYERS = re.compile(r"jaxenv\.(envs|physics|draw)\b")
+SHARED_LAYERS = re.compile(r"jaxenv\.(envs|physics)\b")
 
 
 def imports_of(path):
@@ -22,7 +22,7 @@ def is_public(name):
     return not parent or (is_public(parent) and last in importlib.import_module(parent).__all__)
 
 
-def test_environments_import_only_public_names_physics_drawing_and_each_other():
+def test_environments_import_only_public_names_physics_and_each_other():
     imports = {(path, name) for path in (ROOT / "jaxenv/envs").rglob("*.py") for name in imports_of(path)}
     ours = [(path, name) for path, name in imports if name.startswith("jaxenv")]
     assert ours

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import fastmath
-from jaxenv.draw._colors import as_packed, unpack
+from jaxenv.envs._colors import rgb
 from jaxenv.ops import computed_once
 from jaxenv.render import Canvas
 
@@ -52,7 +52,7 @@ def cut(
     def edge(canvas: Canvas, number: Array) -> Canvas:
         u, v, weight = senders[number], receivers[number], weights[number]
         is_cut = sides[u] != sides[v]
-        color = jnp.where(is_cut, _either(weight < 0, "purple", "red"), _channels("gray"))
+        color = jnp.where(is_cut, _either(weight < 0, "purple", "red"), rgb(["gray"])[0])
         width = radius * jnp.where(is_cut, 0.25, 0.125) * (0.5 + jnp.abs(weight) / 2)
         return canvas.line(places[u], places[v], width, color)
 
@@ -75,8 +75,4 @@ def _radius(count: Array, share: float, largest: float) -> Array:
 
 
 def _either(condition: Array, chosen: str, other: str) -> Array:
-    return jnp.where(condition, _channels(chosen), _channels(other))
-
-
-def _channels(name: str) -> Array:
-    return jnp.asarray(unpack(as_packed(name)), jnp.int32)
+    return jnp.where(condition, rgb([chosen])[0], rgb([other])[0])

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.draw._colors import as_packed, blend, pack, unpack
+from jaxenv.envs._colors import rgb
 from jaxenv.envs.compiler._language import DEFINITIONS, OPCODES, Program, cost_of
 from jaxenv.render import Canvas
 
@@ -29,10 +29,10 @@ def picture(program: Program) -> Array:
     shown = min(len(program.places), _MOST_SHOWN)
     program = Program(jax.tree.map(lambda field: field[:shown], program.code), program.length)
     side = min(_WIDTH // shown, 20)
-    pixels = pack(_bars(program, side))
-    top = (_BAR_ROWS + 2) * side
-    arcs = blend(pixels[top:], as_packed("slate"), _arcs(program, side, len(pixels) - top))
-    return unpack(jnp.concatenate([pixels[:top], arcs]))
+    opacity = _arcs(program, side, _ARC_ROWS * side)[..., None]
+    paper, slate = rgb(["paper", "slate"])
+    arcs = (paper * (128 - opacity) + slate * opacity + 64) >> 7
+    return jnp.concatenate([_bars(program, side), jnp.uint8(arcs)])
 
 
 def _bars(program: Program, side: int) -> Array:
@@ -40,7 +40,7 @@ def _bars(program: Program, side: int) -> Array:
     blank = Canvas(side, side)
     blocks = [blank.rectangle((0, 0), (0.86, 0.86), color, radius=0.15) for color in _COLORS]
     dots = [blank.circle((0, 0), 0.4, color) for color in _COLORS]
-    opcode, height = program.code.opcode, np.arange(_BAR_ROWS + 1, -_ARC_ROWS - 1, -1)[:, None]
+    opcode, height = program.code.opcode, np.arange(_BAR_ROWS + 1, -1, -1)[:, None]
     shade = jnp.asarray(_SHADES)[opcode]
     cells = jnp.where((height > 0) & (height <= cost_of(opcode)), 1 + shade, 0)
     cells = jnp.where((height == 0) & program.mask, 1 + len(blocks) + shade, cells)
@@ -48,7 +48,7 @@ def _bars(program: Program, side: int) -> Array:
 
 
 def _arcs(program: Program, side: int, rows: int) -> Array:
-    """The opacity of each pixel under the dots."""
+    """The opacity of each pixel under the dots, in 128ths."""
     shapes = jnp.asarray(_arc_shapes(len(program.places), side, rows))
     operands = program.code.left, program.code.right
     starts = jnp.concatenate([operand.number for operand in operands])
@@ -59,7 +59,7 @@ def _arcs(program: Program, side: int, rows: int) -> Array:
         return jnp.maximum(opacity, jnp.roll(shapes[span], start * side, axis=1)), None
 
     opacity, _ = jax.lax.scan(add, jnp.zeros_like(starts, np.uint8, shapes.shape[1:]), (starts, spans))
-    return opacity.astype(jnp.float32) / 128
+    return jnp.int32(opacity)
 
 
 def _arc_shapes(count: int, side: int, rows: int) -> np.ndarray:

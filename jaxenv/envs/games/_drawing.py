@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxenv.envs._colors import rgb
 from jaxenv.render import Canvas
 
 _TILE_COLORS = ("paper", "sand", "yellow", "orange", "red", "purple", "blue", "sky", "teal", "green", "brown")
@@ -62,7 +63,7 @@ def _rhombuses(side: int) -> tuple[np.ndarray, list[np.ndarray]]:
 
     def painted(under: np.ndarray, color: str, size: float) -> np.ndarray:
         cover = np.clip(0.5 + (size - reach) / pitch, 0, 1)
-        return under * (1 - cover) + cover * list(bytes.fromhex(Canvas.PALETTE[color][1:]))
+        return under * (1 - cover) + cover * rgb([color])
 
     with jax.ensure_compile_time_eval():
         lines = painted(np.asarray(frame.image()), "slate", 0.54)

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxenv.envs._colors import rgb
 from jaxenv.envs.minigrid import _cells, _images
 from jaxenv.envs.minigrid._cells import color_of, kind_of
 from jaxenv.envs.minigrid._state import CARRIED, MiniGridState, heading, thing_at
 from jaxenv.render import Canvas
 
 _PAINTS = ("red", "green", "blue", "purple", "yellow", "gray")
-_RGB = np.array([list(bytes.fromhex(Canvas.PALETTE[paint][1:])) for paint in _PAINTS], np.int32)
 
 
 @functools.partial(jax.jit, static_argnums=1)
@@ -29,7 +29,7 @@ def picture(state: MiniGridState, eyes: _images.Eyes) -> Array:
 
     arrow = [point(0.42, 0), point(-0.36, 0.38), point(-0.36, -0.38)]
     canvas = canvas.polygon(arrow, "red").polygon(arrow, "ink", outline=0.05)
-    paint = jnp.asarray(_RGB)[color_of(carried)]
+    paint = jnp.asarray(rgb(_PAINTS))[color_of(carried)]
     canvas = canvas.circle(point(-0.1, 0), 0.2, "ink", alpha=carried != 0)
     return canvas.circle(point(-0.1, 0), 0.15, paint, alpha=carried != 0).image()
 

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxenv.envs._colors import rgb
 from jaxenv.render import Canvas
 
 _SIDE = 240
@@ -26,8 +27,7 @@ class Discs(NamedTuple):
 
 def pick(names: Sequence[str], choices: ArrayLike) -> Array:
     """The three numbers of `names[choice]` for each choice."""
-    table = np.array([list(bytes.fromhex(Canvas.PALETTE[name][1:])) for name in names], np.uint8)
-    return jnp.asarray(table)[jnp.asarray(choices, jnp.int32)]
+    return jnp.asarray(rgb(names))[jnp.asarray(choices, jnp.int32)]
 
 
 def like_landmarks(numbers: ArrayLike) -> Array:
