@@ -101,10 +101,5 @@ def size_in_bytes(tree: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
-def zeros_in_place_of(compute: Callable[[], Any]) -> Any:
-    """Zeros shaped like what `compute` gives. It is traced, and not run."""
-    return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), jax.eval_shape(compute))
-
-
 def zeros_on_host(template: Any) -> Any:
     return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), template)

@@ -356,10 +356,14 @@ class Env(Frozen):
         return _trees.select(mask, fresh(), state)
 
     def _at_rest(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
-        """The report of a state that no step led to: an outcome of zeros, shaped as a step's is."""
+        """The report of a state that no step led to."""
         state = _trees.strengthen(state, "state")
-        outcome = _trees.zeros_in_place_of(lambda: self.transition(key, state, self.action_space.zeros())[1])
-        return _axes.vary(self._report(state, outcome), self, key)
+        return _axes.vary(self._report(state, self._blank_outcome(key, state)), self, key)
+
+    def _blank_outcome(self, key: Array, state: Any) -> Outcome:
+        """Zeros, shaped as a step's outcome is. The step is traced, and not run."""
+        shapes = jax.eval_shape(lambda: self.transition(key, state, self.action_space.zeros())[1])
+        return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
 
     def _report(self, state: Any, outcome: Outcome) -> tuple[Any, TimeStep]:
         state = _trees.strengthen(state, "state")

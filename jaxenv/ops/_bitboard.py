@@ -124,8 +124,7 @@ class Grid(NamedTuple):
 
     def beside(self, cells: Bitboard) -> Bitboard:
         """The cells that share a side with any of `cells`."""
-        neighbours: Bitboard = union(self.stepped(cells, direction) for direction in _SIDEWAYS)
-        return neighbours
+        return union(self.stepped(cells, direction) for direction in _SIDEWAYS)
 
     def flooded(self, seeds: Bitboard, within: Bitboard) -> Bitboard:
         """`seeds`, and the cells of `within` that a path through it joins to them."""
@@ -148,8 +147,7 @@ class Grid(NamedTuple):
                 run, covered = run & run.shifted(more * self.stride(direction)), covered + more
             return run & self.arrivals(direction, length - 1)
 
-        every_end: Bitboard = union(map(ends, _LINES))
-        return every_end.any()
+        return union(map(ends, _LINES)).any()
 
 
 def bools(board: Bitboard, count: int) -> Array:

@@ -137,4 +137,4 @@ def check_broadcasts(shape: Sequence[int], **arguments: ArrayLike) -> None:
         if len(own) > len(shape) or any(
             a not in (1, b) for a, b in zip(own[::-1], shape[::-1], strict=False)
         ):
-            raise ValueError(f"{name} has shape {own}, which does not broadcast to the shape {shape}")
+            raise ValueError(f"{name} has shape {own}, which does not broadcast to {shape}")

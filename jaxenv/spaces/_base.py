@@ -14,7 +14,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv._util import _axes
-from jaxenv._util._messages import describe
+from jaxenv._util._messages import as_shape, describe
 from jaxenv._util._strictness import lenient_methods
 from jaxenv._util._trees import is_concrete, numpy_for
 
@@ -169,6 +169,11 @@ class ArraySpace(Space):
 
     def zeros(self) -> Array:
         return jnp.zeros(self.shape, self.dtype)
+
+    def expand(self, batch_shape: int | Sequence[int]) -> Self:
+        expanded = copy.copy(self)
+        expanded._shape = as_shape("batch_shape", batch_shape) + self.shape
+        return expanded
 
     def flatten(self, x: Any) -> Array:
         x, batch_shape = self._with_batch_shape(x)

@@ -1,8 +1,7 @@
 """Arrays between bounds."""
 
-import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -59,11 +58,6 @@ class Box(ArraySpace):
             floats = self._draw(lambda shape: self._sample_floats(key, shape))
             return computed_once(self._clip(floats.astype(self.dtype)))
         return self._draw(lambda shape: self._sample_integers(key, shape))
-
-    def expand(self, batch_shape: int | Sequence[int]) -> Self:
-        expanded = copy.copy(self)
-        expanded._shape = as_shape("batch_shape", batch_shape) + self.shape
-        return expanded
 
     def __repr__(self) -> str:
         return f"Box({_show(self._low)}, {_show(self._high)}, {self.shape}, {self.dtype})"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -41,9 +41,6 @@ class Discrete(ArraySpace):
         if mask is None:
             return _sample_below(self, key, self._high + 1)
         return _sample_allowed(self, key, _as_mask(mask, (*self.shape, self.n), self))
-
-    def expand(self, batch_shape: int | Sequence[int]) -> Self:
-        return type(self)(self.n, shape=as_shape("batch_shape", batch_shape) + self.shape)
 
     def flatten(self, x: Any) -> Array:
         x, batch_shape = self._with_batch_shape(x)
@@ -95,9 +92,6 @@ class MultiDiscrete(ArraySpace):
         in_range = np.arange(width) <= self._high[..., None]
         return _sample_allowed(self, key, _as_mask(mask, (*self.shape, width), self) & in_range)
 
-    def expand(self, batch_shape: int | Sequence[int]) -> Self:
-        return type(self)(self._high + 1, shape=as_shape("batch_shape", batch_shape) + self.shape)
-
     def flatten(self, x: Any) -> Array:
         x, batch_shape = self._with_batch_shape(x)
         entry, value = self._flat_layout()
@@ -141,9 +135,6 @@ class MultiBinary(ArraySpace):
     def sample(self, key: Array) -> Array:
         key = as_key(key, "sample(key)")
         return self._draw(lambda shape: random.bernoulli(key, 0.5, shape)).astype(self.dtype)
-
-    def expand(self, batch_shape: int | Sequence[int]) -> Self:
-        return type(self)(as_shape("batch_shape", batch_shape) + self.shape)
 
     def __repr__(self) -> str:
         return f"MultiBinary({self.shape[0] if len(self.shape) == 1 else self.shape})"

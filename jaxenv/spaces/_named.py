@@ -2,12 +2,12 @@
 
 import collections
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from jax import Array
 
-from jaxenv._util._messages import as_shape, describe, suggestion
+from jaxenv._util._messages import describe, suggestion
 from jaxenv.spaces._base import Space
 from jaxenv.spaces._discrete import Discrete
 from jaxenv.spaces._nesting import each_nested, nested_shape
@@ -31,9 +31,6 @@ class NamedDiscrete(Discrete):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._numbers)
-
-    def expand(self, batch_shape: int | Sequence[int]) -> Self:
-        return type(self)(self.names, shape=as_shape("batch_shape", batch_shape) + self.shape)
 
     def encode(self, data: Any) -> Array:
         """The number of a name, or an array of them from nested lists.

@@ -22,6 +22,8 @@ class AutoReset(StreamWrapper):
     `jaxenv.faults.Fault` to `info`, as `step_fault`.
     """
 
+    _resets_itself = True
+
     def __post_init__(self) -> None:
         if self.env._is_stream:
             raise TypeError(f"AutoReset cannot go around {type(self.env).__name__}. {ORDER}")
@@ -51,10 +53,6 @@ class AutoReset(StreamWrapper):
         return state, timestep._replace(
             obs=obs, final_obs=final_obs, info=timestep.info | {STEP_FAULT: fault}
         )
-
-    @property
-    def _resets_itself(self) -> bool:
-        return True
 
     def _wrapped_state(self, state: Any) -> Any:
         return state

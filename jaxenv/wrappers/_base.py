@@ -1,6 +1,6 @@
 """The two kinds of wrapper."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 
 import jax
@@ -13,6 +13,7 @@ from jaxenv.core._guards import refuse_overrides
 from jaxenv.core.agents import seats_in
 from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state, info_space_of
 from jaxenv.core.timestep import Outcome, TimeStep
+from jaxenv.ops._random import check_broadcasts
 from jaxenv.spaces import Dict, Space
 from jaxenv.wrappers._keys import own_key
 
@@ -287,14 +288,26 @@ class StreamWrapper(Wrapper):
             self.env._check_state(state, usage)
 
 
+class ComputedParameter:
+    """A parameter that is stored as given, and reads as `read(wrapper)`, so that it is never stale.
+
+    Set it after the class's body, where it would be taken for the parameter's default.
+    """
+
+    def __init__(self, name: str, read: Callable[[Any], Any]) -> None:
+        self._name, self._read = name, read
+
+    def __get__(self, wrapper: Wrapper | None, owner: type | None = None) -> Any:
+        return self if wrapper is None else self._read(wrapper)
+
+    def __set__(self, wrapper: Wrapper, value: Any) -> None:
+        vars(wrapper)[self._name] = value
+
+
 def admit_bound(wrapper: Wrapper, name: str, shape: tuple[int, ...]) -> None:
     """Checks that a parameter broadcasts to `shape`, and stores it as float32 so that 1 and 1.0 are alike."""
     value = getattr(wrapper, name)
-    ends = zip(value.shape[::-1], shape[::-1], strict=False)
-    if value.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in ends):
-        raise ValueError(
-            f"{type(wrapper).__name__}.{name} has shape {value.shape}, which does not broadcast to {shape}"
-        )
+    check_broadcasts(shape, **{f"{type(wrapper).__name__}.{name}": value})
     with jax.ensure_compile_time_eval():
         object.__setattr__(wrapper, name, value.astype(np.float32))
 

@@ -38,6 +38,8 @@ class Batch(StreamWrapper):
     sharding: NamedSharding | None = static(None)
     axis_name: Hashable = static(None)
 
+    _has_own_actions = False
+
     def __post_init__(self) -> None:
         if _is_host_side(self.env):
             raise TypeError(f"{self.env} is a batch already")
@@ -105,10 +107,6 @@ class Batch(StreamWrapper):
 
     def render(self, state: Any) -> Array:
         return _trees.over_axes(self.env.render, len(self.batch_shape))(state)
-
-    @property
-    def _has_own_actions(self) -> bool:
-        return False
 
     def _check_state(self, state: Any, usage: str) -> None:
         advice = (

@@ -22,10 +22,7 @@ class EpisodeStats(EpisodeWrapper):
 
     def wrap_state(self, key: Array, inner: Any) -> EpisodeStatsState:
         # The task's reward, not `reward_space`, gives the shape: a wrapper may have changed the latter.
-        action = self.action_space.zeros()
-        no_return = _trees.zeros_in_place_of(
-            lambda: self.env.transition(key, _trees.strengthen(inner, "state"), action)[1].task_reward
-        )
+        no_return = self.env._blank_outcome(key, _trees.strengthen(inner, "state")).task_reward
         return EpisodeStatsState(inner, no_return, jnp.int32(0))
 
     def transition(

@@ -17,7 +17,7 @@ from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.faults import Fault
 from jaxenv.ops._sparse import in_any_lane
-from jaxenv.spaces import Box, Dict, Discrete, Space
+from jaxenv.spaces import Box, Dict, Discrete
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._functions import as_function, given_function
 from jaxenv.wrappers._keys import own_key
@@ -61,6 +61,7 @@ class AgainstOpponent(EpisodeWrapper):
     seat: int | None = static(default=None)
 
     sparse_reset: ClassVar[bool] = True  # an opening calls the policy
+    reward_space = Box(-np.inf, np.inf, ())
 
     def __post_init__(self) -> None:
         space, rewards = self.env.observation_space, self.env.reward_space
@@ -73,10 +74,6 @@ class AgainstOpponent(EpisodeWrapper):
             )
         if self.seat not in (None, 0, 1):
             raise ValueError(f"AgainstOpponent.seat must be 0, 1, or None to alternate, got {self.seat!r}")
-
-    @property
-    def reward_space(self) -> Space:
-        return Box(-np.inf, np.inf, ())
 
     @property
     def metadata(self) -> Mapping[str, Any]:
@@ -92,9 +89,8 @@ class AgainstOpponent(EpisodeWrapper):
         self, key: Array, state: AgainstOpponentState, action: Any
     ) -> tuple[AgainstOpponentState, Outcome]:
         inner, outcome = self.env.transition(key, state.inner, action)
-        over = self._nothing(key, state.inner)._replace(
-            terminated=state.terminated, truncated=state.truncated
-        )
+        blank = self.env._blank_outcome(key, state.inner)
+        over = blank._replace(terminated=state.terminated, truncated=state.truncated)
         inner, outcome = _trees.select(_ends(over), (state.inner, over), (inner, outcome))
         inner, outcome = self._replied(own_key(self, key), inner, outcome, state.seat, spare=state.inner)
         reward, task_reward = state.owed + _earned(outcome, state.seat)
@@ -113,7 +109,7 @@ class AgainstOpponent(EpisodeWrapper):
 
     def _opened(self, key: Array, inner: Any, seat: Array) -> AgainstOpponentState:
         inner, seat = _trees.strengthen(inner, "state"), jnp.int32(seat if self.seat is None else self.seat)
-        inner, outcome = self._replied(key, inner, self._nothing(key, inner), seat, spare=inner)
+        inner, outcome = self._replied(key, inner, self.env._blank_outcome(key, inner), seat, spare=inner)
         return AgainstOpponentState(
             inner, seat, _earned(outcome, seat), outcome.terminated, outcome.truncated, outcome.fault
         )
@@ -164,11 +160,6 @@ class AgainstOpponent(EpisodeWrapper):
 
     def _is_over(self, state: AgainstOpponentState) -> Array:
         return state.terminated | state.truncated
-
-    def _nothing(self, key: Array, inner: Any) -> Outcome:
-        return _trees.zeros_in_place_of(
-            lambda: self.env.transition(key, inner, self.env.action_space.zeros())[1]
-        )
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         super()._check_arguments(arguments)

@@ -9,7 +9,7 @@ from jaxenv._util._messages import as_count
 from jaxenv.core._params import static
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
-from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._base import ComputedParameter, EpisodeWrapper
 
 NO_LIMIT = -1
 
@@ -27,6 +27,8 @@ class TimeLimit(EpisodeWrapper):
     """
 
     max_episode_steps: int | None = static()
+
+    _enforces_limit = True
 
     def __post_init__(self) -> None:
         wanted = self._own_limit
@@ -52,10 +54,6 @@ class TimeLimit(EpisodeWrapper):
     @property
     def _inner_limit(self) -> int | None:
         return self.env.max_episode_steps if self.env._enforces_limit else None
-
-    @property
-    def _enforces_limit(self) -> bool:
-        return True
 
     def wrap_state(self, key: Array, inner: Any) -> TimeLimitState:
         return TimeLimitState(inner, jnp.int32(0))
@@ -85,21 +83,13 @@ def _binding_layer(env: Env) -> Env:
     return env.unwrapped
 
 
-class _BindingLimit:
-    """Reads as the shortest limit. The parameter stays as given, since `with_params` can lift the others."""
-
-    def __get__(self, layer: TimeLimit | None, owner: type | None = None) -> Any:
-        if layer is None:
-            return self
-        limits = layer._own_limit, layer._inner_limit
-        return min((limit for limit in limits if limit is not None), default=None)
-
-    def __set__(self, layer: TimeLimit, limit: int | None) -> None:
-        vars(layer)["max_episode_steps"] = limit
+def _shortest_limit(layer: TimeLimit) -> int | None:
+    limits = layer._own_limit, layer._inner_limit
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
-# In the class's body it would be taken for the parameter's default.
-TimeLimit.max_episode_steps = _BindingLimit()  # type: ignore[assignment]
+# The parameter stays as given, since `with_params` can lift the limits further in.
+TimeLimit.max_episode_steps = ComputedParameter("max_episode_steps", _shortest_limit)  # type: ignore[assignment]
 
 
 def with_time_limit(env: Env, max_episode_steps: int | None = None) -> Env:

@@ -13,7 +13,7 @@ from jaxenv.core._params import static
 from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
 from jaxenv.spaces._bounds import packed
-from jaxenv.wrappers._base import EpisodeWrapper
+from jaxenv.wrappers._base import ComputedParameter, EpisodeWrapper
 from jaxenv.wrappers._functions import as_function
 
 
@@ -73,23 +73,13 @@ class TransformReward(_Transform):
         return state, outcome._replace(reward=reward)
 
 
-class _GivenOrWrapped:
-    """Reads a space parameter, with None as the wrapped space: looked up each time, so it is never stale."""
+def _given_or_wrapped(name: str) -> Any:
+    def read(wrapper: _Transform) -> Space:
+        given = vars(wrapper)[name]
+        return getattr(wrapper.env, name) if given is None else given
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __get__(self, wrapper: Any, owner: type) -> Any:
-        if wrapper is None:
-            return self
-        given = vars(wrapper)[self._name]
-        return getattr(wrapper.env, self._name) if given is None else given
-
-    def __set__(self, wrapper: Any, value: Any) -> None:
-        # Without this method, the instance's own entry would be read instead.
-        raise AttributeError(self._name)
+    return ComputedParameter(name, read)
 
 
-# In the class body these would be taken for the parameters' defaults.
-TransformObservation.observation_space = _GivenOrWrapped("observation_space")  # type: ignore[assignment]
-TransformAction.action_space = _GivenOrWrapped("action_space")  # type: ignore[assignment]
+TransformObservation.observation_space = _given_or_wrapped("observation_space")
+TransformAction.action_space = _given_or_wrapped("action_space")

@@ -44,6 +44,7 @@ class DiscountingChain(MappedEnv):
     observation_space = spaces.Box([[-1, 0]], [[len(_PAYDAYS) - 1, 1]])
     action_space = spaces.Discrete(len(_PAYDAYS))
     reward_space = spaces.Box(0, _BONUS_PAY, ())
+    _sizes = DiscountingChainState._make([_LENGTH + 1, len(_PAYDAYS)])
 
     def initial(self, key: Array) -> DiscountingChainState:
         return DiscountingChainState(jnp.int32(0), jnp.int32(-1))
@@ -65,10 +66,6 @@ class DiscountingChain(MappedEnv):
 
     def render(self, state: DiscountingChainState) -> Array:
         return _drawing.paths(_PAYDAYS, self._bonus_chain, state.chain, state.steps)
-
-    @property
-    def _sizes(self) -> DiscountingChainState:
-        return DiscountingChainState._make([_LENGTH + 1, len(_PAYDAYS)])
 
     @property
     def _bonus_chain(self) -> int:

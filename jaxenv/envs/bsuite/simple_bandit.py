@@ -37,6 +37,7 @@ class SimpleBandit(MappedEnv):
     render_fps = 3
     observation_space = spaces.Box(0, 1, (1, 1))
     reward_space = spaces.Box(0, 1, ())
+    _sizes = SimpleBanditState._make([1])  # the last arm changes nothing
 
     @property
     def action_space(self) -> spaces.Discrete:
@@ -62,10 +63,6 @@ class SimpleBandit(MappedEnv):
 
     def render(self, state: SimpleBanditState) -> Array:
         return _drawing.arms(self._rewards, state.last_arm)
-
-    @property
-    def _sizes(self) -> SimpleBanditState:
-        return SimpleBanditState._make([1])  # the last arm changes nothing
 
     @property
     def _rewards(self) -> np.ndarray:

@@ -122,7 +122,4 @@ def _view_of(game: TwoPlayerGame, state: Any, player: Array) -> Array:
 
 def sides(state: Any, player: ArrayLike) -> tuple[Any, Any]:
     """The pieces of `player` and of the opponent, from a state with `mover` and `waiter`."""
-    pair: tuple[Any, Any] = select(
-        state.player == player, (state.mover, state.waiter), (state.waiter, state.mover)
-    )
-    return pair
+    return select(state.player == player, (state.mover, state.waiter), (state.waiter, state.mover))

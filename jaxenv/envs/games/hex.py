@@ -93,8 +93,7 @@ class Hex(TwoPlayerGame):
         touched = [computed_once(jnp.where(_is_of(name, state.player), name, _NO_CHAIN)) for name in around]
 
         def joins(names: Array) -> Array:
-            joined: Array = union(names == name for name in touched)
-            return joined
+            return union(names == name for name in touched)
 
         first, second = (lookup(state.chains, side + state.player) for side in (_TOP, _BOTTOM))
         wins = joins(first) & joins(second)

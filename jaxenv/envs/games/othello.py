@@ -106,8 +106,7 @@ def _trapped(disc: Bitboard, own: Bitboard, others: Bitboard) -> Bitboard:
         run = _runs(disc, others, direction)
         return run.when((run.shifted(_GRID.stride(direction)) & own).any())
 
-    trapped: Bitboard = union(map(towards, _DIRECTIONS))
-    return trapped
+    return union(map(towards, _DIRECTIONS))
 
 
 @jax.jit  # so that it is traced once for both players

@@ -32,6 +32,9 @@ class Task(MultiViewEnv):
 
     sparse_reset: ClassVar[bool] = True
     render_fps = 5
+    action_names: ClassVar[tuple[str, ...]] = _rules.ACTIONS
+    reward_space = spaces.Box(0, 1, ())
+    _enforces_limit = True
     _limit_name = "max_steps"
     _steps_per_cell = 4
 
@@ -66,20 +69,8 @@ class Task(MultiViewEnv):
         return spaces.Discrete(len(self.action_names))
 
     @property
-    def action_names(self) -> tuple[str, ...]:
-        return _rules.ACTIONS
-
-    @property
-    def reward_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, ())
-
-    @property
     def max_episode_steps(self) -> int:
         return self.max_steps or self._own_max_steps
-
-    @property
-    def _enforces_limit(self) -> bool:
-        return True
 
     @property
     def views(self) -> tuple[View, ...]:

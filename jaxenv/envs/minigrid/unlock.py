@@ -9,6 +9,8 @@ Reference: minigrid 3.3's `UnlockEnv`.
 Differences: None.
 """
 
+from typing import ClassVar
+
 from jax import Array
 
 from jaxenv.envs.minigrid._cells import KEY, LOCKED_DOOR, OPEN_DOOR, cell, kind_of
@@ -21,11 +23,8 @@ from jaxenv.envs.minigrid._task import Task
 class Unlock(Task):
     """Two rooms with a locked door between them."""
 
+    missions: ClassVar[tuple[str, ...]] = ("open the door",)
     _shape, _own_max_steps, _draws = (11, 6), 288, 6
-
-    @property
-    def missions(self) -> tuple[str, ...]:
-        return ("open the door",)
 
     def _lay_out(self, level: Level) -> None:
         left_room, color = level.area(1, 1, 4, 4), level.color()

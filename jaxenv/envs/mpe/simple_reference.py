@@ -12,7 +12,7 @@ Differences: None of its own.
 """
 
 from dataclasses import KW_ONLY
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -42,13 +42,8 @@ class SimpleReference(Scenario):
     _: KW_ONLY
     local_ratio: float = param(0.5, at_least=0, at_most=1)  # the weight of the goal that an agent knows
 
-    @property
-    def _teams(self) -> dict[str, int]:
-        return {"agent": 2}
-
-    @property
-    def _observation_sizes(self) -> dict[str, int]:
-        return {"agent": 2 + 6 + 3 + _WORDS}
+    _teams: ClassVar = {"agent": 2}
+    _observation_sizes: ClassVar = {"agent": 2 + 6 + 3 + _WORDS}
 
     @property
     def _action_sizes(self) -> dict[str, int]:

@@ -11,7 +11,7 @@ Reference: mpe2's simple_speaker_listener_v4.
 Differences: The speaker has no place in the plane. In the original it has one that only the picture shows.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -38,17 +38,9 @@ class SimpleSpeakerListenerState(NamedTuple):
 class SimpleSpeakerListener(Scenario):
     """Only the speaker sees which landmark is the goal."""
 
-    @property
-    def _teams(self) -> dict[str, int]:
-        return {"speaker": 1, "listener": 1}
-
-    @property
-    def _observation_sizes(self) -> dict[str, int]:
-        return {"speaker": 3, "listener": 2 + 6 + _WORDS}
-
-    @property
-    def _action_sizes(self) -> dict[str, int]:
-        return {"speaker": _WORDS, "listener": MOVES}
+    _teams: ClassVar = {"speaker": 1, "listener": 1}
+    _observation_sizes: ClassVar = {"speaker": 3, "listener": 2 + 6 + _WORDS}
+    _action_sizes: ClassVar = {"speaker": _WORDS, "listener": MOVES}
 
     def initial(self, key: Array) -> SimpleSpeakerListenerState:
         position, landmarks, goal = scatter_with_goals(key, 1, 3)

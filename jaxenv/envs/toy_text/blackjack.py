@@ -62,6 +62,7 @@ class Blackjack(FiniteEnv):
     observation_space = spaces.Tuple((spaces.Discrete(32), spaces.Discrete(11), spaces.Discrete(2)))
     action_space = spaces.Discrete(2)
     action_names = ("stick", "hit")
+    _sizes = BlackjackState._make([2, 32, 11, 2])
 
     def initial(self, key: Array) -> BlackjackState:
         return _deal(draw_below(key, _DEALS))
@@ -100,10 +101,6 @@ class Blackjack(FiniteEnv):
         score = jnp.where(state.natural, _NATURAL if self.sab else 21, score)
         odds = jnp.take(_showdown_odds(), state.dealer_card * (_NATURAL + 1) + score, axis=0, mode="clip")
         return odds[0], odds[1]
-
-    @property
-    def _sizes(self) -> BlackjackState:
-        return BlackjackState._make([2, 32, 11, 2])
 
     def _starts(self) -> tuple[ArrayLike, BlackjackState]:
         return 1, _deal(jnp.arange(_DEALS, dtype=jnp.int32))

@@ -42,6 +42,7 @@ class CliffWalking(FiniteEnv):
     observation_space = spaces.Discrete(_ROWS * _COLUMNS)
     action_space = spaces.Discrete(4)
     action_names = ("up", "right", "down", "left")
+    _sizes = CliffWalkingState._make([_ROWS * _COLUMNS])
 
     def initial(self, key: Array) -> CliffWalkingState:
         return CliffWalkingState(jnp.int32(_START))
@@ -75,10 +76,6 @@ class CliffWalking(FiniteEnv):
     def _turns(self) -> tuple[int, ...]:
         """The quarter turns, clockwise, that may be added to a move."""
         return (-1, 0, 1) if self.is_slippery else (0,)
-
-    @property
-    def _sizes(self) -> CliffWalkingState:
-        return CliffWalkingState._make([_ROWS * _COLUMNS])
 
     def _chances(self, state: CliffWalkingState, action: Array) -> tuple[Array, Array]:
         return jnp.full(len(self._turns), 1 / len(self._turns)), jnp.array(self._turns, jnp.int32)

@@ -15,6 +15,7 @@ from jaxenv.physics.mjx._forward import explicit_euler, forward, implicit_fast
 from jaxenv.physics.mjx._linalg import without_lapack
 from jaxenv.physics.mjx._model import ModelFile, libraries
 from jaxenv.physics.mjx._scaling import Scales, scaled
+from jaxenv.physics.mjx._supported import major_version
 
 # The fields of MuJoCo's data that a state can keep. An episode starts with true poses and no forces.
 POSES = ("xpos", "xquat", "xmat", "xipos", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat")
@@ -171,7 +172,7 @@ def _drift(model: Any, data: Any, rates: _Rates) -> Any:
 def _as_position_rates(model: Any, qvel: Array, moved: Array) -> Array:
     """From version 4, MuJoCo's RK4 corrects an angular velocity for how far its stage has turned."""
     mujoco, mjx = libraries()
-    if int(mujoco.__version__.partition(".")[0]) < 4:
+    if major_version(mujoco) < 4:
         return qvel
     offsets = {mjx.JointType.FREE: 3, mjx.JointType.BALL: 0}
     for kind, first in zip(model.jnt_type, model.jnt_dofadr, strict=True):

@@ -156,6 +156,10 @@ def _any_stay_parallel(mujoco: Any, model: Any, pairs: Any) -> bool:
     return bool((np.linalg.norm(np.cross(one, other), axis=1) < 1e-6).any())
 
 
+def major_version(mujoco: Any) -> int:
+    return int(mujoco.__version__.partition(".")[0])
+
+
 def has_contacts(mujoco: Any, model: Any) -> bool:
     bits = mujoco.mjtDisableBit
     return not model.opt.disableflags & (int(bits.mjDSBL_CONTACT) | int(bits.mjDSBL_CONSTRAINT))
@@ -171,7 +175,7 @@ def _unknown_values(mujoco: Any, model: Any) -> Iterator[str]:
         # From version 4, MuJoCo also leaves out the damping of actuators whose joint is at its force limit.
         is_damped = model.actuator_gainprm[:, 2].any() or model.actuator_biasprm[:, 2].any()
         is_limited = model.jnt_actfrclimited.any() or model.tendon_actfrclimited.any()
-        if is_damped and is_limited and int(mujoco.__version__.partition(".")[0]) >= 4:
+        if is_damped and is_limited and major_version(mujoco) >= 4:
             yield "actuatorfrcrange with damped actuators and implicitfast (an actuator's forcerange works)"
     fields = ("geom_solimp", "pair_solimp", "jnt_solimp", "dof_solimp", "eq_solimp")
     solimps = np.concatenate(

@@ -84,8 +84,7 @@ class RepeatAction(EpisodeWrapper):
             return _axes.vary(_trees.select(ended, last, taken)), None
 
         inner = _trees.strengthen(state.inner, "state")
-        nothing = _trees.zeros_in_place_of(lambda: self.env.transition(key, inner, action)[1])
-        last = _axes.vary(_Step(inner, inner, nothing), self, key, action)
+        last = _axes.vary(_Step(inner, inner, self.env._blank_outcome(key, inner)), self, key, action)
         numbers = jax.lax.iota(jnp.uint32, self.num_repeats)
         if is_concrete(numbers):
             # Outside `jit`, a scan would compile on every step, and `Checked` could not raise from it.

@@ -13,7 +13,7 @@ from jaxenv.core.timestep import Outcome
 from jaxenv.spaces import Box, Space
 from jaxenv.wrappers._observation._agent_axis import value_by_agent
 from jaxenv.wrappers._observation._appending import Appending
-from jaxenv.wrappers._time_limit import TimeLimit
+from jaxenv.wrappers._time_limit import with_time_limit
 
 
 class TimeAwareState(NamedTuple):
@@ -41,8 +41,7 @@ class TimeAwareObservation(Appending):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not any(isinstance(layer, TimeLimit) for layer in self.env._layers()):
-            object.__setattr__(self, "env", TimeLimit(self.env, self.env.max_episode_steps))
+        object.__setattr__(self, "env", with_time_limit(self.env))
 
     def wrap_state(self, key: Array, inner: Any) -> TimeAwareState:
         return TimeAwareState(inner, jnp.int32(0))
