@@ -61,6 +61,14 @@ class Widening(Clock):
         return super().observe(state) + jnp.zeros(4)
 
 
+@jax.custom_batching.custom_vmap
+def doubled_under_vmap(value):
+    return value
+
+
+doubled_under_vmap.def_vmap(lambda size, is_batched, value: (2 * value, is_batched[0]))
+
+
 class HalfDone(StreamWrapper):
     def step(self, key, state, action):
         state, timestep = self.env.step(key, state, action)
@@ -110,6 +118,7 @@ class Reserved(Listed):
         (with_tag(lambda state: state.tag.astype(jnp.float16)), r"state.tag is float16\[2\], not float32"),
         (with_tag(lambda state: jnp.where(state.time > 4, jnp.nan, state.tag)), "state.tag is NaN at step"),
         (stepping(lambda state, outcome: (state, outcome._replace(terminated=[True]))), "must be one bool"),
+        (with_tag(lambda state: doubled_under_vmap(state.tag)), "under vmap: state.tag differs in a lane"),
         (Narrow(), "timestep.obs is outside Box.* at step"),
         (Misshapen(), r"timestep.obs is float32\[4\], not float32\[5\] as observation_space"),
         (Stingy(), "timestep.reward is outside"),
