@@ -12,18 +12,15 @@ import pytest
 from tests.support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-MARKS = dict.fromkeys(
-    (
-        "1_quick_start",
-        "3_ppo_over_many_seeds",
-        "5_frozen_lake",
-        "6_gradients_through_the_dynamics",
-        "7_pass_ordering",
-    ),
-    pytest.mark.earlier_generator,
-)
+MOSTLY_TRAINING = ("3_ppo_over_many_seeds", "7_pass_ordering")
 each_notebook = pytest.mark.parametrize(
-    "path", [pytest.param(path, id=path.stem, marks=MARKS.get(path.stem, ())) for path in NOTEBOOKS]
+    "path",
+    [
+        pytest.param(
+            path, id=path.stem, marks=pytest.mark.earlier_generator if path.stem in MOSTLY_TRAINING else ()
+        )
+        for path in NOTEBOOKS
+    ],
 )
 
 
