@@ -27,6 +27,7 @@ def test_the_classic_control_benchmark_prints_a_row_for_each_peer_and_size():
     assert all(float(cell) >= 0 for row in rows for cell in row[1:])
 
 
+@pytest.mark.deep
 def test_the_ppo_benchmark_trains_both_libraries_to_a_like_return():
     def run(name):
         command = [sys.executable, "-m", "benchmarks.ppo", "--only", name, "--total-steps", "20000"]
@@ -35,6 +36,7 @@ def test_the_ppo_benchmark_trains_both_libraries_to_a_like_return():
     assert min(run("jaxenv"), run("rejax")) > 100  # random actions earn 22
 
 
+@pytest.mark.deep
 def test_the_learning_benchmark_prints_a_row_for_each_learner():
     options = ["--tasks", "FrozenLake-v1", "--seeds", "1", "--episodes", "100"]
     rows = printed_rows("learning", *options)
@@ -57,6 +59,7 @@ def test_the_tables_benchmark_measures_what_it_computes():
     ] * 2
 
 
+@pytest.mark.deep
 def test_the_pass_ordering_benchmark_ranks_random_orders_below_the_pipeline():
     options = [
         "--views",
@@ -90,6 +93,7 @@ def test_the_host_side_benchmark_compares_each_source_with_its_own_loop():
         assert ratio == pytest.approx(own / theirs, rel=0.02, abs=0.01)
 
 
+@pytest.mark.deep
 def test_the_accelerator_benchmark_checks_races_and_trains_on_a_cpu_too():
     options = "--tasks CartPole-v1 TSP-v0 --lanes 8 --checked-steps 4 --seeds 2 --total-steps 5000"
     *checks, cartpole, tsp, ppo = printed_rows("accelerator", *options.split())

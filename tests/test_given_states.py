@@ -81,7 +81,6 @@ IMPOSSIBLE = [
 ]
 QUICK = ("FrozenLake-v1", "CartPole-v1", "MinAtar/Breakout-v1", ROOM, "TicTacToe-v0")
 WALKED = [id for id in TASKS if id not in tasks_that_are("on_mjx")]
-WALKED_IN_CI = [id for id in WALKED if id not in tasks_that_are("only_a_layout")]
 
 
 def quick_if(is_quick, *values):
@@ -94,7 +93,9 @@ def test_an_impossible_state_is_refused_by_its_field(id, fields, message):
         jaxenv.make(id).reset_to(key(), first_state(id)._replace(**fields))
 
 
-@pytest.mark.parametrize("id", tiered(WALKED, quick=("CartPole-v1", "Taxi-v4"), slow=WALKED_IN_CI))
+@pytest.mark.parametrize(
+    "id", tiered(WALKED, quick=("CartPole-v1", "Taxi-v4"), slow=tasks_that_are("typical"))
+)
 def test_every_state_of_a_random_walk_is_accepted_and_finished_ones_too(id):
     env, steps = jaxenv.make(id), 300
 

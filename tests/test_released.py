@@ -11,19 +11,18 @@ import jaxenv
 from jaxenv.agents import load_run
 from jaxenv.cli import main
 from tests import released
-from tests.support import ROOT, assert_whole, key
+from tests.support import ROOT, assert_whole, key, tiered
 
 STORED = ROOT / "tests/stored/a3a5f10"
 # The first step of these draws nothing that shows, so it must lead where it led.
 CERTAIN = ("bsuite", "classic-control", "combinatorial", "compiler", "games", "minigrid", "mpe", "toy-text")
 
 
-def each_of(names, quick):
-    params = [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
-    return pytest.mark.parametrize("name", params)
+def each_of(names, slow=None):
+    return pytest.mark.parametrize("name", tiered(names, ["classic-control"], slow))
 
 
-@each_of(released.BATCHES, quick=("classic-control", "wrappers", "opponent"))
+@each_of(released.BATCHES)
 def test_a_rollout_opens_whole_and_its_episodes_go_on(name):
     env, path = released.BATCHES[name](), STORED / f"{name}.npz"
     like = jax.eval_shape(lambda: jaxenv.rollout(env, None, key(), 3, keep_states=True))
@@ -68,7 +67,7 @@ class Saved(Exception):
     """Ends a command once training has, since the score and the GIF would be two more programs to compile."""
 
 
-@each_of(released.RUNS, quick=("classic-control",))
+@each_of(released.RUNS, slow=("minigrid", "mpe", "compiler"))
 def test_a_run_opens_whole_and_the_same_command_finishes_it(name, tmp_path, monkeypatch):
     def stop(*_):
         raise Saved

@@ -18,6 +18,7 @@ from tests.support import (
     Clock,
     PlainClock,
     assert_same,
+    deep,
     key,
     mask_of_a_game,
     mesh_of,
@@ -52,7 +53,9 @@ def explicit(devices):
 
 
 @pytest.mark.parametrize(
-    "sharding", [sharding_of(1), sharding_of(2), sharding_of(8), explicit(8)], ids=["1", "2", "8", "explicit"]
+    "sharding",
+    [deep(sharding_of(1)), deep(sharding_of(2)), sharding_of(8), explicit(8)],
+    ids=["1", "2", "8", "explicit"],
 )
 def test_a_sharded_batch_gives_the_episodes_of_one_device(sharding):
     env = jaxenv.make_vec(PlainClock(), LANES, sharding=sharding)
@@ -61,7 +64,7 @@ def test_a_sharded_batch_gives_the_episodes_of_one_device(sharding):
     assert steps.obs.sharding.is_equivalent_to(sharding.update(spec=P(None, "lanes")), 3)
 
 
-@pytest.mark.parametrize("devices", [2, 8])
+@pytest.mark.parametrize("devices", [deep(2), 8])
 def test_shard_map_gives_the_episodes_of_one_device_with_its_default_checks(devices):
     env = jaxenv.make_vec(PlainClock(), LANES // devices, axis_name="lanes")
     run = jax.shard_map(

@@ -111,7 +111,7 @@ def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("recurrent", [False, True])
+@pytest.mark.parametrize("recurrent", [deep(False), True])
 def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_devices(recurrent):
     agent = small(
         PPO, jaxenv.make("CartPole-v1"), total_steps=1024, normalize_observations=True, recurrent=recurrent

@@ -13,7 +13,7 @@ from jaxenv.agents._networks import Encoder
 from jaxenv.wrappers import FrameStackObservation
 from tests.agents.tasks import Quiz, small
 from tests.spaces.drawn import garbage, repadded, roomier
-from tests.support import key
+from tests.support import deep, key
 
 NUMBER = spaces.Box(-9, 9, ())
 WEB = spaces.Graph(spaces.Dict(size=NUMBER, name=spaces.Text(2)), NUMBER, 4, 3)
@@ -89,7 +89,7 @@ class CountingQuiz(Quiz):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "env"),
-    [(PPO, PointedQuiz()), (PQN, PointedQuiz()), (PQN, FrameStackObservation(CountingQuiz(), 2))],
+    [(PPO, PointedQuiz()), deep(PQN, PointedQuiz()), (PQN, FrameStackObservation(CountingQuiz(), 2))],
 )
 def test_a_learner_reads_them(kind, env):
     agent = small(kind, env)

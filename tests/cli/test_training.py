@@ -21,7 +21,7 @@ import jaxenv
 from jaxenv._util import _memory
 from jaxenv.agents import PPO, _model_file, load_run
 from jaxenv.cli import main
-from tests.support import ROOT, assert_same, key
+from tests.support import ROOT, assert_same, deep, key
 
 pytestmark = pytest.mark.earlier_generator
 
@@ -114,7 +114,7 @@ main(sys.argv[2:])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("devices", [1, 2])
+@pytest.mark.parametrize("devices", [1, deep(2)])
 def test_a_run_killed_in_mid_write_ends_bit_for_bit_as_the_unbroken_one(devices, tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "8")
     command, killed = (

@@ -42,7 +42,7 @@ ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaques
 OTHER_SIZES = [id for id in _PRESETS if id not in TASKS]
 
 PLAYED = without(TASKS, "on_mjx")
-PLAYED_IN_CI = without(PLAYED, "only_a_layout")
+PLAYED_IN_CI = without(tasks_that_are("typical"), "on_mjx")
 TYPICAL = without(tasks_that_are("typical"), "slow_to_compile")
 CHECKED = without(
     [id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + OTHER_SIZES], "only_a_layout", "on_mjx"
@@ -119,7 +119,7 @@ def test_it_passes_check_env_in_a_batch(id):
     jaxenv.check_env(jaxenv.make_vec(id, (2, 3)))
 
 
-@each_of(PLAYED_IN_CI)
+@each_of(without(PLAYED, "only_a_layout"), slow=PLAYED_IN_CI)
 def test_a_batch_of_it_can_be_checked(id):
     env = jaxenv.make_vec(jaxenv.wrappers.Checked(jaxenv.make(id)), 9)
     step = checkify.checkify(lambda: env.step(key(), env.reset(key())[0], env.action_space.zeros()))
@@ -127,13 +127,13 @@ def test_a_batch_of_it_can_be_checked(id):
 
 
 @pytest.mark.unoptimised
-@each_of(tasks_that_are("only_a_layout"))
+@each_of(tasks_that_are("only_a_layout"), slow=tasks_that_are("only_a_layout")[:1])
 def test_a_layout_is_observed_within_its_space(id):
     space, steps = jaxenv.make(id).observation_space, played(id)[1]
     assert jax.jit(space.expand(steps.done.shape).contains)(steps.final_obs)
 
 
-@each_of(PLAYED, quick=QUICK, slow=PLAYED_IN_CI, newest_jax=TYPICAL)
+@each_of(PLAYED, quick=QUICK, slow=PLAYED_IN_CI, newest_jax=without(TYPICAL, "without_floats"))
 def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
     steps = played(id)[1]
     going_on = ~np.asarray(steps.done)
@@ -155,7 +155,7 @@ def test_it_has_a_picture_that_follows_the_state_alike_under_jit_and_vmap(id):
         assert jax.eval_shape(jax.vmap(draw, (None, 0)), env, states).dtype == np.uint8
 
 
-@each_of(PLAYED)
+@each_of(PLAYED, slow=without(PLAYED, "only_a_layout"))
 def test_it_passes_the_checks_of_shard_map(id):
     assert jax.eval_shape(in_shard_map(id), *words_for(0, STEPS))[3].terminated.shape == (STEPS, LANES)
 

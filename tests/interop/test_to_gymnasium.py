@@ -377,6 +377,7 @@ def test_spaces_hold_only_what_the_environment_can_take(name, value):
     assert value not in space
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*we recommend using a symmetric and normalized space")
 @pytest.mark.parametrize(("padded", "said"), [(False, SAID), (True, SAID_PADDED)], ids=["unpadded", "padded"])
 def test_every_kind_of_value_goes_in_and_comes_out(padded, said):
@@ -389,6 +390,7 @@ def test_every_kind_of_value_goes_in_and_comes_out(padded, said):
     check_env(env)
 
 
+@pytest.mark.slow
 def test_every_kind_of_value_is_batched_as_in_a_sync_vector_env():
     ours = to_gymnasium_vector(Judge(EVERYTHING), 3, autoreset_mode="SameStep")
     sync = SyncVectorEnv([lambda: to_gymnasium(Judge(EVERYTHING))] * 3, autoreset_mode="SameStep")

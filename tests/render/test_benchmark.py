@@ -8,7 +8,7 @@ import pytest
 from tests.support import ROOT
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 def test_it_prints_a_row_for_the_task_and_one_for_the_peer():
     command = [sys.executable, "-m", "benchmarks.pictures", "--tasks", "Pendulum-v1", "--frames", "3"]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()

@@ -160,7 +160,7 @@ def test_an_impossible_state_is_refused(fields, message):
         SMALL.reset_to(key(), state)
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 def test_the_benchmark_compares_with_jumanji():
     (row,) = printed_rows("snake", "--lanes", "8", "--total-steps", "400")
     lanes, ours, jumanji, ratio, *_ = map(float, row[1:])

@@ -10,6 +10,7 @@ from tests.test_benchmarks import printed_rows
 pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
 
+@pytest.mark.deep
 def test_it_prints_a_row_with_the_ratio_to_the_faster_peer():
     options = "--tasks", "LunarLander-v3", "--policies", "pilot", "--lanes", "4", "--steps", "2"
     (row,) = printed_rows("lunar_lander", *options)

@@ -233,7 +233,7 @@ def test_every_view_of_own_cities_passes_check_env():
     jaxenv.check_env(own([RECTANGLE, SCATTER], view=("cities", "graph")))
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 def test_the_benchmark_compares_with_jumanji():
     (row,) = printed_rows("tsp", "--cities", "5", "--lanes", "8", "--total-steps", "400")
     cities, lanes, ours, jumanji, ratio, *_ = map(float, row[1:])

@@ -92,7 +92,7 @@ def test_a_bad_parameter_is_refused_by_name(name, params, message):
         jaxenv.make(f"MiniGrid-{name}-v0", **params)
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 def test_the_benchmark_compares_with_the_faster_peer():
     options = ["--tasks", "MiniGrid-Empty-8x8-v0", "--lanes", "8", "--total-steps", "256"]
     printed = subprocess.check_output(

@@ -88,7 +88,7 @@ def test_it_passes_check_env_with_continuous_actions_and_limited_sight():
     jaxenv.check_env(jaxenv.make(TAG, continuous_actions=True, **options))
 
 
-@pytest.mark.slow
+@pytest.mark.deep
 def test_the_benchmark_prints_its_ratio_to_jaxmarl():
     task = "mpe/SimpleSpeakerListener-v4"
     command = [sys.executable, "-m", "benchmarks.mpe", "--tasks", task, "--lanes", "8", "--total-steps", "64"]

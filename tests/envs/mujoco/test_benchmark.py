@@ -7,6 +7,7 @@ from tests.test_benchmarks import printed_rows
 pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
 
+@pytest.mark.deep
 def test_it_prints_a_row_with_the_ratios_to_bare_mjx_and_envpool():
     (row,) = printed_rows("mujoco_tasks", "--tasks", "InvertedPendulum-v5", "--lanes", "4", "--steps", "2")
     own, bare, to_bare, pool, of_pool = map(float, row[1:6])
