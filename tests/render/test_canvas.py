@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 
@@ -149,4 +150,5 @@ def test_importing_loads_neither_pillow_nor_an_environment_and_starts_no_backend
     command = [sys.executable, "-c", "import sys, jaxenv.render; print(*sys.modules)"]
     output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}, text=True)
     assert "jaxenv.recording._gif" in output.split()
-    assert [name for name in output.split() if name.startswith(("PIL", "jaxenv.envs."))] == []
+    # A family's own module only lists its ids.
+    assert [name for name in output.split() if re.match(r"PIL|matplotlib|jaxenv\.envs\.\w+\.", name)] == []
