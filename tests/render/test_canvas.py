@@ -150,5 +150,5 @@ def test_importing_loads_neither_pillow_nor_an_environment_and_starts_no_backend
     command = [sys.executable, "-c", "import sys, jaxenv.render; print(*sys.modules)"]
     output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}, text=True)
     assert "jaxenv.recording._gif" in output.split()
-    # A family's own module only lists its ids.
-    assert [name for name in output.split() if re.match(r"PIL|matplotlib|jaxenv\.envs\.\w+\.", name)] == []
+    # Only the lists of ids are loaded, and no task.
+    assert [name for name in output.split() if re.match(r"PIL|matplotlib|jaxenv\.envs\.\w+\.[a-z]", name)] == []
