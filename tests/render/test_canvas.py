@@ -151,4 +151,6 @@ def test_importing_loads_neither_pillow_nor_an_environment_and_starts_no_backend
     output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}, text=True)
     assert "jaxenv.recording._gif" in output.split()
     # Only the lists of ids are loaded, and no task.
-    assert [name for name in output.split() if re.match(r"PIL|matplotlib|jaxenv\.envs\.\w+\.[a-z]", name)] == []
+    assert [
+        name for name in output.split() if re.match(r"PIL|matplotlib|jaxenv\.envs\.\w+\.[a-z]", name)
+    ] == []
