@@ -1,6 +1,8 @@
 """Keeping lanes for a loop in Python, which makes one compiled call for each step."""
 
 import math
+import os
+import time
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -21,6 +23,7 @@ from jaxenv.interop._stepper._program import Program, refuse_fork
 Autoreset = Literal["NextStep", "SameStep", "Disabled"]  # the values of Gymnasium's AutoresetMode
 
 _STEPS = {"NextStep": _lanes.step_or_restart, "SameStep": _lanes.step_and_restart, "Disabled": _lanes.step}
+_AWAKE_SECONDS = 5e-4
 
 
 class Steps:
@@ -61,6 +64,7 @@ class Stepper:
     def step(self, action: Any, mask: Any = None) -> Report:
         """A step of all lanes. Without automatic resets, `mask` may pick some."""
         self._lanes, report, fault = self._step(self._started("step"), action, mask)
+        _stay_awake_for(fault)
         self._steps.count(fault)
         return report
 
@@ -136,3 +140,11 @@ def seed_words(seed: int | None) -> Any:
     """A raw key from a seed of any size, or from the system's entropy."""
     checked = None if seed is None else as_count("seed", seed, least=0, most=2**64 - 1)
     return np.random.SeedSequence(checked).generate_state(2)
+
+
+def _stay_awake_for(result: Any) -> None:
+    """JAX computes on another thread. Being woken when it is done would add much to a short step."""
+    if hasattr(os, "sched_yield"):
+        deadline = time.perf_counter() + _AWAKE_SECONDS
+        while not result.is_ready() and time.perf_counter() < deadline:
+            os.sched_yield()
