@@ -25,14 +25,10 @@ def agreement(task: str, lanes: int, steps: int) -> Agreement:
     """
     env, cpu, device = jaxenv.make_vec(task, lanes), jax.devices("cpu")[0], jax.devices()[0]
     reset, step, draw = jax.jit(env.reset), jax.jit(env.step), jax.jit(jax.vmap(env.unwrapped.render))
+    at_random = jax.jit(lambda key, obs: jaxenv.masks.sample_legal(env.action_space, key, obs))
 
     def on_both(function, *arguments):
         return [jax.device_get(function(*jax.device_put(arguments, place))) for place in (cpu, device)]
-
-    @jax.jit
-    def at_random(key, obs):
-        masks = [obs["action_mask"]] if isinstance(obs, dict) and "action_mask" in obs else []
-        return env.action_space.sample(key, *masks)
 
     first, *keys = jax.random.split(jax.random.key(0), 1 + 2 * steps)
     results = [on_both(reset, first)]

@@ -6,16 +6,13 @@ import importlib.metadata
 from jumanji.environments import Snake
 
 from benchmarks.contestants import draw_actions, from_jumanji, ours
-from benchmarks.timing import machine, race
+from benchmarks.timing import machine, race_cells
 
 
 def compare(lanes: int, total_steps: int) -> str:
     contestants = {"jaxenv": ours("Snake-v1", lanes), "jumanji": from_jumanji(Snake(), lanes)}
     actions = draw_actions("Snake-v1", lanes, total_steps)
-    timings = race(contestants, actions).values()
-    own, peer = (actions.size / 1e6 / timing.run_seconds for timing in timings)
-    compiles = " | ".join(f"{timing.compile_seconds:.1f}" for timing in timings)
-    return f"| Snake-v1 | {lanes} | {own:.3g} | {peer:.3g} | {own / peer:.1f} | {compiles} |"
+    return f"| Snake-v1 | {lanes} | {race_cells(contestants, actions)} |"
 
 
 def main() -> None:

@@ -35,6 +35,14 @@ def race(contestants: dict[str, Contestant], actions: jax.Array) -> dict[str, Ti
     return {name: Timing(compile_seconds[name], seconds) for name, seconds in in_turns(programs).items()}
 
 
+def race_cells(contestants: dict[str, Contestant], actions: jax.Array) -> str:
+    """For a table of jaxenv and one peer: the M steps/s of each, their ratio, and the seconds to compile."""
+    timings = race(contestants, actions).values()
+    own, peer = (actions.size / 1e6 / timing.run_seconds for timing in timings)
+    compiles = " | ".join(f"{timing.compile_seconds:.1f}" for timing in timings)
+    return f"{own:.3g} | {peer:.3g} | {own / peer:.1f} | {compiles}"
+
+
 def compile_scan(contestant: Contestant, actions: jax.Array) -> tuple[Callable[[], Any], float]:
     """The contestant's scan, ready to run, and the seconds that tracing and compiling it took."""
     keys = jax.random.split(jax.random.key(1), len(actions))

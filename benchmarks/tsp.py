@@ -10,7 +10,7 @@ from jumanji.environments.routing.tsp import TSP
 from jumanji.environments.routing.tsp.generator import UniformGenerator
 
 from benchmarks.contestants import from_jumanji, ours
-from benchmarks.timing import machine, race
+from benchmarks.timing import machine, race_cells
 
 # Steps times cities, over all lanes, in one timed run: a step's cost grows with the cities.
 WORK = 2**24
@@ -29,10 +29,7 @@ def compare(cities: int, lanes: int, total_steps: int) -> str:
         "jumanji": from_jumanji(TSP(UniformGenerator(cities)), lanes),
     }
     actions = random_tours(cities, lanes, total_steps)
-    timings = race(contestants, actions).values()
-    own, peer = (actions.size / 1e6 / timing.run_seconds for timing in timings)
-    compiles = " | ".join(f"{timing.compile_seconds:.1f}" for timing in timings)
-    return f"| TSP-v0 | {cities} | {lanes} | {own:.3g} | {peer:.3g} | {own / peer:.1f} | {compiles} |"
+    return f"| TSP-v0 | {cities} | {lanes} | {race_cells(contestants, actions)} |"
 
 
 def main() -> None:

@@ -9,6 +9,8 @@ import numpy as np
 import jaxenv
 from jaxenv import Team, masks, spaces
 
+from ._networks import parts
+
 Teams = Team | dict[str, Team]
 
 
@@ -71,8 +73,6 @@ def _bounds(space: spaces.Space) -> list[np.ndarray]:
 
 
 def _require_arrays(space: spaces.Space) -> None:
-    if isinstance(space, (spaces.Sequence, spaces.Graph, spaces.Text)):
-        raise TypeError(f"a learner cannot take a {type(space).__name__} apart by agent")
-    if isinstance(space, (spaces.Dict, spaces.Tuple)):
-        for part in space.values() if isinstance(space, spaces.Dict) else space.spaces:
-            _require_arrays(part)
+    for part, _ in parts(space, space):
+        if isinstance(part, (spaces.Sequence, spaces.Graph, spaces.Text)):
+            raise TypeError(f"a learner cannot take a {type(part).__name__} apart by agent")
