@@ -182,6 +182,23 @@ def assert_whole(opened, path):
         np.testing.assert_array_equal(opened[where], array, where, strict=True)
 
 
+_FORCED = jax.make_user_context(False)  # keeps the two kinds of trace apart in JAX's caches
+
+
+@contextlib.contextmanager
+def accelerator_forms():
+    """What is traced inside takes the forms meant for a GPU or TPU. Yields a list with an entry for each."""
+    taken = []
+
+    def not_on_a_cpu(*arguments, default, **_):
+        taken.append(default)
+        return default(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch, _FORCED(True):
+        patch.setattr(jax.lax, "platform_dependent", not_on_a_cpu)
+        yield taken
+
+
 @contextlib.contextmanager
 def compilations():
     """Yields a list that gains an entry for each program that JAX compiles."""

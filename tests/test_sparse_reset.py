@@ -1,5 +1,7 @@
 """`sparse_reset` draws for fewer lanes, and changes nothing else."""
 
+import contextlib
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,11 +9,17 @@ import pytest
 
 import jaxenv
 from jaxenv import wrappers
-from tests.support import Clock, assert_same, key, mesh_of, play, sharding_of
+from tests.support import Clock, accelerator_forms, assert_same, key, mesh_of, play, sharding_of
 
 
 class SparseClock(Clock):
     sparse_reset = True
+
+
+@pytest.fixture(params=[contextlib.nullcontext, accelerator_forms], ids=["cpu", "accelerator"])
+def either_form(request):
+    with request.param():
+        yield
 
 
 def wrapped(env):
@@ -26,38 +34,60 @@ def totals(env, key):
 
 @pytest.mark.slow
 @pytest.mark.newest_jax
-@pytest.mark.parametrize(("wrap", "lanes"), [(lambda env: env, 600), (wrapped, (2, 19))])
-def test_the_episodes_are_those_of_the_plain_reset(wrap, lanes):
+@pytest.mark.parametrize(("wrap", "lanes"), [(lambda env: env, 600), (wrapped, (2, 39))])
+def test_the_episodes_are_those_of_the_plain_reset(wrap, lanes, either_form):
     sparse, plain = (play(jaxenv.make_vec(wrap(env), lanes), 0, 20) for env in (SparseClock(), Clock()))
     assert_same(sparse, plain)
-    assert plain[3].done.sum(-1).max() > 10  # more than one round serves
+    assert plain[3].done.sum(-1).max() > (37 if lanes == 600 else 10)  # more than one round serves
 
 
-@pytest.mark.parametrize(("ended", "drawn"), [(0, 0), (1, 16), (17, 32), (1024, 1024)])
-def test_only_the_masked_lanes_are_drawn_for_in_rounds_of_sixteen(ended, drawn):
+@pytest.mark.parametrize(
+    ("platform", "wish", "drawn_by_ended"),
+    [
+        (contextlib.nullcontext, True, {0: 0, 1: 15, 16: 30, 1000: 1005}),
+        (contextlib.nullcontext, "cpu", {1: 15}),
+        (accelerator_forms, True, {0: 62, 1: 62, 62: 62, 63: 124, 1000: 1054}),
+        (accelerator_forms, "cpu", {1: 1000}),
+    ],
+)
+def test_rounds_draw_for_a_64th_of_the_lanes_or_on_an_accelerator_a_16th(platform, wish, drawn_by_ended):
     draws = []
 
-    class Counted(SparseClock):
+    class Counted(Clock):
+        sparse_reset = wish
+
         def restart(self, key, state):
             jax.debug.callback(draws.append, state.tag)
             return self.initial(key)
 
-    env, plain = jaxenv.make_vec(Counted(), 1024), jaxenv.make_vec(Clock(), 1024)
-    state, mask = jax.jit(plain.reset)(key())[0], np.random.default_rng(0).permutation(1024) < ended
-    restart = jax.jit(type(env).reset_where)
-    assert_same(restart(env, key(1), state, mask), restart(plain, key(1), state, mask))
-    jax.effects_barrier()
-    assert len(draws) == drawn
+    env, plain = jaxenv.make_vec(Counted(), 1000), jaxenv.make_vec(Clock(), 1000)
+    state, restart = jax.jit(plain.reset)(key())[0], jax.jit(type(env).reset_where)
+    for ended, drawn in drawn_by_ended.items():
+        mask = np.random.default_rng(0).permutation(1000) < ended
+        with platform():
+            found = restart(env, key(1), state, mask)
+        assert_same(found, restart(plain, key(1), state, mask))
+        jax.effects_barrier()
+        assert len(draws) == drawn
+        draws.clear()
+
+
+def test_a_misspelt_wish_is_refused():
+    class Misspelt(Clock):
+        sparse_reset = "gpu"
+
+    with pytest.raises(ValueError, match="sparse_reset must be False, True or \"cpu\", got 'gpu'"):
+        jaxenv.rollout(jaxenv.make_vec(Misspelt(), 2), None, key(), 1)
 
 
 @pytest.mark.slow
-def test_gradients_and_an_outer_vmap_pass_through():
+def test_gradients_and_an_outer_vmap_pass_through(either_form):
     def gradients(kind):
         def total(pay, key):
             scaled = wrappers.TransformObservation(
                 kind(pay=pay), lambda obs: obs * pay, Clock.observation_space
             )
-            rewards, obs = totals(jaxenv.make_vec(wrappers.FrameStack(scaled, 2), 20), key)
+            rewards, obs = totals(jaxenv.make_vec(wrappers.FrameStack(scaled, 2), 70), key)
             return rewards + obs.sum()
 
         pays, keys = jnp.array([0.5, 2.0]), jax.random.split(key())
@@ -68,10 +98,10 @@ def test_gradients_and_an_outer_vmap_pass_through():
 
 @pytest.mark.slow
 @pytest.mark.newest_jax
-def test_each_device_serves_its_own_lanes():
-    expected = totals(jaxenv.make_vec(Clock(), 40), key())[1]
-    assert_same(totals(jaxenv.make_vec(SparseClock(), 40, sharding=sharding_of(2)), key())[1], expected)
-    local = jaxenv.make_vec(SparseClock(), 20, axis_name="lanes")
+def test_each_device_serves_its_own_lanes(either_form):
+    expected = totals(jaxenv.make_vec(Clock(), 140), key())[1]
+    assert_same(totals(jaxenv.make_vec(SparseClock(), 140, sharding=sharding_of(2)), key())[1], expected)
+    local = jaxenv.make_vec(SparseClock(), 70, axis_name="lanes")
     spread = jax.shard_map(
         lambda key: totals(local, key)[1], mesh=mesh_of(2), in_specs=jax.P(), out_specs=jax.P("lanes")
     )
@@ -91,10 +121,10 @@ def test_a_vmap_of_the_users_own_takes_lanes_spread_over_an_explicit_mesh():
 
 @pytest.mark.slow
 @pytest.mark.newest_jax
-def test_checked_still_raises():
-    env = jaxenv.make_vec(wrappers.Checked(SparseClock()), (2, 10))
+def test_checked_still_raises(either_form):
+    env = jaxenv.make_vec(wrappers.Checked(SparseClock()), (2, 40))
     with pytest.raises(Exception, match="the action is outside"):
-        jaxenv.rollout(env, lambda key, obs: jnp.full((2, 10), 3), key(), 8)
+        jaxenv.rollout(env, lambda key, obs: jnp.full((2, 40), 3), key(), 8)
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """The environment base class: what an author writes, and the calls that users get from it."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import jax
 import jax.numpy as jnp
@@ -41,7 +41,8 @@ class Env(Frozen):
     # Set to False where the rules deal with out-of-range actions themselves, as a game's do.
     clips_actions: ClassVar[bool] = True
     # Set to True where `initial` costs more than a step: a batch then draws only for the lanes that restart.
-    sparse_reset: ClassVar[bool] = False
+    # On an accelerator the host then waits once a step, so unless `initial` dwarfs a step, set it to "cpu".
+    sparse_reset: ClassVar[bool | Literal["cpu"]] = False
     # Set to False for one agent with several rewards, if its spaces look like those of as many agents.
     # True insists on simultaneous agents, so that spaces that do not fit them are an error.
     agent_axis: ClassVar[bool | None] = None
@@ -351,8 +352,12 @@ class Env(Frozen):
                 )
             return new
 
-        if any(layer.sparse_reset for layer in self._layers()):
-            return _sparse.select_computed(mask, fresh, state)
+        wishes = [layer.sparse_reset for layer in self._layers()]
+        for wish in wishes:
+            if wish not in (False, True, "cpu"):
+                raise ValueError(f'sparse_reset must be False, True or "cpu", got {wish!r}')
+        if any(wishes):
+            return _sparse.select_computed(mask, fresh, state, on_accelerators=True in wishes)
         return _trees.select(mask, fresh(), state)
 
     def _at_rest(self, key: Array, state: Any) -> tuple[Any, TimeStep]:

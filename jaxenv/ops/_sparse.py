@@ -12,9 +12,12 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 from jaxenv._util import _axes, _compat, _trees
 from jaxenv._util._strictness import lenient
 
-_ROUNDS_FOR_ALL = 64
+FURTHER_ROUNDS = "further_rounds"  # names that loop in the compiled program
+_SMALL_ROUNDS, _LARGE_ROUNDS = 64, 16  # how many it takes to serve all lanes
+_WARP = 32
 
 Leaves = list[Array]
+_InLanes = Callable[[Array, Leaves], Leaves]
 
 
 @jax.custom_batching.custom_vmap
@@ -29,10 +32,15 @@ def in_any_lane(flag: Array) -> Array:
 in_any_lane.def_vmap(lambda _size, _in_batched, flags: (in_any_lane(flags.any()), False))
 
 
-def select_computed(mask: Array, compute: Callable[[], Any], others: Any, fewest: int = 8) -> Any:
+def select_computed(
+    mask: Array, compute: Callable[[], Any], others: Any, fewest: int = 8, *, on_accelerators: bool = False
+) -> Any:
     """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true.
 
     It serves those lanes in rounds of at least `fewest`, which by default fill a vector register.
+
+    With `on_accelerators`, a GPU or TPU computes one round of a sixteenth of the lanes, and further rounds
+    only if more are waiting. The host must then wait for it, so that is for work that dwarfs the rest.
     """
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
     traced = jax.make_jaxpr(lambda: jax.tree.map(_widened, compute(), others))()
@@ -47,15 +55,29 @@ def select_computed(mask: Array, compute: Callable[[], Any], others: Any, fewest
     @lenient
     def in_lanes(count: int, by_lane: list[Any], mask: Array, inputs: Leaves, others: Leaves) -> Any:
         axes = jax.tree.map(lambda differs: 0 if differs else None, tuple(by_lane))
-        size = max(fewest, count // _ROUNDS_FOR_ALL)
-        if by_lane[0] and count > size and _is_on_one_cpu(mask):
-            spread = jax.vmap(lambda leaves: leaves, (axes[2],), axis_size=count)(others)
-            leaves = _in_rounds(
-                jax.vmap(computed, axes[1:2], axis_size=size), size, mask, inputs, by_lane[1], spread
-            )
-        else:
-            leaves = jax.vmap(everywhere, axes)(mask, inputs, others)
-        return leaves, [True] * len(leaves)
+
+        @jax.jit  # so that rounds of one size are traced once
+        def in_some(lanes: Array, inputs: Leaves) -> Leaves:
+            some = [x[lanes] if differs else x for x, differs in zip(inputs, by_lane[1], strict=True)]
+            return jax.vmap(computed, axes[1:2], axis_size=len(lanes))(some)
+
+        def form(in_rounds: Callable[..., Leaves], size: int) -> Callable[..., Leaves]:
+            spread = jax.vmap(lambda leaves: leaves, (axes[2],), axis_size=count)
+            return lambda mask, inputs, others: in_rounds(in_some, size, mask, inputs, spread(others))
+
+        in_all = jax.vmap(everywhere, axes)
+        small, large = max(fewest, count // _SMALL_ROUNDS), max(_WARP, count // _LARGE_ROUNDS)
+        # Lanes that are typed as spread over devices would have to travel.
+        if not by_lane[0] or count <= small or any(jax.typeof(mask).sharding.spec):
+            return in_all(mask, inputs, others), [True] * len(others)
+        on_cpu = form(_in_small_rounds, small)
+        elsewhere = form(_in_a_large_round, large) if on_accelerators and count > large else in_all
+
+        def typed_alike(form: Callable[..., Leaves]) -> Callable[..., Leaves]:
+            return lambda *arguments: _axes.vary(form(*arguments), arguments)
+
+        forms = {"cpu": typed_alike(on_cpu), "default": typed_alike(elsewhere)}
+        return jax.lax.platform_dependent(mask, inputs, others, **forms), [True] * len(others)
 
     where_needed = jax.custom_batching.custom_vmap(everywhere)
     where_needed.def_vmap(in_lanes)
@@ -76,30 +98,42 @@ def _widened(value: Any, other: Any) -> Array:
     return value if value.shape == shape else jnp.broadcast_to(value, shape)
 
 
-def _in_rounds(
-    compute: Callable[[Leaves], Leaves],
-    size: int,
-    mask: Array,
-    inputs: Leaves,
-    by_lane: list[bool],
-    others: Leaves,
-) -> Leaves:
+def _in_small_rounds(compute: _InLanes, size: int, mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
+    """For a CPU, where a loop is free and each lane has its cost."""
+
     def serve(carry: tuple[Array, Leaves]) -> tuple[Array, Leaves]:
         waiting, leaves = carry
         is_waiting, lanes = jax.lax.top_k(waiting, size)
-        fresh = compute([x[lanes] if differs else x for x, differs in zip(inputs, by_lane, strict=True)])
-        # The lanes that only fill up the round are sent past the end, where they are dropped.
         places = jnp.where(is_waiting > 0, lanes, len(mask))
-        leaves = [leaf.at[places].set(new, mode="drop") for leaf, new in zip(leaves, fresh, strict=True)]
-        return waiting.at[lanes].set(0), leaves
+        return waiting.at[lanes].set(0), _put(leaves, places, compute(lanes, inputs))
 
     start = _axes.vary((mask.astype(jnp.float32), others), inputs)  # top_k is fastest on floats
     return jax.lax.while_loop(lambda carry: in_any_lane(carry[0].max() > 0), serve, start)[1]
 
 
-def _is_on_one_cpu(mask: Array) -> bool:
-    # An accelerator has room for all lanes at once, and waits for the host on each round of a loop.
-    return jax.default_backend() == "cpu" and not any(jax.typeof(mask).sharding.spec)
+def _in_a_large_round(compute: _InLanes, size: int, mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
+    """For an accelerator, where the host waits for each test of a loop. So the first round is outside it."""
+    count = len(mask)
+    rank = jnp.cumsum(mask, dtype=jnp.int32)
+    rounds = -(-count // size)
+    queue = jnp.full(rounds * size, count, jnp.int32)
+    queue = queue.at[jnp.where(mask, rank - 1, len(queue))].set(
+        jnp.arange(count, dtype=jnp.int32), mode="drop"
+    )
+
+    def serve(carry: tuple[Array, Leaves]) -> tuple[Array, Leaves]:
+        served, leaves = carry
+        places = jax.lax.dynamic_slice_in_dim(queue, served, size)
+        return served + size, _put(leaves, places, compute(jnp.minimum(places, count - 1), inputs))
+
+    first = _axes.vary(serve((jnp.int32(0), others)), mask, inputs)
+    with jax.named_scope(FURTHER_ROUNDS):
+        return jax.lax.while_loop(lambda carry: in_any_lane(carry[0] < rank[-1]), serve, first)[1]
+
+
+def _put(leaves: Leaves, places: Array, fresh: Leaves) -> Leaves:
+    """The lanes that only fill up a round have places past the end, and are dropped."""
+    return [leaf.at[places].set(new, mode="drop") for leaf, new in zip(leaves, fresh, strict=True)]
 
 
 def across_lanes(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -165,7 +165,8 @@ def _gather(arrays: list[Any], path: str) -> None:
 def _require_memory(archive: Archive, nodes: list[Node]) -> None:
     sizes = [(node["kind"], archive.size(node["entry"])) for node in nodes]
     # Beside an accelerator, NumPy's arrays do not count: they stay on the host.
-    total = sum(size for kind, size in sizes if kind != "numpy" or jax.default_backend() == "cpu")
+    shares_memory = jax.local_devices()[0].platform == "cpu"
+    total = sum(size for kind, size in sizes if kind != "numpy" or shares_memory)
     _memory.require(total, f"Loading {archive.path}", "numpy.load reads its arrays one at a time.")
 
 

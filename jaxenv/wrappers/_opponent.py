@@ -1,7 +1,7 @@
 """A two-player game as a task for one."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,8 @@ from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._functions import as_function, given_function
 from jaxenv.wrappers._keys import own_key
 from jaxenv.wrappers._seats import observe_as
+
+REPLIES = "opponents_replies"  # names that loop in the compiled program
 
 
 class AgainstOpponentState(NamedTuple):
@@ -60,7 +62,7 @@ class AgainstOpponent(EpisodeWrapper):
     policy: Callable[[Array, Any], Any] | None = None
     seat: int | None = static(default=None)
 
-    sparse_reset: ClassVar[bool] = True  # an opening calls the policy
+    sparse_reset = "cpu"  # an opening calls the policy
     reward_space = Box(-np.inf, np.inf, ())
 
     def __post_init__(self) -> None:
@@ -137,7 +139,8 @@ class AgainstOpponent(EpisodeWrapper):
             return _trees.select(play.is_opponents_turn, noted(after, outcome, play.moves + 1), play)
 
         start = noted(inner, outcome, jnp.uint32(0))
-        end = jax.lax.while_loop(lambda play: in_any_lane(play.is_opponents_turn), move, start)
+        with jax.named_scope(REPLIES):
+            end = jax.lax.while_loop(lambda play: in_any_lane(play.is_opponents_turn), move, start)
         return end.inner, end.outcome
 
     def _choice(self, key: Array, inner: Any) -> tuple[Array, Any]:

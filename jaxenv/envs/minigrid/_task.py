@@ -3,7 +3,7 @@
 import functools
 import math
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -30,7 +30,7 @@ class Task(MultiViewEnv):
     agent_view_size: int = static(7, choices=(3, 5, 7))  # the side of the agent's image
     see_through_walls: bool = static(False)  # whether walls and shut doors hide nothing
 
-    sparse_reset: ClassVar[bool] = True
+    sparse_reset: ClassVar[bool | Literal["cpu"]] = "cpu"
     render_fps = 5
     action_names: ClassVar[tuple[str, ...]] = _rules.ACTIONS
     reward_space = spaces.Box(0, 1, ())
@@ -133,8 +133,8 @@ class OpenTask(Task):
         self._require_inside("agent_start_pos")
 
     @property
-    def sparse_reset(self) -> bool:  # type: ignore[override]
-        return self.agent_start_pos is None
+    def sparse_reset(self) -> bool | Literal["cpu"]:  # type: ignore[override]
+        return self.agent_start_pos is None and "cpu"
 
     def _start(self, level: Level) -> None:
         if self.agent_start_pos is None:

@@ -41,7 +41,7 @@ class DynamicObstacles(OpenTask):
     size: int = static(8, at_least=5, at_most=MAX_SIDE)  # the grid's side, with its outer wall
     n_obstacles: int = static(4, at_least=0)  # the balls; more than size / 2 + 1 means size // 2
 
-    sparse_reset = True
+    sparse_reset = "cpu"
     action_names = ACTIONS[: FORWARD + 1]
     reward_space = spaces.Box(-1, 1, ())
 
