@@ -68,8 +68,8 @@ def compiled(function: Callable[..., Any], *arguments: Any, gpu: str = "H100") -
     shapes = jax.tree.map(
         lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=there), arguments
     )
-    # Autotuning would run kernels.
-    program = jax.jit(function).lower(*shapes).compile(compiler_options={"xla_gpu_autotune_level": 0})
+    options: dict[str, Any] = {"xla_gpu_autotune_level": 0}  # which would run kernels
+    program = jax.jit(function).lower(*shapes).compile(compiler_options=options)
     return Program(str(program.as_text()))
 
 
