@@ -1,7 +1,7 @@
 """All that is worth knowing on a GPU or TPU, in one short run: `python -m benchmarks.accelerator`.
 
-It checks a task of each family against the CPU, times its steps beside whichever peers are installed, and
-times PPO over one seed and many.
+It checks a task of each family against the CPU, times PPO over one seed and many, and times each task's steps
+beside whichever peers are installed. On a CPU the sizes are small.
 """
 
 import argparse
@@ -51,7 +51,10 @@ TASKS = {
     "LunarLander-v3": Task(),
     "HalfCheetah-v5": Task(most_lanes=2**15, most_steps=4, needs="mujoco"),
 }
-LANES = (2**10, 2**15, 2**20)
+LANES = (2**15, 2**20, 2**10)  # in the order in which they are given time
+SEEDS, TOTAL_STEPS = (1, 256), 100_000
+ON_A_CPU = {"lanes": [2**10], "seeds": [1, 4], "checked_steps": 16}
+COMPILING_SHARE = 0.6  # of the time that is left for the races, after which no program is begun
 STEPS_A_CALL, FEWEST_STEPS = 2**24, 16  # of all lanes, and of one
 WARM_UP_STEPS = 256  # so that the episodes fall out of step
 PATIENCE = 1.0  # seconds, after which the warm-up, or the timing, makes no further call
@@ -153,25 +156,33 @@ def check(ids: list[str], lanes: int, steps: int) -> bool:
     )
 
 
-def time_steps(ids: list[str], lane_counts: list[int]) -> None:
-    rows = [(id, lanes) for id in ids for lanes in lane_counts if lanes <= TASKS[id].most_lanes]
-    with ThreadPoolExecutor(cores()) as pool:  # all is compiled before anything is timed
-        races = [
-            {
-                name: pool.submit(compiled, lowered(id, each, lanes))
-                for name, each in entrants(id, lanes).items()
-            }
-            for id, lanes in rows
-        ]
+def time_steps(ids: list[str], lane_counts: list[int], deadline: float) -> None:
+    """All is compiled before anything is timed. A row that there is no time for is left out."""
+    rows = [(id, lanes) for lanes in lane_counts for id in ids if lanes <= TASKS[id].most_lanes]
+    entered = {row: entrants(*row) for row in rows}  # imports the peers, which is not safe from threads
+    last_start = time.monotonic() + COMPILING_SHARE * (deadline - time.monotonic())
+
+    def prepare(row: tuple[str, int]) -> dict[str, Race]:
+        if time.monotonic() > last_start:
+            return {}
+        return {name: compiled(lowered(row[0], each, row[1])) for name, each in entered[row].items()}
+
+    with ThreadPoolExecutor(cores()) as pool:
+        races = dict(zip(rows, pool.map(prepare, rows), strict=True))
+    rates = {
+        row: {name: steps_a_second(race) for name, race in by_name.items()}
+        for row, by_name in races.items()
+        if by_name and time.monotonic() < deadline
+    }
     print("| Task | Lanes | jaxenv, M steps/s | Peer | Its M steps/s | Ratio |\n|---|--:|--:|---|--:|--:|")
-    for (id, lanes), by_name in zip(rows, races, strict=True):
-        rates = {name: steps_a_second(race.result()) for name, race in by_name.items()}
-        own = rates.pop("jaxenv")
-        peer, theirs = next(iter(rates.items()), ("none", None))
-        cells = in_millions(own), peer, in_millions(theirs) if rates else ""
+    for id, lanes in sorted(rates, key=lambda row: (ids.index(row[0]), row[1])):
+        (_, own), *peers = rates[id, lanes].items()
+        peer, theirs = peers[0] if peers else ("none", None)
+        cells = in_millions(own), peer, in_millions(theirs) if peers else ""
         ratio = f"{own / theirs:.1f}" if own and theirs else ""
-        print(f"| {id} | {lanes:,} | {' | '.join(cells)} | {ratio} |", flush=True)
-    print()
+        print(f"| {id} | {lanes:,} | {' | '.join(cells)} | {ratio} |")
+    if missing := len(rows) - len(rates):
+        print(f"\nThere was no time for {missing} more rows: give more --minutes, or fewer --tasks.")
 
 
 def in_millions(rate: float | None) -> str:
@@ -195,22 +206,25 @@ def time_ppo(seed_counts: list[int], total_steps: int) -> None:
         steps = int(metrics["steps"][0, -1])
         cells = f"{steps:,}", f"{compile_seconds:.1f}", f"{seconds:.2f}", in_millions(seeds * steps / seconds)
         print(f"| CartPole-v1 | {seeds} | {' | '.join(cells)} | {np.median(score(states)):.0f} |", flush=True)
+    print()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(options: list[str] | None = None) -> None:
+    began, parser = time.monotonic(), argparse.ArgumentParser(description=__doc__)
     installed = [id for id, task in TASKS.items() if importlib.util.find_spec(task.needs)]
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=installed, metavar="ID")
     parser.add_argument("--lanes", nargs="+", type=int, default=LANES)
     parser.add_argument("--checked-steps", type=int, default=128, help="of each of 32 lanes")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 256], help="how many PPO trains at once")
-    parser.add_argument("--total-steps", type=int, default=100_000, help="of each seed")
-    arguments = parser.parse_args()
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS, help="how many PPO trains at once")
+    parser.add_argument("--total-steps", type=int, default=TOTAL_STEPS, help="of each seed")
+    parser.add_argument("--minutes", type=float, default=7.5, help="after which no more races are run")
+    parser.set_defaults(**ON_A_CPU if jax.devices()[0].platform == "cpu" else {})
+    arguments = parser.parse_args(options)
     peers = {peer for id in arguments.tasks if (peer := TASKS[id].peer) and importlib.util.find_spec(peer)}
     print(", ".join([machine(), *(f"{p} {importlib.metadata.version(p)}" for p in sorted(peers))]) + "\n")
     agrees = check(arguments.tasks, 32, arguments.checked_steps)
-    time_steps(arguments.tasks, arguments.lanes)
     time_ppo(arguments.seeds, arguments.total_steps)
+    time_steps(arguments.tasks, arguments.lanes, began + 60 * arguments.minutes)
     if not agrees:
         sys.exit("The device's results differ from the CPU's: see the first table.")
 

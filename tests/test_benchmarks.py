@@ -8,8 +8,9 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks import accelerator
 from benchmarks.agreement import errors_by_lane
-from tests.support import ROOT
+from tests.support import FAMILY_OF, ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
@@ -93,13 +94,33 @@ def test_the_host_side_benchmark_compares_each_source_with_its_own_loop():
         assert ratio == pytest.approx(own / theirs, rel=0.02, abs=0.01)
 
 
-@pytest.mark.deep
 def test_the_accelerator_benchmark_checks_races_and_trains_on_a_cpu_too():
     options = "--tasks CartPole-v1 TSP-v0 --lanes 8 --checked-steps 4 --seeds 2 --total-steps 5000"
-    *checks, cartpole, tsp, ppo = printed_rows("accelerator", *options.split())
+    *checks, ppo, cartpole, tsp = printed_rows("accelerator", *options.split())
     assert [row[1:3] for row in checks] == [["160", "0"]] * 2
     assert (cartpole[3], tsp[3], ppo[1]) == ("gymnax", "jumanji", "2")
     assert float(tsp[5]) == pytest.approx(float(tsp[2]) / float(tsp[4]), rel=0.02, abs=0.06)
+
+
+def test_the_accelerator_benchmark_has_a_task_of_each_family_and_traces_them_all_with_their_peers():
+    assert {FAMILY_OF[id] for id in accelerator.TASKS} == set(FAMILY_OF.values())
+    script = """from benchmarks.accelerator import *
+for id in TASKS:
+    print(*[name for name, each in entrants(id, 8).items() if lowered(id, each, 8).advance.as_text()])"""
+    lines = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).splitlines()
+    raced = [line for line in lines if line.startswith("jaxenv")]
+    assert raced == [f"jaxenv {task.peer or ''}".strip() for task in accelerator.TASKS.values()]
+
+
+def test_the_accelerator_benchmark_says_what_it_had_no_time_for(capsys):
+    accelerator.time_steps(["LunarLander-v3"], [8, 16], deadline=0)
+    assert "no time for 2 more rows" in capsys.readouterr().out
+
+
+@pytest.mark.deep
+def test_the_accelerator_benchmark_runs_every_task_on_a_cpu():
+    rows = printed_rows("accelerator", "--lanes", "8", "--checked-steps", "2", "--minutes", "60")
+    assert [row[0] for row in rows] == [*accelerator.TASKS, "CartPole-v1", "CartPole-v1", *accelerator.TASKS]
 
 
 def test_the_accelerators_check_tells_rounding_from_a_difference():

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 import pytest
 
+from benchmarks import notebook
 from tests.support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -61,4 +62,10 @@ def test_it_runs_and_shows_its_pictures(path, tmp_path):
     shown = [output.get("data", {}) for cell in cells(copy) for output in cell.get("outputs", [])]
     gifs = [data for data in shown if "data:image/gif" in "".join(data.get("text/html", ""))]
     assert len(gifs) == source.count("render.gif(")
-    assert sum("image/svg+xml" in data for data in shown) == source.count("render.curve(") > 0
+    assert sum("image/svg+xml" in data for data in shown) == source.count("render.curve(")
+    printed = "".join("".join(out.get("text", "")) for cell in cells(copy) for out in cell.get("outputs", []))
+    assert gifs or "render.curve(" in source or "| CartPole-v1 | 1,024 |" in printed
+
+
+def test_the_benchmarks_notebook_holds_todays_benchmark():
+    assert notebook.PATH.read_text(encoding="utf-8") == notebook.text(), "run python -m benchmarks.notebook"

@@ -1,5 +1,6 @@
 """XLA's compiler for a GPU, which needs the CUDA plugin but no GPU."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from jaxenv.core.env import Env
 from jaxenv.registry import make_vec
 from jaxenv.run._launches import Launches, Program
 
+_CACHED_FROM = "jax_persistent_cache_min_compile_time_secs"
 _TRIPS = 1009  # of the scan around a step: a length by which to know it from the step's own loops
 
 
@@ -64,13 +66,17 @@ def scan_launches(step: Callable[[Any, Any], Any], carry: Any, inputs: Any, gpu:
 
 
 def compiled(function: Callable[..., Any], *arguments: Any, gpu: str = "H100") -> Program:
-    there = jax.sharding.SingleDeviceSharding(_device(gpu))
+    there = jax.NamedSharding(jax.sharding.Mesh([_device(gpu)], "gpu"), jax.P())
     shapes = jax.tree.map(
         lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=there), arguments
     )
     options: dict[str, Any] = {"xla_gpu_autotune_level": 0}  # which would run kernels
-    program = jax.jit(function).lower(*shapes).compile(compiler_options=options)
-    return Program(str(program.as_text()))
+    lowered, threshold = jax.jit(function).lower(*shapes), getattr(jax.config, _CACHED_FROM)
+    jax.config.update(_CACHED_FROM, math.inf)  # a program without a device cannot be loaded again
+    try:
+        return Program(str(lowered.compile(compiler_options=options).as_text()))
+    finally:
+        jax.config.update(_CACHED_FROM, threshold)
 
 
 def _device(gpu: str) -> Any:
@@ -87,7 +93,7 @@ def _device(gpu: str) -> Any:
         raise ModuleNotFoundError(
             "compiling for a GPU needs JAX's CUDA plugin. Without a GPU, run\n"
             f"  pip install --no-deps {plugin} nvidia-cuda-nvcc-cu12\n"
-            "and set JAX_PLATFORMS=cpu."
+            "and set JAX_PLATFORMS=cpu and JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1."
         ) from error
 
 

@@ -19,7 +19,7 @@ from jaxenv.agents._networks import convolve
 from jaxenv.agents._returns import lambda_returns
 from tests.agents import tasks
 from tests.agents.tasks import small
-from tests.support import ROOT, Duet, key
+from tests.support import ROOT, Duet, accelerator_forms, key
 
 
 def test_lambda_returns_stop_at_an_end_and_bootstrap_at_a_limit():
@@ -197,6 +197,8 @@ def test_the_convolution_by_patches_is_xlas_own():
     layout = {"dimension_numbers": ("NHWC", "HWIO", "NHWC")}
     expected = jax.lax.conv_general_dilated(*arguments, **layout)
     assert_allclose(convolve(*arguments, **layout), expected, atol=1e-5)
+    with accelerator_forms():
+        assert_allclose(convolve(*arguments, **layout), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

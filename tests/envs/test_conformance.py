@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from jax import P
 from jax.experimental import checkify
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
 from jaxenv.envs import _FAMILIES, _PRESETS
@@ -16,11 +16,14 @@ from jaxenv.run.checks import _check_types
 from tests.support import (
     COMMUNICATION,
     TASKS,
+    accelerator_forms,
     assert_same,
     key,
+    mask_of_a_game,
     mesh_of,
     play,
     random_scan,
+    random_step,
     sharding_of,
     tasks_that_are,
     tiered,
@@ -138,6 +141,26 @@ def test_final_obs_has_the_bits_of_obs_while_the_episode_goes_on(id):
     steps = played(id)[1]
     going_on = ~np.asarray(steps.done)
     jax.tree.map(lambda a, b: assert_array_equal(a[going_on], b[going_on]), steps.obs, steps.final_obs)
+
+
+@each_of(PLAYED, quick=QUICK[:1], slow=[*PLAYED_IN_CI, "Go9x9-v0"])
+def test_the_accelerators_forms_give_the_results_of_the_cpus(id):
+    """Each step starts from the CPU form's state, so that a chaotic task cannot magnify a last bit."""
+    env, (states, steps) = jaxenv.make_vec(id, 37), played(id)
+
+    def step(before):
+        words, state, timestep = before
+        return random_step(env, jax.random.wrap_key_data(words), state, mask_of_a_game(timestep))[1][1:]
+
+    before = words_for(0, 200)[1][1:], *jax.tree.map(lambda leaf: leaf[:-1], (states, steps))
+    with accelerator_forms():
+        found = jax.jit(lambda before: jax.lax.map(step, before))(before)
+
+    def compare(path, found, expected):
+        tolerance = 1e-5 if expected.dtype.kind == "f" else 0
+        assert_allclose(found, expected[1:], tolerance, tolerance, err_msg=jax.tree_util.keystr(path))
+
+    jax.tree.map_with_path(compare, found, (states, steps))
 
 
 @each_of(PLAYED, quick=QUICK, slow=PLAYED_IN_CI)

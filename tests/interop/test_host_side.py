@@ -11,7 +11,7 @@ import pytest
 import jaxenv
 from jaxenv import interop, wrappers
 from jaxenv.agents import PPO
-from tests.support import compilations, key, sharding_of
+from tests.support import accelerator_forms, assert_same, compilations, key, sharding_of
 
 ACTIONS = np.zeros(8, np.int32)
 SOURCES = [interop.from_gymnasium, pytest.param(interop.from_envpool, marks=pytest.mark.slow)]
@@ -30,6 +30,21 @@ def env(make):
 
 def is_still_the_newest(env, state):
     return (env.step(key(), state, ACTIONS)[1].info["episode_length"] == state.episode_length + 1).all()
+
+
+def test_the_accelerators_callbacks_give_the_results_of_the_cpus(make):
+    def run():
+        def step(state, _):
+            return env.step(key(), state, ACTIONS)
+
+        with make("CartPole-v1", 8) as env:
+            return jax.device_get(jax.jit(lambda: jax.lax.scan(step, env.reset(key())[0], length=30)[1])())
+
+    with accelerator_forms() as taken:
+        found = run()
+    assert taken
+    assert found.done.any()
+    assert_same(found, run())
 
 
 def test_it_describes_itself_as_a_batch_that_is_not_pure(env):

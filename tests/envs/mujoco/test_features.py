@@ -1,5 +1,6 @@
 """Every feature of a model is simulated as C MuJoCo simulates it, or refused."""
 
+import contextlib
 import copy
 import functools
 import os
@@ -20,7 +21,7 @@ from jaxenv.envs.mujoco import MujocoEnv, MujocoState
 from jaxenv.physics.mjx import _model, _physics
 from jaxenv.physics.mjx._linalg import without_lapack
 from jaxenv.physics.mjx._supported import unsupported
-from tests.support import ROOT, key
+from tests.support import ROOT, accelerator_forms, key
 
 MODELS = Path(__file__).parent / "models"
 FLUID = 'density="50" viscosity="0.1" wind="1 0 0"'
@@ -190,8 +191,10 @@ def test_the_loops_solve_as_numpy_does():
     def solve(matrix, values):
         return jnp.stack([cho_solve(cho_factor(matrix, lower), values) for lower in (False, True)])
 
-    found = jax.jit(jax.vmap(lambda *system: without_lapack(solve, *system)))(matrices, values)
-    assert_allclose(found, np.stack([np.linalg.solve(matrices, values)] * 2, 1), atol=1e-5)
+    for platform in (contextlib.nullcontext, accelerator_forms):
+        with platform():
+            found = jax.jit(jax.vmap(lambda *system: without_lapack(solve, *system)))(matrices, values)
+        assert_allclose(found, np.stack([np.linalg.solve(matrices, values)] * 2, 1), atol=1e-5)
 
 
 @pytest.mark.parametrize("integrator", ["Euler", pytest.param("implicitfast", marks=pytest.mark.slow)])
