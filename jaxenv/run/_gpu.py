@@ -1,7 +1,9 @@
 """XLA's compiler for a GPU, which needs the CUDA plugin but no GPU."""
 
 import math
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -70,11 +72,15 @@ def compiled(function: Callable[..., Any], *arguments: Any, gpu: str = "H100") -
     shapes = jax.tree.map(
         lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=there), arguments
     )
-    options: dict[str, Any] = {"xla_gpu_autotune_level": 0}  # which would run kernels
     lowered, threshold = jax.jit(function).lower(*shapes), getattr(jax.config, _CACHED_FROM)
     jax.config.update(_CACHED_FROM, math.inf)  # a program without a device cannot be loaded again
     try:
-        return Program(str(lowered.compile(compiler_options=options).as_text()))
+        with tempfile.TemporaryDirectory() as folder:
+            # Autotuning would run kernels. And on jax 0.7.2 such a program has no `as_text`.
+            options: dict[str, Any] = {"xla_gpu_autotune_level": 0, "xla_dump_to": folder}
+            lowered.compile(compiler_options=options)
+            (dump,) = Path(folder).glob("*gpu_after_optimizations.txt")
+            return Program(dump.read_text(encoding="utf-8"))
     finally:
         jax.config.update(_CACHED_FROM, threshold)
 
