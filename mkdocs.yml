@@ -70,6 +70,7 @@ nav:
       - Writing your own:
           - guide/writing-an-environment.md
           - guide/fast-environments.md
+          - guide/profiling.md
           - guide/writing-a-wrapper.md
   - Families:
       - Catalogue:

@@ -15,8 +15,10 @@ from jaxenv.interop._gymnasium import _ids as _gymnasium_ids
 from jaxenv.registry import list_envs, make, make_vec, register
 from jaxenv.run._compiling import checked_jit
 from jaxenv.run._fingerprint import fingerprint
+from jaxenv.run._report import Profile
 from jaxenv.run.checks import check_env
 from jaxenv.run.evaluation import Evaluation, evaluate
+from jaxenv.run.profiling import profile
 from jaxenv.run.progress import ProgressBar
 from jaxenv.run.rollout import Rollout, Trajectory, rollout
 from jaxenv.saving.checkpoint import load, load_metadata, save
@@ -32,6 +34,7 @@ __all__ = [
     "Evaluation",
     "MultiViewEnv",
     "Outcome",
+    "Profile",
     "ProgressBar",
     "Rollout",
     "Tables",
@@ -55,6 +58,7 @@ __all__ = [
     "masks",
     "ops",
     "param",
+    "profile",
     "random",
     "register",
     "render",

@@ -1,4 +1,4 @@
-"""The command line: `jaxenv list`, `info`, `run`, `train`, `eval` and `render`."""
+"""The command line: `jaxenv list`, `info`, `run`, `profile`, `train`, `eval` and `render`."""
 
 import io
 import json
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from jaxenv._util._strictness import marking as _marking
 from jaxenv.cli._arguments import parser as _parser
+from jaxenv.cli._cache import kept_programs as _kept_programs
 from jaxenv.cli._output import plain as _plain
 
 __all__ = ["main"]
@@ -24,7 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
-        facts, text = arguments.command(arguments)
+        with _kept_programs():
+            facts, text = arguments.command(arguments)
         print(json.dumps(_plain(facts), indent=2) if arguments.json else text, flush=True)
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

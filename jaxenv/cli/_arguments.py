@@ -11,6 +11,7 @@ from typing import Any
 import jaxenv
 from jaxenv._util._messages import INT32_MAX
 from jaxenv.cli import _inspect, _playing, _training
+from jaxenv.run._gpu import GPUS
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -27,21 +28,27 @@ def parser() -> argparse.ArgumentParser:
         return sub
 
     add("list", _inspect.list_ids)
-    info, run, train = add("info", _inspect.info), add("run", _inspect.run), add("train", _training.train)
+    info, run = add("info", _inspect.info), add("run", _inspect.run)
+    profile, train = add("profile", _inspect.profile), add("train", _training.train)
     evaluate, render = add("eval", _playing.evaluate), add("render", _playing.render)
-    for sub in (info, run, train):
-        sub.add_argument("id", metavar="ID", help="such as CartPole-v1; `jaxenv list` shows them all")
+    for sub in (info, run, profile, train):
+        own = "" if sub is train else ". Or your own environment, as my_module:Snake"
+        sub.add_argument("id", metavar="ID", help=f"such as CartPole-v1; `jaxenv list` shows them all{own}")
         _add_pairs(sub, "--param", "a parameter, such as gravity=3.7 or max_episode_steps=50")
     for sub in (evaluate, render):
         sub.add_argument(
             "run", type=Path, metavar="RUN", help="the folder that train wrote, or its checkpoint"
         )
         sub.add_argument("--stochastic", action="store_true", help="sample actions as in training")
-    for sub in (run, train, evaluate, render):
+    for sub in (run, profile, train, evaluate, render):
         _add_count(sub, "--seed", 0, "the random seed", least=0)
 
     _add_count(run, "--num-envs", 4096, "lanes")
     _add_count(run, "--num-steps", 1000, "steps of each lane")
+
+    _add_count(profile, "--num-envs", None, "numbers of lanes; up to three by default", nargs="+")
+    meaning = "count kernels and waits for it, present or not; H100 by default, with the CUDA plugin"
+    profile.add_argument("--gpu", type=str.upper, choices=GPUS, help=meaning)
 
     train.add_argument("--agent", type=str.lower, choices=("ppo", "pqn"), default="ppo", help="default ppo")
     train.add_argument("--out", type=Path, metavar="FOLDER", help="default runs/ID-AGENT-SEED")
@@ -74,6 +81,7 @@ def _add_count(
     meaning: str,
     least: int = 1,
     most: int = INT32_MAX,
+    **options: Any,
 ) -> None:
     def integer(text: str) -> int:
         value = float(text) if "e" in text.lower() else int(text)  # 1e6 is how people write a million
@@ -82,7 +90,7 @@ def _add_count(
         return int(value)
 
     meaning += "" if default is None else f" (default {default})"
-    sub.add_argument(flag, type=integer, default=default, metavar="N", help=meaning)
+    sub.add_argument(flag, type=integer, default=default, metavar="N", help=meaning, **options)
 
 
 def _seconds(text: str) -> float:

@@ -1,6 +1,7 @@
-"""The commands that look at environments: `list`, `info` and `run`."""
+"""The commands that look at environments: `list`, `info`, `run` and `profile`."""
 
 import argparse
+import dataclasses
 import inspect
 import re
 import sys
@@ -11,8 +12,9 @@ import jax
 import numpy as np
 
 import jaxenv
+from jaxenv.cli._loading import load
 from jaxenv.cli._output import plain, table
-from jaxenv.registry import resolve
+from jaxenv.run._timing import compiled
 
 
 def list_ids(arguments: argparse.Namespace) -> tuple[Any, str]:
@@ -54,12 +56,9 @@ def run(arguments: argparse.Namespace) -> tuple[Any, str]:
     batch = jaxenv.make_vec(env, lanes)
     rollout_key, evaluation_key = jax.random.split(jax.random.key(arguments.seed))
 
+    rollout = compiled(lambda key: jaxenv.rollout(batch, None, key, steps, keep=()), rollout_key)
     began = time.perf_counter()
-    program = jax.jit(lambda key: jaxenv.rollout(batch, None, key, steps, keep=()))
-    compiled = program.lower(rollout_key).compile()
-    compile_seconds = time.perf_counter() - began
-    began = time.perf_counter()
-    jax.block_until_ready(compiled(rollout_key))
+    jax.block_until_ready(rollout.program(rollout_key))
     run_seconds = time.perf_counter() - began
 
     # The episodes that end within a rollout are more often the short ones, so play a whole one in each lane.
@@ -73,7 +72,8 @@ def run(arguments: argparse.Namespace) -> tuple[Any, str]:
         "num_steps": steps,
         "seed": arguments.seed,
         "device": jax.devices()[0].device_kind,
-        "compile_seconds": compile_seconds,
+        "compile_seconds": rollout.seconds,
+        "compile_cached": rollout.is_cached,
         "run_seconds": run_seconds,
         "steps_per_second": lanes * steps / run_seconds,
         "episodes": lanes,
@@ -94,18 +94,26 @@ def _run_summary(facts: dict[str, Any]) -> str:
     else:
         mean = jax.tree.map(lambda value: np.round(value, 3).tolist(), facts["mean_return"])
         returns = f"{mean} over {episodes:,} whole episodes, of mean length {facts['mean_length']:.1f}"
+    before = "tracing and loading from the cache" if facts["compile_cached"] else "compiling"
     rows = {
         "steps per second": f"{facts['steps_per_second']:,.0f}",
         "mean return": returns,
-        "time": f"{facts['run_seconds']:.3f} s, after {facts['compile_seconds']:.2f} s of compiling",
+        "time": f"{facts['run_seconds']:.3f} s, after {facts['compile_seconds']:.2f} s of {before}",
     }
     heading = "{id}: {num_envs:,} lanes, {num_steps:,} random steps each, on {device}".format(**facts)
     return f"{heading}\n{table(rows, indent=2)}"
 
 
-def full_id(arguments: argparse.Namespace) -> str:
-    return resolve(arguments.id, listing="`jaxenv list`")
+def profile(arguments: argparse.Namespace) -> tuple[Any, str]:
+    """Show where the time of a step goes, and what would make it faster."""
+    id, env = _make(arguments)
+    found = jaxenv.profile(env, arguments.num_envs, gpu=arguments.gpu, seed=arguments.seed)
+    facts = {"id": id, "seed": arguments.seed} | vars(found)
+    del facts["name"]
+    facts |= {name: [row._asdict() for row in facts[name]] for name in ("speeds", "loops")}
+    facts["launches"] = found.launches and found.launches._asdict()
+    return facts, str(dataclasses.replace(found, name=id))
 
 
 def _make(arguments: argparse.Namespace) -> tuple[str, jaxenv.Env]:
-    return full_id(arguments), jaxenv.make(arguments.id, **dict(arguments.param))
+    return load(arguments.id, dict(arguments.param))

@@ -17,7 +17,8 @@ import jaxenv
 from jaxenv._util import _memory
 from jaxenv._util._files import require_replaceable, write_atomically
 from jaxenv.cli import _folder, _playing
-from jaxenv.cli._inspect import full_id
+from jaxenv.cli._determinism import repeatable_on_a_gpu
+from jaxenv.cli._loading import full_id
 from jaxenv.cli._output import table
 
 if TYPE_CHECKING:  # the other commands start without flax
@@ -29,6 +30,7 @@ _REPLACEMENT = "overwrite.partial"  # the subfolder of a run that will replace i
 _FIRST_COLUMNS = ("steps", "episodes", "episode_return", "episode_length")
 
 
+@repeatable_on_a_gpu()
 def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     """Train an agent, and write its metrics, learning curve, checkpoint and GIF. A rerun resumes."""
     from jaxenv.agents import _model_file, _runs
@@ -79,7 +81,7 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     if "sharding" in given:
         raise ValueError("--set cannot give a sharding. See --devices.")
     return {
-        "id": full_id(arguments),
+        "id": full_id(arguments.id),
         "agent": arguments.agent,
         "seed": arguments.seed,
         "params": _as_stored(dict(arguments.param)),

@@ -1,0 +1,70 @@
+"""The environment that a command names: by its id, or as the user's own `module:name`."""
+
+import functools
+import importlib
+import os
+import re
+import sys
+from typing import Any
+
+import jaxenv
+from jaxenv._util._messages import describe, suggestion
+from jaxenv.registry import libraries, resolve
+from jaxenv.wrappers._time_limit import with_time_limit
+
+
+def full_id(id: str) -> str:
+    return resolve(id, listing="`jaxenv list`")
+
+
+def load(name: str, params: dict[str, Any]) -> tuple[str, jaxenv.Env]:
+    """The full name, and the environment with its time limit. `params` are as for `make`."""
+    if not _is_users(name):
+        return full_id(name), jaxenv.make(name, **params)
+    found, params = _imported(name), dict(params)
+    limit = params.pop("max_episode_steps", None)
+    if isinstance(found, jaxenv.Env):
+        env = found.with_params(**params)
+    elif not isinstance(env := found(**params) if callable(found) else found, jaxenv.Env):
+        raise TypeError(
+            f"{name} must be a jaxenv.Env, a subclass, or a function that returns one, but it gave "
+            f"{describe(env)}"
+        )
+    if env._is_stream:
+        raise TypeError(
+            f"{name} is inside {type(env).__name__}, but a command makes its own batch. Name the environment "
+            "of one episode, as make gives it."
+        )
+    return name, with_time_limit(env, limit)
+
+
+def _is_users(name: str) -> bool:
+    """Ids come first, and with them the prefixes of other libraries."""
+    module, colon, attribute = name.partition(":")
+    if not colon or module.strip().lower() in (*libraries, "gymnasium", "envpool"):
+        return False
+    if module.endswith(".py") or re.search(r"[/\\]", module):
+        dotted = re.sub(r"[/\\]", ".", module.removesuffix(".py")).lstrip(".")
+        raise ValueError(f"name a module as `python -m` does, not a file: {dotted}:{attribute}")
+    is_registered = name.lower() in map(str.lower, jaxenv.list_envs())
+    return not is_registered and all(map(str.isidentifier, f"{module}.{attribute}".split(".")))
+
+
+def _imported(name: str) -> Any:
+    module_name, _, attribute = name.partition(":")
+    if not sys.flags.safe_path and (here := os.getcwd()) not in sys.path:
+        sys.path.insert(0, here)  # for good, since the module's functions may import its neighbours
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        if not f"{module_name}.".startswith(f"{error.name}."):  # one that the user's module imports
+            raise ModuleNotFoundError(f"importing {module_name} failed: {error}") from error
+        hint = suggestion(module_name, libraries)
+        raise ValueError(
+            f"{name}: no module {module_name!r} is in {os.getcwd()} or installed.{hint}"
+        ) from None
+    try:
+        return functools.reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        hint = suggestion(attribute, [each for each in vars(module) if not each.startswith("_")])
+        raise ValueError(f"{module!r} has no {attribute!r}.{hint}") from None
