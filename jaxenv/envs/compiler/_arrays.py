@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxenv.ops import across_lanes
+from jaxenv.ops import across_lanes, union
 
 _GOLDEN = np.uint32(0x9E3779B1)
 # `filled_in` serves this share of a batch at a time, but no fewer lanes than are worth starting a loop for.
 _SHARE, _FEWEST = 1 / 6, 48
+_MOST_IN_PAIRS = 256  # rows that an accelerator compares in one kernel, rather than wait on a loop
 
 
 def take(array: Array, places: Array) -> Array:
@@ -22,25 +23,49 @@ def take(array: Array, places: Array) -> Array:
 
 
 def running_total(counts: Array) -> Array:
-    return lax.platform_dependent(counts.astype(jnp.int32), cpu=_total_in_turn, default=lax.cumsum)
+    in_turn = functools.partial(_in_turn, jnp.add)
+    return lax.platform_dependent(counts.astype(jnp.int32), cpu=in_turn, default=lax.cumsum)
 
 
-def _total_in_turn(counts: Array) -> Array:
-    """Under `vmap` each turn is one vectorised sum over the lanes, where `cumsum` adds up whole windows."""
-    return lax.scan(lambda total, count: (total + count,) * 2, jnp.zeros_like(counts[0]), counts)[1]
+def running(combine: Callable[[Array, Array], Array], values: Array, reverse: bool = False) -> Array:
+    """Each of `values` combined with all before it. `combine` is associative, and 0 changes nothing in it."""
+    in_turn = functools.partial(_in_turn, combine, reverse=reverse)
+    by_halves = functools.partial(lax.associative_scan, combine, reverse=reverse)
+    return lax.platform_dependent(values, cpu=in_turn, default=by_halves)
+
+
+def _in_turn(combine: Callable[[Array, Array], Array], values: Array, reverse: bool = False) -> Array:
+    """Under `vmap` each turn is vectorised over the lanes, where `cumsum` adds up whole windows."""
+    nothing = jnp.zeros_like(values[0])
+    return lax.scan(lambda so_far, value: (combine(so_far, value),) * 2, nothing, values, reverse=reverse)[1]
 
 
 def put(array: Array, places: Array, values: Array, mask: Array) -> Array:
-    """`array` with the masked `values` at their `places`, which must differ."""
+    """`array` with the masked `values` at their `places`, which must differ where the values do."""
     return array.at[jnp.where(mask, places, len(array))].set(values, mode="drop", wrap_negative_indices=False)
 
 
-@across_lanes
 def first_equal(columns: Sequence[Array], mask: Array) -> Array:
     """For each masked row of the int32 `columns`, the place of the first masked row that equals it.
 
-    An unmasked row gets its own place. Each round hashes the unsettled rows into buckets, and settles those
-    that equal their bucket's first. Few are left for the next round, which hashes differently.
+    An unmasked row gets its own place.
+    """
+    if len(mask) > _MOST_IN_PAIRS:
+        return _first_by_hashing(columns, mask)
+    return lax.platform_dependent(columns, mask, cpu=_first_by_hashing, default=_first_by_pairs)
+
+
+def _first_by_pairs(columns: Sequence[Array], mask: Array) -> Array:
+    places = jnp.arange(len(mask), dtype=jnp.int32)
+    matches = mask[:, None] & mask & ~union(column[:, None] != column for column in columns)
+    return jnp.where(matches, places[:, None], places).min(0)
+
+
+@across_lanes
+def _first_by_hashing(columns: Sequence[Array], mask: Array) -> Array:
+    """Each round hashes the unsettled rows into buckets, and settles those that equal their bucket's first.
+
+    Few are left for the next round, which hashes differently.
     """
     size = mask.shape[-1]
     places, bits = jnp.arange(size, dtype=jnp.int32), (4 * size - 1).bit_length()

@@ -2,10 +2,12 @@ import collections
 import itertools
 import random
 
+import numpy as np
 import pytest
 
 from tests.envs.compiler import oracle
 from tests.envs.compiler.support import ENV, LANES, PASSES, after, awkward, generated, random_orders, steps
+from tests.support import accelerator_forms, assert_same
 
 START = "x = input; y = input; "
 
@@ -117,6 +119,53 @@ EXAMPLES = [
 def test_a_pass_does_its_one_job(name, given, wanted):
     expected = ENV.write(ENV.read(f"{START}{wanted or given}; output c"))
     assert after(f"{START}{given}; output c", name) == expected
+
+
+def chain(first, link, length):
+    """`link` over and over. In it, {0} is the result of the one before, and {1} its own number."""
+    links = [link.format(f"r{number}", number + 1) for number in range(length)]
+    return "; ".join([f"{START}r0 = {first}", *links, f"output r{length}"])
+
+
+# Each needs an accelerator to go round many more times than any generated program does.
+CHAINS = [
+    chain("5", "r{1} = mul {0}, 3", 28),
+    chain("x", "r{1} = {0}", 28),
+    chain("x", "r{1} = add {0}, {1}", 28),
+    chain("mul x, 3", "r{1} = add {0}, x", 28),
+    chain("add x, y", "r{1} = xor {0}, y", 28),
+    chain("load 3", "r{1} = load 11", 28),
+    chain("7; store 3, y", "r{1} = load 3", 27),
+]
+
+
+@pytest.mark.slow
+def test_an_accelerators_passes_give_the_cpus_programs():
+    chains = [ENV.read(text) for text in CHAINS for _ in PASSES]
+    each_pass = np.arange(LANES) % len(PASSES)
+    for seed, states in enumerate([chains + generated(0)[len(chains) :], awkward(0), awkward(1), awkward(2)]):
+        orders = [each_pass, *random_orders(seed, 12)]
+        wanted = list(steps(states, orders))
+        with accelerator_forms():
+            assert_same(list(steps(states, orders)), wanted)
+
+
+@pytest.mark.slow
+def test_dead_code_goes_and_live_code_stays_however_far_its_use():
+    env, rng = ENV.with_params(max_instructions=70), random.Random(0)
+
+    def texts():
+        uses = {place: (rng.randrange(place), rng.randrange(place)) for place in range(1, 69)}
+        needed = {68}
+        for place in reversed(uses):
+            needed |= set(uses[place] if place in needed else ())
+        lines = {place: f"r{place} = sub r{a}, r{b}" for place, (a, b) in uses.items()}
+        kept = [line for place, line in lines.items() if place in needed]
+        return ["; ".join(["r0 = input", *body, "output r68"]) for body in (lines.values(), kept)]
+
+    given, wanted = zip(*(map(env.read, texts()) for _ in range(16)), strict=True)
+    ((found, _),) = steps(given, [[PASSES.index("dead-code")] * 16], env)
+    assert list(map(env.write, found)) == list(map(env.write, wanted))
 
 
 def cost_after(instructions, *passes):
