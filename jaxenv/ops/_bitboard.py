@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -95,6 +96,11 @@ class Bitboard(NamedTuple):
         return Bitboard(tuple(operation(a, b) for a, b in zip(self.words, other.words, strict=True)))
 
 
+class _Flood(NamedTuple):
+    front: Bitboard  # the cells that it has just reached
+    dry: Bitboard
+
+
 class Grid(NamedTuple):
     """Moves of bitboards on a rectangle, counted by rows. A direction is (rows down, columns right)."""
 
@@ -128,14 +134,29 @@ class Grid(NamedTuple):
 
     def flooded(self, seeds: Bitboard, within: Bitboard) -> Bitboard:
         """`seeds`, and the cells of `within` that a path through it joins to them."""
+        return self.flooded_each([seeds], within)[0]
 
-        def spread(progress: tuple[Bitboard, Bitboard]) -> tuple[Bitboard, Bitboard]:
-            front, dry = progress
-            front = self.beside(front) & dry
-            return front, dry - front
+    def flooded_each(self, seeds: Sequence[Bitboard], within: Bitboard) -> list[Bitboard]:
+        """`flooded` for each of several sets of seeds, in one loop."""
 
-        dry = lax.while_loop(lambda now: in_any_lane(now[0].any()), spread, (seeds, within - seeds))[1]
-        return seeds | within - dry
+        @jax.jit  # so that it is traced once
+        def spread(floods: list[_Flood]) -> list[_Flood]:
+            fronts = [self.beside(front) & dry for front, dry in floods]
+            return [_Flood(front, flood.dry - front) for front, flood in zip(fronts, floods, strict=True)]
+
+        def across_the_grid(floods: list[_Flood]) -> list[_Flood]:
+            return lax.fori_loop(
+                0, self.rows + self.columns - 2, lambda _, now: spread(now), floods, unroll=8
+            )
+
+        def is_spreading(floods: list[_Flood]) -> Array:
+            return in_any_lane(union(flood.front for flood in floods).any())
+
+        floods = [_Flood(each, within - each) for each in seeds]
+        # On an accelerator each round of the loop waits for the host, so only winding paths are left to it.
+        floods = lax.platform_dependent(floods, cpu=lambda floods: floods, default=across_the_grid)
+        floods = lax.while_loop(is_spreading, spread, floods)
+        return [each | within - flood.dry for each, flood in zip(seeds, floods, strict=True)]
 
     def has_line(self, cells: Bitboard, length: int) -> Array:
         """Whether `length` of `cells` lie next to each other in a row, a column or a diagonal."""

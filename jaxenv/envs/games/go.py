@@ -114,7 +114,8 @@ class Go(TwoPlayerGame):
         """1 if `player`, who has the stones `own`, has the higher score, -1 if the lower, and else 0."""
         empty = self._grid.everything - own - others
         # A point that reaches both colours counts for both, which is as good as for neither.
-        lead = self._grid.flooded(own, empty).size() - self._grid.flooded(others, empty).size()
+        ours, theirs = self._grid.flooded_each((own, others), empty)
+        lead = ours.size() - theirs.size()
         return jnp.int32(jnp.sign(jnp.float32(lead) + jnp.where(player == 0, -self.komi, self.komi)))
 
     def _view(self, state: GoState, player: Array) -> Array:

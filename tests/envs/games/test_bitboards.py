@@ -1,5 +1,7 @@
 """Bitboards do what arrays of bools do."""
 
+import contextlib
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +11,7 @@ from scipy import ndimage
 
 from jaxenv import ops
 from jaxenv.ops import Bitboard, Grid, bools
+from tests.support import accelerator_forms
 
 
 def has_line(cells, length):
@@ -36,3 +39,19 @@ def test_sets_neighbours_floods_and_lines_are_those_of_arrays_across_words_and_e
         sets = [a & b, a | b, a & ~b, beside, ndimage.binary_propagation(a, mask=b), np.full(grid, a.flat[9])]
         assert_array_equal(planes, np.stack(sets, axis=-1))
         assert (cells.tolist(), size, is_lined) == (a.ravel().tolist(), a.sum(), has_line(a, 4))
+
+
+@pytest.mark.parametrize("forms", [contextlib.nullcontext, accelerator_forms])
+def test_floods_of_unlike_lengths_each_reach_the_end_of_a_winding_path(forms):
+    grid, path = Grid(9, 9), np.ones((9, 9), bool)
+    path[1::4, :-1] = path[3::4, 1:] = False
+    within = path & (np.arange(81) != np.arange(81)[:, None]).reshape(81, 9, 9)  # each lane lacks one cell
+    seeds = [np.arange(81).reshape(9, 9) == cell for cell in (0, 40)]
+
+    def floods(within):
+        return ops.planes(grid.flooded_each([Bitboard.of(seed) for seed in seeds], within), grid)
+
+    with forms():
+        found = jax.jit(jax.vmap(floods))(jax.tree.map(lambda *x: np.stack(x), *map(Bitboard.of, within)))
+    wanted = [np.dstack([ndimage.binary_propagation(seed, mask=mask) for seed in seeds]) for mask in within]
+    assert_array_equal(found, wanted)
