@@ -45,16 +45,21 @@ def corrected(
     def placed(poses: _Poses) -> list[Body]:
         return [Body(*pose, body.velocity, body.spin) for pose, body in zip(poses, bodies, strict=True)]
 
+    @jax.jit  # so that it is traced once for both platforms
     def once_more(carry: tuple[_Poses, Array]) -> tuple[_Poses, Array]:
         moved, in_place = corrected_once(model, placed(carry[0]), floors, bends)
         return select(carry[1], carry, ([body[:2] for body in moved], in_place))
 
-    def unless_done(carry: tuple[_Poses, Array], _: None) -> tuple[tuple[_Poses, Array], None]:
-        return jax.lax.cond(in_any_lane(~carry[1]), once_more, lambda carry: carry, carry), None
+    def unless_done(carry: tuple[_Poses, Array]) -> tuple[_Poses, Array]:
+        return jax.lax.cond(in_any_lane(~carry[1]), once_more, lambda carry: carry, carry)
+
+    def one_pass(carry: tuple[_Poses, Array], _: None) -> tuple[tuple[_Poses, Array], None]:
+        # On an accelerator a branch waits for the host, and in a large batch some lane needs every pass.
+        return jax.lax.platform_dependent(carry, cpu=unless_done, default=once_more), None
 
     start = _axes.vary(([body[:2] for body in bodies], jnp.bool_(False)), floors)
     # A scan, unlike a while loop, can be differentiated.
-    (poses, in_place), _ = jax.lax.scan(unless_done, start, length=_MOST_PASSES)
+    (poses, in_place), _ = jax.lax.scan(one_pass, start, length=_MOST_PASSES)
     return placed(poses), in_place
 
 

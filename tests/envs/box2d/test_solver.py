@@ -4,8 +4,21 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxenv.envs.box2d._lander import LANDER
-from jaxenv.physics.planar import NO_IMPULSES, Body, Joint, Limb, Model, Vector, _solver, box, polygon
+from jaxenv.physics.planar import (
+    NO_IMPULSES,
+    Body,
+    Joint,
+    Limb,
+    Model,
+    Vector,
+    _corrections,
+    _solver,
+    box,
+    heading_at,
+    polygon,
+)
 from tests.envs.box2d.original import make, start, state_of
+from tests.support import accelerator_forms
 
 
 @pytest.mark.unoptimised
@@ -49,3 +62,26 @@ def test_a_model_of_another_shape_comes_to_rest_on_its_limb():
     assert (still[0], still[-1], crashed.any()) == (False, True, False)
     # The ground is at 1, and Box2D's skins keep a body 0.015 above it.
     assert_allclose([limb.centre, trunk.centre], [[4, 1.115], [4, 1.515]], atol=0.01)
+
+
+@pytest.mark.unoptimised
+@pytest.mark.slow
+def test_an_accelerator_corrects_as_a_cpu_does_whether_that_takes_one_pass_many_or_too_many():
+    def corrected(opening, depth):
+        trunk, *limbs = (
+            Body(part.arm.turned(heading_at(angle)), angle, Vector(0.0, 0.0), 0.0)
+            for part, angle in zip(LANDER.parts, (0.0, 0.6, -0.6), strict=True)
+        )
+        floors = [
+            [_corrections.Floor(Vector(0.0, 0.0), Vector(0.0, 1.0), leg.centre.y + depth)] for leg in limbs
+        ]
+        bodies = [trunk._replace(centre=trunk.centre + Vector(opening, 0)), *limbs]
+        moved, in_place = _corrections.corrected(LANDER, bodies, floors, LANDER.bends(bodies))
+        return [body[:2] for body in moved], in_place
+
+    amiss = np.float32([0, 0.004, 0.3, 0, 0]), np.float32([-1, -1, -1, 0, 50])
+    poses, in_place = jax.jit(jax.vmap(corrected))(*amiss)
+    with accelerator_forms():
+        found = jax.jit(jax.vmap(corrected))(*amiss)
+    assert found[1].tolist() == in_place.tolist() == [True, True, True, True, False]
+    assert_allclose(jax.tree.leaves(found[0]), jax.tree.leaves(poses), atol=1e-5)
