@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -32,16 +33,14 @@ class Tables(NamedTuple):
         """The probability of going on in each state, of shape (states, actions, states).
 
         Outcomes that terminate are left out, so a row falls short of 1 by the probability of the end, and
-        action values are `expected_reward() + discount * transition_matrix() @ values`.
+        action values are `expected_reward() + discount * transition_matrix() @ values`. A GPU or TPU rounds
+        that product coarsely unless `jax.default_matmul_precision` is "highest"; `action_values` needs none.
         """
         self._require_one_task("transition_matrix")
         states, actions, _ = self.probability.shape
         advice = "Work on the sparse tables, as Tables.action_values does."
         _memory.require(4 * states * actions * states, f"A dense matrix of {states:,} states", advice)
-        state, action, _ = jnp.indices(self.probability.shape, sparse=True)
-        going_on = jnp.where(self.terminated, 0, self.probability)
-        matrix = jnp.zeros((states, actions, states), going_on.dtype)
-        return matrix.at[state, action, self.next_state].add(going_on)
+        return _dense(jnp.where(self.terminated, 0, self.probability), self.next_state)
 
     def action_values(self, values: ArrayLike, discount: ArrayLike = 1.0) -> Array:
         """One Bellman backup, of shape (states, actions), given each next state's value."""
@@ -60,3 +59,16 @@ class Tables(NamedTuple):
                 f"{method} takes the tables of one task, but probability has shape {self.probability.shape}. "
                 "For a batch of tables, call it inside jax.vmap."
             )
+
+
+@jax.jit
+def _dense(probability: Array, next_state: Array) -> Array:
+    """One outcome at a time, since a GPU would add up those that lead to one state in no fixed order."""
+    states, actions, outcomes = probability.shape
+    state, action = jnp.indices((states, actions), sparse=True)
+
+    def add(outcome: Array, matrix: Array) -> Array:
+        entries = matrix.at[state, action, next_state[..., outcome]]
+        return entries.add(probability[..., outcome], unique_indices=True)
+
+    return jax.lax.fori_loop(0, outcomes, add, jnp.zeros_like(probability, shape=(states, actions, states)))

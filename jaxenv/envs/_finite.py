@@ -57,7 +57,10 @@ class FiniteEnv(Env):
         raise NotImplementedError(f"{type(self).__name__} must define _sizes")
 
     def _starts(self) -> tuple[ArrayLike, Any]:
-        """The weights of the first states, and those states. Weights and fields broadcast together."""
+        """The weights of the first states, and those states. Weights and fields broadcast together.
+
+        A state may repeat only if the weights are integers, since a GPU adds floats up in no fixed order.
+        """
         return 1, self.initial(_NO_KEY)
 
     def _chances(self, state: Any, action: Array) -> tuple[Array, Any]:
@@ -107,6 +110,9 @@ def _tabulate(env: FiniteEnv) -> Tables:
         rows, actions
     )
     weights, starts = env._starts()
-    weights, start_rows = jnp.broadcast_arrays(jnp.asarray(weights, jnp.float32), env.state_index(starts))
-    initial = jnp.zeros(len(rows), jnp.float32).at[start_rows].add(weights) / weights.sum()
+    are_floats = bool(jnp.issubdtype(jnp.result_type(weights), jnp.floating))
+    weights = jnp.asarray(weights, jnp.float32 if are_floats else jnp.int32)
+    weights, start_rows = jnp.broadcast_arrays(weights, env.state_index(starts))
+    totals = jnp.zeros(len(rows), weights.dtype).at[start_rows].add(weights, unique_indices=are_floats)
+    initial = jnp.float32(totals) / jnp.float32(weights.sum())
     return Tables(probability, next_state, reward, terminated, initial)

@@ -33,6 +33,7 @@ from jax import Array
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
 from jaxenv.envs.combinatorial import _drawing, _instances, _random_graph
 from jaxenv.envs.combinatorial._given_graphs import MOST_EDGES, MOST_NODES, Graphs, as_graphs
+from jaxenv.envs.combinatorial._sums import sum_by_node
 from jaxenv.ops import compiled_apart
 from jaxenv.validate import require, require_finite, require_within, require_zeros_from
 
@@ -188,8 +189,7 @@ class MaxCut(MultiViewEnv):
 
     def _as_sequence(self, state: MaxCutState) -> spaces.SequenceValue:
         by_edge = _gain_by_edge(state, self._observed_weights(state))
-        gain = jnp.zeros(self._node_capacity, jnp.float32).at[state.senders].add(by_edge)
-        gain = gain.at[state.receivers].add(by_edge)
+        gain = sum_by_node(by_edge, state.senders, state.receivers, self._node_capacity)
         return spaces.SequenceValue({"side": jnp.int32(state.sides), "gain": gain}, state.num_nodes)
 
 

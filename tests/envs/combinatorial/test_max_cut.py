@@ -11,7 +11,7 @@ from scipy import stats
 
 import jaxenv
 from tests.envs.combinatorial.episodes import entry, episodes, follow
-from tests.support import assert_same, compilations, key
+from tests.support import accelerator_forms, assert_same, compilations, key
 
 TRIANGLE = [(0, 1, 2), (1, 2, -4), (2, 0, 1)]
 MOVES = [0, 2, 5, 1, 2, 3, 4, 0, 6, 7]
@@ -85,6 +85,22 @@ def test_the_views_and_the_mask_follow_the_moves():
         weigh = functools.partial(nx.cut_size, graph, weight="weight")
         gains = [weigh({*moved} ^ {node}) - weigh(moved) for node in range(size)]
         assert obs["nodes"].values["gain"].tolist() == gains + [0] * (20 - size)
+
+
+def test_an_accelerator_finds_the_gains_of_hubs_lone_nodes_parallel_edges_and_tiny_weights():
+    star = [(3, node, 0.1 * node - 0.25) for node in (0, 1, 2, 4, 5)]
+    edges = [*star, (1, 3, 1.0), (0, 1, -0.3), (8, 9, 1e-25), (9, 7, 3e-25)]
+    env, graph, moved = own(edges, view="nodes").unwrapped, nx.MultiGraph(), {1, 4, 9}
+    graph.add_weighted_edges_from(edges)
+    graph.add_node(6)
+    state = env.initial(key())._replace(sides=np.isin(range(10), list(moved)))
+    with accelerator_forms():
+        found = jax.jit(env.observe)(state)["observation"].values["gain"]
+    wanted = [
+        sum(-w if (u in moved) != (v in moved) else w for u, v, w in graph.edges(node, "weight"))
+        for node in range(10)
+    ]
+    assert_allclose(found, wanted, rtol=1e-6)
 
 
 def test_random_graphs_are_simple_fresh_and_of_every_size():
