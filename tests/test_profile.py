@@ -149,6 +149,14 @@ def test_trips_are_counted_wherever_the_loop_is_and_the_results_stay(function, r
     np.testing.assert_array_equal(results, jax.jit(jax.vmap(function))(counts))
 
 
+def test_a_loop_in_one_of_jaxs_functions_is_placed_at_its_call():
+    def draw(key):
+        return jax.random.poisson(key, 0.5)
+
+    (place,) = _trips.places(draw, jax.random.key(0))
+    assert place.startswith(f"{__file__}:{draw.__code__.co_firstlineno + 1}:")
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [

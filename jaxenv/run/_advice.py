@@ -5,6 +5,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
+from jaxenv._util._strictness import is_ours
 from jaxenv.core.env import Env
 from jaxenv.run._report import Profile, counted
 
@@ -29,7 +30,8 @@ def advice(env: Env, found: Profile, sparse_gain: Callable[[], float]) -> dict[s
 
 
 def _on_reset(env: Env, found: Profile, sparse_gain: Callable[[], float]) -> str | None:
-    if (share := found.shares["reset"]) < _MOST_OF_A_STEP:
+    has_own_class = not all(is_ours(type(layer)) for layer in env._layers())
+    if (share := found.shares["reset"]) < _MOST_OF_A_STEP or not has_own_class:
         return None
     settings = {layer.sparse_reset for layer in env._layers()}
     is_sparse = True in settings or ("cpu" in settings and found.device == "cpu")

@@ -17,6 +17,7 @@ from jaxenv.ops._threefry import batch_key, lane_key
 from jaxenv.run import _timing, _trips
 
 SAMPLES = 8  # moments of play, which the timed loops go round
+_SLIGHT = 0.1
 
 
 class Sample(NamedTuple):
@@ -107,8 +108,19 @@ def _uneven_loops(name: str, share: float, env: Env, samples: Sample) -> Iterato
         if slowest > trips:
             # Uneven trips may cost nothing beside the rest. Cutting them off shows what they do cost.
             cut_off = unlimited | {place: math.ceil(trips / runs)}
-            whole, cut = _timing.seconds_a_step([program(unlimited), program(cut_off)], SAMPLES)
-            yield Loop(place, name, trips / runs, slowest / runs, share * max(0.0, 1 - cut / whole))
+            saved = _saved(program(unlimited), program(cut_off), at_most=1 - trips / slowest)
+            yield Loop(place, name, trips / runs, slowest / runs, share * saved)
+
+
+def _saved(whole: _timing.Repeat, cut: _timing.Repeat, at_most: float) -> float:
+    """The share of its time that `cut` saves. A busy machine can feign a saving, but seldom three times."""
+    saved = at_most
+    for _ in range(3):
+        before, after = _timing.seconds_a_step([whole, cut], SAMPLES)
+        saved = max(0.0, min(saved, 1 - after / before))
+        if saved < _SLIGHT:
+            break
+    return saved
 
 
 def _repeating(part: _Part, env: Env, samples: Sample) -> _timing.Repeat:

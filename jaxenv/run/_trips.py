@@ -15,6 +15,7 @@ LANES = "profiled lanes"  # the name of the `vmap`'s axis
 # These only call a jaxpr. A `custom_vmap` is not among them: a batch runs its rule, whose loops are unseen.
 _CALLS = ("jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call", "checkpoint", "remat2")
 _CONTROL = ("while", "scan", "cond")
+_UNKNOWN = "an unknown line"
 
 Values = list[Any]
 # By a loop's place, float32 (3,): the times that it ran, this lane's trips, and the slowest lane's.
@@ -23,32 +24,33 @@ Tallies = dict[str, Array]
 
 def places(function: Callable[..., Any], *arguments: Any) -> list[str]:
     """Where each `while_loop` of `function` is written, as "file:line:column (function)"."""
-    return list(dict.fromkeys(_places(jax.make_jaxpr(function)(*arguments))))
+    return list(dict.fromkeys(_places(jax.make_jaxpr(function)(*arguments), _UNKNOWN)))
 
 
 def counted(function: Callable[..., Any], limits: dict[str, Array], *arguments: Any) -> tuple[Any, Tallies]:
     """`function(*arguments)` in one of `LANES`, with each loop cut off at the limit of its place."""
     traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
     tallies = {place: jnp.zeros(3, jnp.float32) for place in limits}
-    results, tallies = _Counter(limits).run(traced, jax.tree.leaves(arguments), tallies)
+    results, tallies = _Counter(limits, _UNKNOWN).run(traced, jax.tree.leaves(arguments), tallies)
     return jax.tree.unflatten(jax.tree.structure(shapes), results), tallies
 
 
-def _places(program: Any) -> Iterator[str]:
+def _places(program: Any, caller: str) -> Iterator[str]:
     for equation in getattr(program, "jaxpr", program).eqns:
-        yield from _places_in(equation)
+        yield from _places_in(equation, _place(equation, caller))
 
 
-def _places_in(equation: core.JaxprEqn) -> Iterator[str]:
+def _places_in(equation: core.JaxprEqn, place: str) -> Iterator[str]:
     if equation.primitive.name == "while":
-        yield _place(equation)
+        yield place
     if equation.primitive.name in _CALLS + _CONTROL:
         for program in _programs(equation):
-            yield from _places(program)
+            yield from _places(program, place)
 
 
-def _place(equation: core.JaxprEqn) -> str:
-    return source_info_util.summarize(equation.source_info)
+def _place(equation: core.JaxprEqn, caller: str) -> str:
+    """A loop inside one of JAX's own functions, such as `jax.random.poisson`, has only its caller's place."""
+    return source_info_util.summarize(equation.source_info) or caller
 
 
 def _programs(equation: core.JaxprEqn) -> list[Any]:
@@ -60,8 +62,8 @@ def _programs(equation: core.JaxprEqn) -> list[Any]:
 class _Counter:
     """Runs a jaxpr as it is, but for the equations that lead to a loop, which carry the tallies too."""
 
-    def __init__(self, limits: dict[str, Array]) -> None:
-        self._limits = limits
+    def __init__(self, limits: dict[str, Array], place: str) -> None:
+        self._limits, self._place = limits, place
 
     def run(
         self, program: Any, arguments: Values, tallies: Tallies, is_condition: bool = False
@@ -75,12 +77,13 @@ class _Counter:
 
         for equation in jaxpr.eqns:
             name, values = equation.primitive.name, read(equation.invars)
-            has_loop = any(True for _ in _places_in(equation))
+            inner = _Counter(self._limits, _place(equation, self._place))
+            has_loop = any(_places_in(equation, inner._place))
             # In a condition it is `in_any_lane`, which would hide how few trips this lane needs.
             if (has_loop and name in _CALLS) or (is_condition and name == "custom_vmap_call"):
-                results, tallies = self.run(_programs(equation)[0], values, tallies, is_condition)
+                results, tallies = inner.run(_programs(equation)[0], values, tallies, is_condition)
             elif has_loop:
-                rule = {"while": self._while, "scan": self._scan, "cond": self._cond}[name]
+                rule = {"while": inner._while, "scan": inner._scan, "cond": inner._cond}[name]
                 results, tallies = rule(equation, values, tallies)
             else:
                 results = _compat.bind(equation, values)
@@ -88,7 +91,7 @@ class _Counter:
         return read(jaxpr.outvars), tallies
 
     def _while(self, equation: core.JaxprEqn, values: Values, tallies: Tallies) -> tuple[Values, Tallies]:
-        params, place = equation.params, _place(equation)
+        params, place = equation.params, self._place
         first, second = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
 
         def goes_on(carry: Values) -> Array:  # an array, if the loop is under a `vmap` within the lane
