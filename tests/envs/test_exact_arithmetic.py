@@ -3,7 +3,6 @@
 import jax
 import jax.numpy as jnp
 import pytest
-from jax.extend.core import jaxprs_in_params
 
 import jaxenv
 from tests.support import TASKS, Clock, accelerator_forms, key, tasks_that_are, tiered
@@ -26,8 +25,9 @@ def walk(jaxpr, callers_file=None):
         frames = getattr(equation.source_info.traceback, "frames", ())
         file = next((frame.file_name for frame in frames if "/jax/" not in frame.file_name), callers_file)
         yield equation, file
-        for inner in jaxprs_in_params(equation.params):
-            yield from walk(inner, file)
+        for option in jax.tree.leaves(list(equation.params.values())):
+            if hasattr(inner := getattr(option, "jaxpr", option), "eqns"):
+                yield from walk(inner, file)
 
 
 def inexact_in(env):
@@ -68,6 +68,7 @@ def in_a_loop(function):
         (lambda x: jnp.eye(2) @ x, ["dot_general"]),
         (lambda x: jnp.convolve(x, x, "same"), ["conv_general_dilated"]),
         (in_a_loop(lambda x: x.at[jnp.array([0, 0])].add(x)), ["scatter-add"]),
+        (lambda x: jax.lax.cond(x[0] > 0, abs, lambda x: x.at[jnp.array([0, 0])].mul(x), x), ["scatter-mul"]),
         (lambda x: jax.lax.platform_dependent(x, cpu=abs, default=lambda x: jnp.eye(2) @ x), ["dot_general"]),
         (lambda x: jnp.matmul(jnp.eye(2), x, precision="highest"), []),
         (lambda x: jnp.float32(jnp.bincount(jnp.int32(x), length=2)), []),
