@@ -59,6 +59,7 @@ nav:
           - guide/training.md
           - guide/multi-agent.md
           - guide/devices.md
+          - guide/accelerators.md
           - guide/faults.md
       - Data:
           - guide/spaces.md

@@ -8,6 +8,9 @@ has the parameters that each stands for. `TRAITS = {trait: ids}` tells the share
 - `only_a_layout`: the typical task's code steps, observes and draws it.
 - `slow_to_compile`: each program takes many seconds.
 - `on_mjx`: the shared tests only trace it, and its family's do the rest.
+
+`GPU_BUDGET` has the most (kernels, waits) of a task's `step`, `render` and learner's `update` on a GPU, and
+`GPU_BUDGET_OF` the exceptions by id.
 """
 
 import importlib
