@@ -104,7 +104,7 @@ def _in_small_rounds(compute: _InLanes, size: int, mask: Array, inputs: Leaves, 
     def serve(carry: tuple[Array, Leaves]) -> tuple[Array, Leaves]:
         waiting, leaves = carry
         is_waiting, lanes = jax.lax.top_k(waiting, size)
-        places = jnp.where(is_waiting > 0, lanes, len(mask))
+        places = jnp.where(is_waiting > 0, lanes, len(mask) + lanes)
         return waiting.at[lanes].set(0), _put(leaves, places, compute(lanes, inputs))
 
     start = _axes.vary((mask.astype(jnp.float32), others), inputs)  # top_k is fastest on floats
@@ -115,11 +115,11 @@ def _in_a_large_round(compute: _InLanes, size: int, mask: Array, inputs: Leaves,
     """For an accelerator, where the host waits for each test of a loop. So the first round is outside it."""
     count = len(mask)
     rank = jnp.cumsum(mask, dtype=jnp.int32)
-    rounds = -(-count // size)
-    queue = jnp.full(rounds * size, count, jnp.int32)
-    queue = queue.at[jnp.where(mask, rank - 1, len(queue))].set(
-        jnp.arange(count, dtype=jnp.int32), mode="drop"
-    )
+    lanes = jnp.arange(count, dtype=jnp.int32)
+    # The lanes that wait come first, and places past the end fill up the last round.
+    turns = jnp.where(mask, rank - 1, rank[-1] + lanes - rank)
+    queue = count + jnp.arange(-(-count // size) * size, dtype=jnp.int32)
+    queue = queue.at[turns].set(jnp.where(mask, lanes, count + turns), unique_indices=True)
 
     def serve(carry: tuple[Array, Leaves]) -> tuple[Array, Leaves]:
         served, leaves = carry
@@ -132,8 +132,9 @@ def _in_a_large_round(compute: _InLanes, size: int, mask: Array, inputs: Leaves,
 
 
 def _put(leaves: Leaves, places: Array, fresh: Leaves) -> Leaves:
-    """The lanes that only fill up a round have places past the end, and are dropped."""
-    return [leaf.at[places].set(new, mode="drop") for leaf, new in zip(leaves, fresh, strict=True)]
+    """Places past the end are dropped. All differ, or a deterministic GPU would write them one at a time."""
+    pairs = zip(leaves, fresh, strict=True)
+    return [leaf.at[places].set(new, mode="drop", unique_indices=True) for leaf, new in pairs]
 
 
 def across_lanes(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,14 +1,19 @@
 """The counts of programs whose kernels and waits can be worked out by hand."""
 
+import os
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import pytest
 from jax import lax
 
 import jaxenv
+from jaxenv.cli._determinism import FLAGS
 from jaxenv.run import _gpu
 from jaxenv.run._launches import Launches
-from tests.support import Clock
+from tests.support import ROOT, Clock
 
 X = jax.ShapeDtypeStruct((4096,), jnp.float32)
 
@@ -59,6 +64,14 @@ def test_a_sparse_reset_adds_one_wait_which_is_told_apart(wish, waits):
         sparse_reset = wish
 
     assert _gpu.step_launches(Sparse(), 4096)[1:] == (0, waits, 0)
+
+
+def test_the_flags_of_training_do_not_make_a_sparse_reset_write_one_lane_at_a_time():
+    script = """from tests.test_sparse_reset import SparseClock
+from jaxenv.run._gpu import step_launches
+print(step_launches(SparseClock(), 4096).kernels)"""
+    variables = os.environ | {"XLA_FLAGS": " ".join(FLAGS)}
+    assert int(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=variables)) < 50
 
 
 def test_an_opponent_waits_once_for_its_replies_and_once_for_its_opening():
