@@ -22,6 +22,8 @@ _SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 # Loops of these lengths are too long for XLA to vectorise across lanes and too short along one.
 _LOOKED_UP = range(9, 12)
+# The steps of a flood that are unrolled, times a board's words. More are slow to compile.
+_WORDS_TO_A_KERNEL = 24
 
 
 class Bitboard(NamedTuple):
@@ -145,9 +147,8 @@ class Grid(NamedTuple):
             return [_Flood(front, flood.dry - front) for front, flood in zip(fronts, floods, strict=True)]
 
         def across_the_grid(floods: list[_Flood]) -> list[_Flood]:
-            return lax.fori_loop(
-                0, self.rows + self.columns - 2, lambda _, now: spread(now), floods, unroll=8
-            )
+            steps, together = self.rows + self.columns - 2, max(_WORDS_TO_A_KERNEL // len(within.words), 1)
+            return lax.fori_loop(0, steps, lambda _, now: spread(now), floods, unroll=together)
 
         def is_spreading(floods: list[_Flood]) -> Array:
             return in_any_lane(union(flood.front for flood in floods).any())
