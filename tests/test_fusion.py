@@ -66,3 +66,14 @@ def test_the_forms_for_short_axes_give_what_numpy_does(length):
     np.testing.assert_array_equal(ops.short_min(jnp.asarray(table.T), 1), table.min(0), strict=True)
     for given in (table, table[:, 0], list(table[:, 0])):
         np.testing.assert_array_equal(ops.short_lookup(given, index), np.array(given)[index], strict=True)
+
+
+def test_a_function_across_lanes_may_hold_an_array_inside_a_branch_that_differs_by_lane():
+    weights = np.float32([1, 2, 3])
+    weighted = ops.across_lanes(lambda rows: rows * weights)
+
+    def in_a_lane(row):
+        return jax.lax.cond(row[0] > 0, weighted, jnp.negative, row)
+
+    rows = np.float32([[1, 1, 1], [-1, 1, 1]])
+    assert_array_equal(jax.vmap(in_a_lane)(rows), [[1, 2, 3], [1, -1, -1]])

@@ -6,13 +6,16 @@ import os
 import re
 from collections.abc import Iterator
 
+_TUNING = r"xla_gpu_\w*(autotune_level|autotune_results|autotune_cache_dir)"
 # Each flag, and the names of those by which a user has settled the matter. XLA aborts on a flag that it does
 # not know, so a test runs these on the oldest and the newest jax.
 FLAGS = {
     # Atomic additions, as in a scatter, come in any order.
     "--xla_gpu_exclude_nondeterministic_ops=true": r"xla_gpu_\w*deterministic_ops",
     # Autotuning picks kernels by their measured times, and different kernels round differently.
-    "--xla_gpu_autotune_level=0": r"xla_gpu_\w*(autotune_level|autotune_results|autotune_cache_dir)",
+    "--xla_gpu_autotune_level=0": _TUNING,
+    # Untuned, Triton's matrix products can fail to compile, as for PPO on MiniGrid. cuBLAS takes their place.
+    "--xla_gpu_enable_triton_gemm=false": f"{_TUNING}|xla_gpu_enable_triton_gemm",
 }
 
 

@@ -142,7 +142,11 @@ def across_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
 
     However many `vmap`s there are around it, `function` sees all their lanes along that axis.
     """
-    of_lanes = jax.custom_batching.custom_vmap(function)
+
+    @jax.custom_batching.custom_vmap
+    def of_lanes(*arguments: Any) -> Any:
+        # Outside a `jit`, its constants would be arguments, to which a batched `cond` gives an axis of lanes.
+        return jax.jit(lambda *arguments: function(*arguments))(*arguments)
 
     @of_lanes.def_vmap
     @lenient

@@ -15,6 +15,8 @@ from jaxenv.registry import make_vec
 from jaxenv.run._launches import Launches, Program
 
 _CACHED_FROM = "jax_persistent_cache_min_compile_time_secs"
+# Autotuning would run kernels, and without it Triton's matrix products can fail to compile.
+_UNTUNED: dict[str, Any] = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 _TRIPS = 1009  # of the scan around a step: a length by which to know it from the step's own loops
 
 
@@ -76,9 +78,8 @@ def compiled(function: Callable[..., Any], *arguments: Any, gpu: str = "H100") -
     jax.config.update(_CACHED_FROM, math.inf)  # a program without a device cannot be loaded again
     try:
         with tempfile.TemporaryDirectory() as folder:
-            # Autotuning would run kernels. And on jax 0.7.2 such a program has no `as_text`.
-            options: dict[str, Any] = {"xla_gpu_autotune_level": 0, "xla_dump_to": folder}
-            lowered.compile(compiler_options=options)
+            # On jax 0.7.2 such a program has no `as_text`.
+            lowered.compile(compiler_options=_UNTUNED | {"xla_dump_to": folder})
             (dump,) = Path(folder).glob("*gpu_after_optimizations.txt")
             return Program(dump.read_text(encoding="utf-8"))
     finally:

@@ -10,7 +10,8 @@ from jaxenv.agents import _runs  # noqa: F401  (before the path is narrowed)
 from jaxenv.cli import _determinism, _training, main
 from tests.support import ROOT
 
-ORDERED, UNTUNED = "--xla_gpu_exclude_nondeterministic_ops=true", "--xla_gpu_autotune_level=0"
+ORDERED = "--xla_gpu_exclude_nondeterministic_ops=true"
+UNTUNED = "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false"
 
 
 def install(plugin, folder, monkeypatch):

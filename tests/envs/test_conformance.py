@@ -157,8 +157,10 @@ def test_the_accelerators_forms_give_the_results_of_the_cpus(id):
         found = jax.jit(lambda before: jax.lax.map(step, before))(before)
 
     def compare(path, found, expected):
-        tolerance = 1e-5 if expected.dtype.kind == "f" else 0
-        assert_allclose(found, expected[1:], tolerance, tolerance, err_msg=jax.tree_util.keystr(path))
+        name, is_float = jax.tree_util.keystr(path), expected.dtype.kind == "f"
+        # A reward may be the difference of two potentials of some hundreds, and has their last bits.
+        absolute = 1e-4 if "reward" in name or "return" in name else 1e-5
+        assert_allclose(found, expected[1:], 1e-5 * is_float, absolute * is_float, err_msg=name)
 
     jax.tree.map_with_path(compare, found, (states, steps))
 
