@@ -144,6 +144,7 @@ def steps_a_second(race: Race) -> float | None:
 def check(ids: list[str], lanes: int, steps: int) -> bool:
     with ThreadPoolExecutor(cores()) as pool:
         found = list(pool.map(functools.partial(agreement, lanes=lanes, steps=steps), ids))
+    print(f"Results on the {jax.devices()[0].platform.upper()}, beside the CPU's\n")
     print(f"| Task | Steps | Off by over {TOLERANCE:g} | Largest error of the rest | Pixels that differ |")
     print("|---|--:|--:|--:|--:|")
     for id, (count, differing, error, pixels) in zip(ids, found, strict=True):
@@ -174,6 +175,7 @@ def time_steps(ids: list[str], lane_counts: list[int], deadline: float) -> None:
         for row, by_name in races.items()
         if by_name and time.monotonic() < deadline
     }
+    print("Speed, beside those of gymnax, pgx, jumanji, xminigrid and jaxmarl that are installed\n")
     print("| Task | Lanes | jaxenv, M steps/s | Peer | Its M steps/s | Ratio |\n|---|--:|--:|---|--:|--:|")
     for id, lanes in sorted(rates, key=lambda row: (ids.index(row[0]), row[1])):
         (_, own), *peers = rates[id, lanes].items()
@@ -192,7 +194,7 @@ def in_millions(rate: float | None) -> str:
 def time_ppo(seed_counts: list[int], total_steps: int) -> None:
     agent = PPO.tuned("CartPole-v1", total_steps=total_steps)
     score = jax.jit(jax.vmap(lambda state: agent.evaluate(state, jax.random.key(1), 32).returns.mean()))
-    print("| PPO on | Seeds | Steps a seed | Compile, s | Run, s | M steps/s | Median return |")
+    print("Training\n\n| PPO on | Seeds | Steps a seed | Compile, s | Run, s | M steps/s | Median return |")
     print("|---|" + "--:|" * 6)
     for seeds in seed_counts:
         keys = jax.block_until_ready(jax.random.split(jax.random.key(0), seeds))

@@ -79,6 +79,17 @@ def test_a_reset_that_is_sparse_already_is_not_told_to_be():
     assert "although it is sparse" in found.advice["reset"]
 
 
+@pytest.mark.slow
+def test_a_sparse_reset_is_seen_when_all_lanes_end_at_once_at_the_time_limit():
+    class Endless(slow.SparseReset):
+        def transition(self, key, state, action):
+            state, outcome = super().transition(key, state, action)
+            return state, outcome._replace(terminated=False)
+
+    found = jaxenv.profile(Endless(work=200_000), 64, max_episode_steps=300)
+    assert "although it is sparse" in found.advice["reset"]
+
+
 @pytest.mark.parametrize("cured", [deep(cured) for cured in slow.CURES.values()])
 def test_following_the_advice_changes_no_episode(cured):
     (original,) = (each for each, cure in slow.CURES.items() if cure is cured)

@@ -5,6 +5,7 @@ import importlib
 import os
 import re
 import sys
+import traceback
 from typing import Any
 
 import jaxenv
@@ -14,6 +15,8 @@ from jaxenv.wrappers._time_limit import with_time_limit
 
 
 def full_id(id: str) -> str:
+    if _is_users(id):
+        raise ValueError(f"this command takes only ids. Train {id} from Python, with jaxenv.agents.")
     return resolve(id, listing="`jaxenv list`")
 
 
@@ -36,6 +39,17 @@ def load(name: str, params: dict[str, Any]) -> tuple[str, jaxenv.Env]:
             "of one episode, as make gives it."
         )
     return name, with_time_limit(env, limit)
+
+
+def place_of(error: Exception, name: str) -> str:
+    """Where in the package of the user's `module:name` an error came from, as a line of its own; else ""."""
+    package, colon, _ = name.partition(":")
+    places = [
+        f"\n  at {frame.f_code.co_filename}:{line}, in {frame.f_code.co_name}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] == package.partition(".")[0]
+    ]
+    return places[-1] if colon and places else ""
 
 
 def _is_users(name: str) -> bool:

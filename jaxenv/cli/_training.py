@@ -174,7 +174,9 @@ def _go_on(
                 run, rows, saved_at = _save(folder, run, state, rows, recipe), [], time.monotonic()
     except KeyboardInterrupt:
         with contextlib.suppress(KeyboardInterrupt):
-            _save(folder, run, state, rows, recipe)
+            saved = _save(folder, run, state, rows, recipe)
+            bar.close()
+            print(f"Saved at step {_steps(saved):,}. The same command resumes.", file=sys.stderr)
         raise
     except jaxenv.faults.FaultError as error:
         raise ValueError(f"training stopped: {error}") from None

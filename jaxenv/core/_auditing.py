@@ -18,6 +18,7 @@ from jaxenv.spaces._padded import PaddedSpace
 ALIVE, STEP_FAULT = "alive", "step_fault"  # entries of `info`
 # Stands for a fault that cannot arise, so that a step with none to look for adds nothing to the program.
 NONE: Any = np.int8(0)
+_SHORT = 8  # entries of a vector that are looked at one by one
 
 
 def where(found: Any, fault: Fault) -> Any:
@@ -73,7 +74,15 @@ def has_capacity(space: Space) -> bool:
 
 
 def has_nan(tree: Any, alive: Any = None, batch_axes: int = 0) -> Any:
-    return anywhere(jax.tree.map(lambda x: jnp.isnan(x) if _is_float(x) else None, tree), alive, batch_axes)
+    def flags(leaf: Array) -> Array | None:
+        if not _is_float(leaf):
+            return None
+        if alive is None and leaf.ndim == batch_axes + 1 and 0 < leaf.shape[-1] <= _SHORT:
+            # XLA sees through to the scalars that were stacked. Else a GPU spends a kernel on copying each.
+            return any_of([jnp.isnan(entry) for entry in jnp.unstack(leaf, axis=-1)])
+        return jnp.isnan(leaf)
+
+    return anywhere(jax.tree.map(flags, tree), alive, batch_axes)
 
 
 def anywhere(flags: Any, alive: Any, batch_axes: int) -> Any:

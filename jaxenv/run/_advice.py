@@ -79,8 +79,8 @@ def _on_waits(found: Profile) -> str | None:
         return None
     return (
         f"On the {found.gpu} a step has {counted(found.launches.waits, 'wait')} for the host. A `while_loop` "
-        "waits on every trip, and so do a callback and a `cond` that all lanes share. Prefer `jnp.where`, "
-        "and loops of a fixed length."
+        "is counted as one trip, but waits and launches its kernels on each. A callback and a `cond` that "
+        "all lanes share wait too. Prefer `jnp.where`, and short loops of a fixed length."
     )
 
 

@@ -98,9 +98,9 @@ def _device(gpu: str) -> Any:
     except RuntimeError as error:
         plugin = " ".join(f"jax-cuda12-{part}=={jax.__version__}" for part in ("plugin", "pjrt"))
         raise ModuleNotFoundError(
-            "compiling for a GPU needs JAX's CUDA plugin. Without a GPU, run\n"
-            f"  pip install --no-deps {plugin} nvidia-cuda-nvcc-cu12\n"
-            "and set JAX_PLATFORMS=cpu and JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1."
+            "compiling for a GPU needs JAX's CUDA plugin, which is missing or did not start. Without a GPU, "
+            "it starts only with JAX_PLATFORMS=cpu and JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1. To install it:\n"
+            f"  pip install --no-deps {plugin} nvidia-cuda-nvcc-cu12"
         ) from error
 
 

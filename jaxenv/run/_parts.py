@@ -21,7 +21,10 @@ _SLIGHT = 0.1
 
 
 class Sample(NamedTuple):
-    """One lane at one moment of play. Stacked, the moments come first, then the lanes."""
+    """One lane at one moment of play. Stacked, the moments come first, then the lanes.
+
+    `done` may have more moments than the rest: all those of a `Play.period`.
+    """
 
     state: Any
     action: Any
@@ -73,7 +76,7 @@ _PARTS: dict[str, _Part] = {"dynamics": _dynamics, "observation": _observation, 
 
 def shares(env: Env, samples: Sample) -> dict[str, float]:
     programs = [_repeating(part, env, samples) for part in _PARTS.values()]
-    seconds = _timing.seconds_a_step(programs, SAMPLES)
+    seconds = _timing.seconds_a_step(programs, (SAMPLES, SAMPLES, len(samples.done)))
     return {name: each / sum(seconds) for name, each in zip(_PARTS, seconds, strict=True)}
 
 
@@ -116,7 +119,7 @@ def _saved(whole: _timing.Repeat, cut: _timing.Repeat, at_most: float) -> float:
     """The share of its time that `cut` saves. A busy machine can feign a saving, but seldom three times."""
     saved = at_most
     for _ in range(3):
-        before, after = _timing.seconds_a_step([whole, cut], SAMPLES)
+        before, after = _timing.seconds_a_step([whole, cut], (SAMPLES, SAMPLES))
         saved = max(0.0, min(saved, 1 - after / before))
         if saved < _SLIGHT:
             break
@@ -138,7 +141,7 @@ def _repeated(part: Callable[..., Any], shared: Any, kept: Any, samples: Sample,
 
     def step(index: Any, carry: tuple[Any, Any]) -> tuple[Any, Any]:
         def later(offset: int) -> Sample:
-            return jax.tree.map(lambda leaf: leaf[(index + offset) % SAMPLES], samples)
+            return jax.tree.map(lambda leaf: leaf[(index + offset) % len(leaf)], samples)
 
         def in_lane(kept: Any, lane: Array, moments: tuple[Sample, ...]) -> tuple[Any, Any]:
             return part(shared, kept, lane_key(key, lane), moments)

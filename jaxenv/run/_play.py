@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxenv._util import _trees
@@ -16,6 +17,7 @@ from jaxenv.run._parts import SAMPLES, Sample
 
 _STRIDE = 13  # steps between samples: a prime, so that they fall in step with no time limit
 _SECONDS_OF_WARM_UP = 1.0
+_LONGEST_PERIOD = 4096
 
 
 class Play:
@@ -23,6 +25,9 @@ class Play:
 
     def __init__(self, env: Env, lanes: int, seed: int) -> None:
         self.lanes = lanes
+        # Lanes that only the time limit ends all end at once, and a sparse reset does its work in that step.
+        is_sparse = any(layer.sparse_reset for layer in env._layers())
+        self.period = (env.max_episode_steps or 1) if is_sparse else 1
         self._inputs = jax.device_put((make_vec(env, lanes), jax.random.key(seed)))
         self._loop = jax.eval_shape(_start, *self._inputs)
         self.compiled = _timing.compiled(lambda *inputs: _played(*inputs), *self._inputs, self._loop, 0)
@@ -41,11 +46,13 @@ class Play:
     def warm_up(self) -> None:
         """Goes on to the middle of play: some hundred steps in, or fewer if they are slow."""
         self._loop = jax.jit(lambda *inputs: _start(*inputs))(*self._inputs)
-        began = time.perf_counter()
-        for _ in range(8):
+        seconds: list[float] = []
+        while len(seconds) < 8 and sum(seconds) < _SECONDS_OF_WARM_UP:
+            began = time.perf_counter()
             self._loop = jax.block_until_ready(self(_STRIDE))
-            if time.perf_counter() - began > _SECONDS_OF_WARM_UP:
-                break
+            seconds.append(time.perf_counter() - began)
+        if self.period > _LONGEST_PERIOD or self.period * min(seconds) / _STRIDE > _SECONDS_OF_WARM_UP:
+            self.period = 1
 
     def samples(self, seconds_a_step: float) -> Sample:
         stride = _STRIDE if seconds_a_step * _STRIDE * SAMPLES < _SECONDS_OF_WARM_UP else 1
@@ -53,7 +60,13 @@ class Play:
         for _ in range(SAMPLES):
             loop = self.compiled.program(*self._inputs, loop, stride)
             samples.append(sample(self._inputs[0], loop))
-        return _stacked(samples)
+        if self.period <= SAMPLES:
+            return _stacked(samples)
+        ends = []
+        for _ in range(self.period):
+            loop = self.compiled.program(*self._inputs, loop, 1)
+            ends.append(np.asarray(loop.timestep.done))
+        return _stacked(samples)._replace(done=jax.device_put(np.stack(ends)))
 
 
 def _start(batch: Env, key: Array) -> Loop:

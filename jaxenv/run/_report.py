@@ -69,7 +69,7 @@ def _lines(found: Profile) -> Iterator[str]:
     sizes = f"{counted(found.state_bytes, 'byte')} of state, {found.observation_bytes:,} of observation"
     yield f"  {'a lane':11}  {sizes}"
     if found.launches is None:
-        yield f"  {'on a GPU':11}  not counted: that needs JAX's CUDA plugin, though no GPU"
+        yield f"  {'on a GPU':11}  not counted: JAX's CUDA plugin is missing or did not start"
     else:
         yield f"  {f'on {found.gpu}':11}  {_in_words(found.launches)} (the compiler's counts, not times)"
     if found.advice:

@@ -43,9 +43,12 @@ def _cache_hits() -> _CacheHits:
     return hits
 
 
-def seconds_a_step(programs: Sequence[Repeat], fewest_steps: int) -> list[float]:
-    """Each program's least time. They take turns, so that a change of load falls on all of them."""
-    steps = [_steps_a_call(program, fewest_steps) for program in programs]
+def seconds_a_step(programs: Sequence[Repeat], fewest_steps: Sequence[int]) -> list[float]:
+    """Each program's least time. They take turns, so that a change of load falls on all of them.
+
+    Each is timed over a multiple of its `fewest_steps`.
+    """
+    steps = list(map(_steps_a_call, programs, fewest_steps))
     least, began = [math.inf] * len(programs), time.perf_counter()
     for rounds in range(1, _MOST_ROUNDS + 1):
         for index, (program, count) in enumerate(zip(programs, steps, strict=True)):

@@ -148,7 +148,8 @@ def _timed(env: Env, sizes: list[int] | None, seed: int, lane_bytes: int) -> Ite
 
 def _seconds_a_step(play: Play, *rivals: Play) -> list[float]:
     play.warm_up()
-    return _timing.seconds_a_step([play, *rivals], _FEWEST_STEPS)
+    plays = [play, *rivals]
+    return _timing.seconds_a_step(plays, [math.ceil(_FEWEST_STEPS / x.period) * x.period for x in plays])
 
 
 class _SparseReset(EpisodeWrapper):

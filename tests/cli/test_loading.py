@@ -103,3 +103,23 @@ def test_a_registered_id_with_a_colon_is_no_module(capsys):
 def test_what_is_not_found_or_is_no_environment_exits_with_its_cause(capsys, arguments, message):
     assert main(["profile", *arguments.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_an_error_in_the_users_code_comes_with_its_line(tmp_path, capsys):
+    slip = "        return jnp.ones(3) + jnp.ones(4)"
+    source = SOURCE.replace("        return jnp.float32(state)", slip)
+    (tmp_path / "my_tasks/slipped.py").write_text(source)
+    assert main(["run", "my_tasks.slipped:Count"]) == 2
+    assert f"slipped.py:{source.splitlines().index(slip) + 1}, in observe" in capsys.readouterr().err
+
+
+def test_what_the_users_code_prints_stays_out_of_the_json(tmp_path, capsys):
+    (tmp_path / "my_tasks/chatty.py").write_text(f"{SOURCE}print('loaded')")
+    assert main(["info", "my_tasks.chatty:Count", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert (json.loads(out)["id"], err) == ("my_tasks.chatty:Count", "loaded\n")
+
+
+def test_train_says_that_it_takes_only_ids(capsys):
+    assert main(["train", "my_tasks.counting:Count"]) == 2
+    assert "takes only ids" in capsys.readouterr().err

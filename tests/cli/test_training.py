@@ -5,10 +5,12 @@ import csv
 import errno
 import io
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -96,6 +98,43 @@ def test_an_interrupt_saves_and_the_same_command_resumes_bit_for_bit(unbroken, t
         assert main([*TRAIN, "--out", str(tmp_path)]) == 130
     assert run(*TRAIN, "--out", tmp_path)["resumed_from"] == 7 * 512
     assert contents(tmp_path) == contents(unbroken[0])
+
+
+def test_an_interrupt_that_comes_during_a_finaliser_is_not_lost(monkeypatch):
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def work_on(_):
+        Interrupted()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr("jaxenv.cli._training._recipe", work_on)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background has none
+    try:
+        assert main(TRAIN) == 130
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.slow
+def test_an_interrupt_while_compiling_ends_cleanly_and_says_that_it_saved(tmp_path):
+    script = """
+import os, signal, threading, jax
+from jaxenv.cli import main
+def on_lowered(event, *_, **__):
+    if event.endswith("to_mlir_module_duration") and os.path.exists("run/checkpoint.npz") and not sent:
+        sent.append(threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start())
+sent = []
+signal.signal(signal.SIGINT, signal.default_int_handler)
+jax.monitoring.register_event_duration_secs_listener(on_lowered)
+main()
+"""
+    command = [sys.executable, "-c", script, "train", "CartPole-v1", "--total-steps", "1e9", "--out", "run"]
+    variables = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    ended = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=300)
+    assert (ended.returncode, "The same command resumes" in ended.stderr) == (130, True)
 
 
 # Dies as under `kill -9` when it is about to put the nth file in place, with the new file half written.
