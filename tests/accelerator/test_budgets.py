@@ -10,8 +10,9 @@ from jaxenv.run import _gpu
 from tests.support import FAMILY_OF, key, tasks_that_are, tiered
 
 LANES, PICTURES = 4096, 16
+IN_CI = [*tasks_that_are("typical"), *(id for f in _FAMILIES for id in getattr(f, "GPU_BUDGET_OF", ()))]
 
-each_id = pytest.mark.parametrize("id", tiered(list(FAMILY_OF), slow=tasks_that_are("typical")))
+each_id = pytest.mark.parametrize("id", tiered(list(FAMILY_OF), slow=IN_CI))
 
 
 def assert_within_budget(id, program, launches, record_property):

@@ -6,3 +6,4 @@ An observation is a dict of `observation`, of shape (row, column, channel) with 
 
 IDS = {"Snake-v1": "snake:Snake"}
 TRAITS = {"without_floats": list(IDS)}
+GPU_BUDGET = {"step": (17, 0), "render": (4, 0), "update": (240, 0)}

@@ -9,3 +9,4 @@ IDS = {
     "LunarLanderContinuous-v3": "lunar_lander:LunarLanderContinuous",
 }
 TRAITS = {"slow_to_compile": list(IDS)}
+GPU_BUDGET = {"step": (200, 0), "render": (38, 0), "update": (630, 0)}

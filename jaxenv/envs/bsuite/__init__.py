@@ -22,3 +22,4 @@ IDS = {
     "bsuite/UmbrellaChain-v0": "umbrella_chain:UmbrellaChain",
 }
 TRAITS = {"typical": ["bsuite/DeepSea-v0"], "without_floats": [id for id in IDS if "Cartpole" not in id]}
+GPU_BUDGET = {"step": (16, 0), "render": (7, 0), "update": (220, 0)}

@@ -13,3 +13,4 @@ IDS = {
     "Pendulum-v1": "pendulum:Pendulum",
 }
 TRAITS = {"typical": ["CartPole-v1"]}
+GPU_BUDGET = {"step": (12, 0), "render": (8, 0), "update": (220, 0)}

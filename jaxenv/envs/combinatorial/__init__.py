@@ -11,3 +11,4 @@ IDS = {
     "TSP-v0": "tsp:TSP",
 }
 TRAITS = {"typical": ["TSP-v0"]}
+GPU_BUDGET = {"step": (37, 0), "render": (22, 2), "update": (540, 0)}

@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
 from jaxenv.envs.combinatorial import _drawing, _instances
@@ -123,6 +123,10 @@ class TSP(MultiViewEnv):
         first, previous = jnp.where(starts, city, state.first), jnp.where(starts, city, state.current)
         step = state.num_visited + moves
         finished = step == state.num_cities
+        # On a GPU, each later kernel would work these out again, from its own copy of the old state.
+        city, first, previous, step, moves, finished = lax.optimization_barrier(
+            (city, first, previous, step, moves, finished)
+        )
         way_home = jnp.where(moves & finished, _distance(state, city, first), 0)
         travelled = rounded(state.scale * (_distance(state, previous, city) + way_home))
         state = state._replace(

@@ -7,3 +7,4 @@ IDS = {
     "PassOrdering-v0": "pass_ordering:PassOrdering",
 }
 TRAITS = {"without_floats": list(IDS), "slow_to_compile": list(IDS)}
+GPU_BUDGET = {"step": (115, 1), "render": (160, 0), "update": (710, 2)}

@@ -30,3 +30,5 @@ IDS = {
     "2048-v0": "game_2048:Game2048",
 }
 TRAITS = {"without_floats": list(IDS)}
+GPU_BUDGET = {"step": (22, 0), "render": (7, 0), "update": (360, 0)}
+GPU_BUDGET_OF = {"Go9x9-v0": {"step": (56, 1), "update": (570, 6)}}

@@ -22,3 +22,4 @@ IDS = {
     "MinAtar/SpaceInvaders-v0": "space_invaders:SpaceInvadersAllActions",
 }
 TRAITS = {"typical": ["MinAtar/Freeway-v1"], "without_floats": list(IDS)}
+GPU_BUDGET = {"step": (26, 0), "render": (4, 0), "update": (250, 0)}

@@ -18,3 +18,4 @@ TRAITS = {
     "without_floats": list(IDS),
     "only_a_layout": [id for id in IDS if "DoorKey" not in id and "Dynamic" not in id],
 }
+GPU_BUDGET = {"step": (105, 0), "render": (9, 0), "update": (600, 0)}

@@ -23,3 +23,4 @@ IDS = {
     "mpe/SimpleSpeakerListener-v4": "simple_speaker_listener:SimpleSpeakerListener",
 }
 TRAITS = {"typical": ["mpe/SimpleSpeakerListener-v4"]}
+GPU_BUDGET = {"step": (25, 0), "render": (41, 0), "update": (380, 0)}

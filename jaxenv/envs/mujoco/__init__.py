@@ -27,6 +27,7 @@ IDS = {
     "Ant-v5": "ant:Ant",
 }
 TRAITS = {"slow_to_compile": list(IDS), "on_mjx": list(IDS)}
+GPU_BUDGET = {"step": (7300, 40), "render": (78, 0), "update": (13800, 80)}
 
 
 def __getattr__(name: str) -> Any:

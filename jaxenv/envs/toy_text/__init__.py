@@ -12,3 +12,4 @@ IDS = {
     "Taxi-v4": "taxi:Taxi",
 }
 TRAITS = {"typical": ["Taxi-v4"], "without_floats": list(IDS)}
+GPU_BUDGET = {"step": (10, 0), "render": (9, 0), "update": (210, 0)}
