@@ -12,7 +12,7 @@ import jaxenv
 from jaxenv import Outcome, faults, spaces, wrappers
 from jaxenv.faults import Fault, FaultError
 from tests.interop.crowds import Race
-from tests.support import Clock, key, sharding_of
+from tests.support import Clock, accelerator_forms, key, sharding_of
 
 
 class Counter(jaxenv.Env):
@@ -292,3 +292,14 @@ def test_never_nan_spares_only_the_observe_that_it_marks():
 
     assert fault_of(Vouched()) == Fault.NONE
     assert fault_of(Changed()) == fault_of(wrappers.FrameStack(Vouched(), 2)) == Fault.NAN_OBSERVATION
+
+
+@pytest.mark.parametrize("entry", [None, 0, 3])
+def test_an_accelerator_finds_a_nan_in_any_entry_of_a_short_observation(entry):
+    env = jaxenv.make_vec("CartPole-v1", 1)
+    start = [jnp.float32([np.nan if index == entry else 0]) for index in range(4)]
+    state = jax.jit(env.reset)(key())[0]
+    leaves, structure = jax.tree.flatten(state)
+    with accelerator_forms():
+        timestep = jax.jit(env.step)(key(), structure.unflatten(start + leaves[4:]), np.zeros(1, np.int32))[1]
+    assert timestep.info["step_fault"] == (0 if entry is None else Fault.NAN_OBSERVATION)

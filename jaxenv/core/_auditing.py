@@ -77,12 +77,17 @@ def has_nan(tree: Any, alive: Any = None, batch_axes: int = 0) -> Any:
     def flags(leaf: Array) -> Array | None:
         if not _is_float(leaf):
             return None
-        if alive is None and leaf.ndim == batch_axes + 1 and 0 < leaf.shape[-1] <= _SHORT:
-            # XLA sees through to the scalars that were stacked. Else a GPU spends a kernel on copying each.
-            return any_of([jnp.isnan(entry) for entry in jnp.unstack(leaf, axis=-1)])
-        return jnp.isnan(leaf)
+        is_short = alive is None and leaf.ndim == batch_axes + 1 and 0 < leaf.shape[-1] <= _SHORT
+        return _short_has_nan(leaf) if is_short else jnp.isnan(leaf)
 
     return anywhere(jax.tree.map(flags, tree), alive, batch_axes)
+
+
+@jax.jit
+def _short_has_nan(vector: Array) -> Array:
+    # By entry, XLA sees through to the scalars that were stacked. Else a GPU spends a kernel on copying each.
+    by_entry = any_of([jnp.isnan(entry) for entry in jnp.unstack(vector, axis=-1)])
+    return jax.lax.platform_dependent(cpu=lambda: jnp.isnan(vector).any(-1), default=lambda: by_entry)
 
 
 def anywhere(flags: Any, alive: Any, batch_axes: int) -> Any:
