@@ -162,7 +162,7 @@ def test_trips_are_counted_wherever_the_loop_is_and_the_results_stay(function, r
 
 def test_a_loop_in_one_of_jaxs_functions_is_placed_at_its_call():
     def draw(key):
-        return jax.random.poisson(key, 0.5)
+        return jax.random.binomial(key, 9, 0.5)
 
     (place,) = _trips.places(draw, jax.random.key(0))
     assert place.startswith(f"{__file__}:{draw.__code__.co_firstlineno + 1}:")

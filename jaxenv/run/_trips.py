@@ -49,7 +49,7 @@ def _places_in(equation: core.JaxprEqn, place: str) -> Iterator[str]:
 
 
 def _place(equation: core.JaxprEqn, caller: str) -> str:
-    """A loop inside one of JAX's own functions, such as `jax.random.poisson`, has only its caller's place."""
+    """A loop inside one of JAX's own functions, such as `random.binomial`, has only its caller's place."""
     return source_info_util.summarize(equation.source_info) or caller
 
 
