@@ -12,14 +12,14 @@ import jax
 import jax.numpy as jnp
 
 import jaxenv
-from benchmarks import classic_control, games, grid_worlds, mpe, suites
+from benchmarks import accelerator, classic_control, games, grid_worlds, mpe, suites
 from benchmarks.contestants import from_jaxmarl, of_peer, ours
 from benchmarks.timing import Contestant
 from jaxenv.run import _gpu
 from jaxenv.run._launches import Launches
 
 LANES = 4096
-WITH_JUMANJI = {"TSP-v0": ("TSP-v1", {"min_cities": 20, "max_cities": 20}), "Snake-v1": ("Snake-v1", {})}
+WITH_JUMANJI = {id: task for id, task in accelerator.TASKS.items() if task.peer == "jumanji"}
 SUITES = suites.MINATAR | suites.SMALL
 TASKS = [
     *classic_control.TASKS,
@@ -45,8 +45,8 @@ def contestants(task: str) -> Iterator[tuple[str, Contestant]]:
         yield "xminigrid", of_peer("xminigrid", xminigrids, LANES)
         yield "navix", grid_worlds.from_navix(navixs, LANES, jaxenv.make(task).max_episode_steps)
     elif task in WITH_JUMANJI:
-        yield "jaxenv", ours(task, LANES, **WITH_JUMANJI[task][1])
-        yield "jumanji", of_peer("jumanji", WITH_JUMANJI[task][0], LANES)
+        yield "jaxenv", ours(task, LANES, **WITH_JUMANJI[task].params)
+        yield "jumanji", of_peer("jumanji", WITH_JUMANJI[task].peers_id, LANES)
     else:
         ids = SUITES.get(task, suites.Peers(task if task in gymnax.registered_envs else None))
         yield "jaxenv", ours(task, LANES, **ids.params)

@@ -352,13 +352,17 @@ class Env(Frozen):
                 )
             return new
 
+        if where := self._where_sparse():
+            return _sparse.select_computed(mask, fresh, state, on_accelerators=where is True)
+        return _trees.select(mask, fresh(), state)
+
+    def _where_sparse(self) -> bool | Literal["cpu"]:
+        """The widest `sparse_reset` of all the layers."""
         wishes = [layer.sparse_reset for layer in self._layers()]
         for wish in wishes:
             if wish not in (False, True, "cpu"):
                 raise ValueError(f'sparse_reset must be False, True or "cpu", got {wish!r}')
-        if any(wishes):
-            return _sparse.select_computed(mask, fresh, state, on_accelerators=True in wishes)
-        return _trees.select(mask, fresh(), state)
+        return True in wishes or ("cpu" in wishes and "cpu")
 
     def _at_rest(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
         """The report of a state that no step led to."""

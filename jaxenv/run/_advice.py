@@ -33,8 +33,7 @@ def _on_reset(env: Env, found: Profile, sparse_gain: Callable[[], float]) -> str
     has_own_class = not all(is_ours(type(layer)) for layer in env._layers())
     if (share := found.shares["reset"]) < _MOST_OF_A_STEP or not has_own_class:
         return None
-    settings = {layer.sparse_reset for layer in env._layers()}
-    is_sparse = True in settings or ("cpu" in settings and found.device == "cpu")
+    is_sparse = env._where_sparse() in (True, found.device)
     if not is_sparse and (gain := sparse_gain()) >= _WORTHWHILE_GAIN:
         return (
             f"The reset is {share:.0%} of a step, since every lane draws a start on every step. Set "

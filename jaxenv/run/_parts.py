@@ -15,6 +15,7 @@ from jaxenv.core import _auditing
 from jaxenv.core.env import Env
 from jaxenv.ops._threefry import batch_key, lane_key
 from jaxenv.run import _timing, _trips
+from jaxenv.wrappers._auto_reset import final_observation
 
 SAMPLES = 8  # moments of play, which the timed loops go round
 _SLIGHT = 0.1
@@ -58,13 +59,8 @@ def _observation(env: Env, kept: Any, key: Array, samples: tuple[Sample, ...]) -
     old, final, new = (sample.state for sample in samples)
     has_nan = _auditing.has_nan(env.observe(old)) if env._may_observe_nan else None
     obs = env.observe(new)
-    final_obs = jax.tree.map(functools.partial(_successor, samples[0].done), env.observe(final), obs)
+    final_obs = final_observation(samples[0].done, env.observe(final), obs)
     return kept, (has_nan, obs, final_obs, env.info(final))
-
-
-def _successor(done: Array, final: Array, new: Array) -> Array:
-    """As `AutoReset` makes `final_obs`."""
-    return jnp.where(done, final, new) if jnp.issubdtype(jnp.result_type(new), jnp.floating) else final
 
 
 def _reset(env: Env, kept: Any, key: Array, samples: tuple[Sample, ...]) -> tuple[Any, Any]:

@@ -26,8 +26,7 @@ class Play:
     def __init__(self, env: Env, lanes: int, seed: int) -> None:
         self.lanes = lanes
         # Lanes that only the time limit ends all end at once, and a sparse reset does its work in that step.
-        is_sparse = any(layer.sparse_reset for layer in env._layers())
-        self.period = (env.max_episode_steps or 1) if is_sparse else 1
+        self.period = (env.max_episode_steps or 1) if env._where_sparse() else 1
         self._inputs = jax.device_put((make_vec(env, lanes), jax.random.key(seed)))
         self._loop = jax.eval_shape(_start, *self._inputs)
         self.compiled = _timing.compiled(lambda *inputs: _played(*inputs), *self._inputs, self._loop, 0)

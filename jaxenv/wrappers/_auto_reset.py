@@ -43,13 +43,7 @@ class AutoReset(StreamWrapper):
         # Selecting the state and observing once is cheaper than selecting between two observations.
         state = self.env._restart_where(reset_key(key, salt(self)), state, timestep.done)
         obs = _axes.vary(_trees.strengthen(self.env.observe(state), "obs"), state)
-
-        def successor(before_reset: Array, after: Array) -> Array:
-            # Two computations of the same floats may round differently, so they share one where they can.
-            is_float = jnp.issubdtype(after.dtype, jnp.floating)
-            return jnp.where(timestep.done, before_reset, after) if is_float else before_reset
-
-        final_obs = jax.tree.map(successor, timestep.final_obs, obs)
+        final_obs = final_observation(timestep.done, timestep.final_obs, obs)
         return state, timestep._replace(
             obs=obs, final_obs=final_obs, info=timestep.info | {STEP_FAULT: fault}
         )
@@ -59,6 +53,16 @@ class AutoReset(StreamWrapper):
 
     def _check_state(self, state: Any, usage: str) -> None:
         self.env._check_state(state, usage)
+
+
+def final_observation(done: Array, before_reset: Any, after: Any) -> Any:
+    """Two computations of the same floats may round differently, so they share one where they can."""
+
+    def pick(before_reset: Array, after: Array) -> Array:
+        is_float = jnp.issubdtype(jnp.result_type(after), jnp.floating)
+        return jnp.where(done, before_reset, after) if is_float else before_reset
+
+    return jax.tree.map(pick, before_reset, after)
 
 
 def _faultless(state: Any, timestep: TimeStep) -> tuple[Any, TimeStep]:
