@@ -1,0 +1,146 @@
+"""Numerical integration: MuJoCo's semi-implicit Euler, and its fourth-order Runge-Kutta."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv._util import _axes
+from jaxenv.physics.rigid import _algebra
+from jaxenv.physics.rigid._algebra import TINY, cross
+from jaxenv.physics.rigid._forward import Block, first_guess, forward
+from jaxenv.physics.rigid._kernels import evaluate
+from jaxenv.physics.rigid._kinematics import UNTURNED
+from jaxenv.physics.rigid._model import FREE, Model
+from jaxenv.physics.rigid._scalars import (
+    Number,
+    Vector,
+    at_least,
+    given,
+    given_vector,
+    sincos,
+    sqrt,
+    vector,
+    where,
+)
+
+LARGEST = 1e10  # MuJoCo's mjMAXVAL
+# For each stage of RK4: how far the last one's rates lead to it, and the weight of its own in the step.
+_REACHES, _WEIGHTS = np.array([0, 0.5, 0.5, 1]), np.array([1, 2, 2, 1]) / 6
+
+Arrays = list[Array]  # a vector's numbers, each in an array of its own, as kernels take and give them
+
+
+class Evaluation(NamedTuple):
+    """A state at which the dynamics were evaluated, and the result."""
+
+    qpos: Any
+    qvel: Any
+    qacc: Any
+
+
+class Run(NamedTuple):
+    qpos: Arrays
+    qvel: Arrays
+    last: Evaluation
+    guess: Array
+    faults: Array  # above 0 once the lane has diverged
+
+
+def integrate(block: Block, frames: int, qpos: Arrays, qvel: Arrays) -> Run:
+    frame = _runge_kutta if block.model.is_runge_kutta else _euler
+    guess = first_guess(block, given_vector(qpos), given_vector(qvel))
+    faults = evaluate(_faults(given_vector([*qpos, *qvel]), block.ctrl), block.like)
+    start = Run(qpos, qvel, Evaluation(qpos, qvel, [jnp.zeros_like(block.like)] * len(qvel)), guess, faults)
+    return _repeat(block, lambda run, _: frame(block, run), start, None, frames)
+
+
+def _repeat(block: Block, body: Any, start: Any, inputs: Any, length: int) -> Any:
+    def step(carry: Any, each: Any) -> tuple[Any, None]:
+        return _axes.vary(body(carry, each), block.like), None
+
+    return jax.lax.scan(step, _axes.vary(start, block.like), inputs, length)[0]
+
+
+def _faults(*vectors: Vector) -> Number:
+    """Above 0 if a number fails MuJoCo's test, as NaN does."""
+    faults: Number = 0.0
+    for number in np.concatenate(vectors):
+        faults = where(abs(number) < LARGEST, faults, 1.0)
+    return faults
+
+
+def _euler(block: Block, run: Run) -> Run:
+    timestep, qpos, qvel = float(block.model.mj.opt.timestep), given_vector(run.qpos), given_vector(run.qvel)
+    solution = forward(block, qpos, qvel, run.guess)
+    qvel = qvel + solution.damped * timestep
+    qpos = moved(block.model, qpos, qvel * timestep)
+    faults = where(solution.is_unsettled, 1.0, given(run.faults) + _faults(qpos, qvel, solution.qacc))
+    after, rates, qacc, faults = evaluate((list(qpos), list(qvel), list(solution.qacc), faults), block.like)
+    return Run(after, rates, Evaluation(run.qpos, run.qvel, qacc), solution.guess, faults)
+
+
+class _Stage(NamedTuple):
+    last: Evaluation
+    heading: Arrays  # the last stage's rates of position
+    mean_heading: Arrays
+    mean_qacc: Arrays
+    faults: Array
+
+
+def _runge_kutta(block: Block, run: Run) -> Run:
+    model, like, timestep = block.model, block.like, float(block.model.mj.opt.timestep)
+    start, start_qvel = given_vector(run.qpos), given_vector(run.qvel)
+
+    def stage(carry: tuple[_Stage, Array], coefficients: Any) -> tuple[_Stage, Array]:
+        (before, guess), (seconds, weight) = carry, map(given, coefficients)
+        way = given_vector(before.heading) * seconds
+        qpos, qvel = moved(model, start, way), start_qvel + given_vector(before.last.qacc) * seconds
+        state = evaluate([list(qpos), list(qvel), list(_position_rates(model, qvel, way))], like)
+        qpos, qvel, heading = map(given_vector, state)
+        solution = forward(block, qpos, qvel, guess)
+        means = (
+            given_vector(before.mean_heading) + heading * weight,
+            given_vector(before.mean_qacc) + solution.qacc * weight,
+        )
+        faults = where(solution.is_unsettled, 1.0, given(before.faults))
+        qacc, *rest = evaluate([list(solution.qacc), *map(list, means), faults], like)
+        return _Stage(Evaluation(state[0], state[1], qacc), state[2], *rest), solution.guess
+
+    still = [jnp.zeros_like(like)] * len(run.qvel)
+    first = _Stage(Evaluation(run.qpos, run.qvel, still), still, still, still, run.faults)
+    coefficients = (_REACHES * timestep).astype(like.dtype), _WEIGHTS.astype(like.dtype)
+    end, guess = _repeat(block, stage, (first, run.guess), coefficients, 4)
+    qacc = given_vector(end.mean_qacc)
+    qpos, qvel = moved(model, start, given_vector(end.mean_heading) * timestep), start_qvel + qacc * timestep
+    after, rates, faults = evaluate(
+        (list(qpos), list(qvel), given(end.faults) + _faults(qpos, qvel, qacc)), like
+    )
+    return Run(after, rates, end.last, guess, faults)
+
+
+def moved(model: Model, qpos: Vector, way: Vector) -> Vector:
+    """The positions after going at the velocities `way` for a unit of time."""
+    qpos = qpos.copy()
+    for link in model.links:
+        straight = link.dofs[:3]
+        qpos[link.qpos : link.qpos + len(straight)] += way[straight]
+        if link.kind == FREE:
+            spin, place = way[link.dofs[3:]], slice(link.qpos + 3, link.qpos + 7)
+            angle = sqrt(at_least(spin @ spin, TINY))
+            sine, cosine = sincos(angle / 2)
+            turn = vector([cosine, *(spin * (sine / angle))])
+            qpos[place] = _algebra.quaternion_product(_algebra.normalised(qpos[place], UNTURNED), turn)
+    return qpos
+
+
+def _position_rates(model: Model, qvel: Vector, way: Vector) -> Vector:
+    rates = qvel.copy()
+    for link in model.links:
+        if link.kind == FREE and model.corrects_turning:
+            axes = link.dofs[3:]
+            once = cross(way[axes], qvel[axes])
+            rates[axes] += once / 2 + cross(way[axes], once) / 12
+    return rates

@@ -1,0 +1,201 @@
+"""Computing `Scalar`s in all lanes, in a few large kernels.
+
+XLA on a CPU makes a loop for each output of elementwise code, and repeats in it all that leads there. For
+dynamics, with hundreds of outputs that share their work, that takes minutes to compile and is slow to run.
+But the function of a `reduce_window` may have many results, and XLA compiles it as written. Over a window of
+one element it is a loop over the lanes, which is vectorised, and keeps what it shares in registers.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from jaxenv._util import _axes
+from jaxenv.physics.rigid import _programs
+from jaxenv.physics.rigid._programs import OPERATIONS, Kernel, Program
+from jaxenv.physics.rigid._scalars import Scalar, given
+
+_Tree = TypeVar("_Tree")
+
+# LLVM vectorises no loop that touches over 250 arrays, and is slow to compile a very long one.
+_WIDTH, _LENGTH = 96, 2500
+
+
+def evaluate(tree: Any, like: Array) -> Any:
+    """`tree`, with an array of the lanes of `like` for each number. A vector's own axes come first."""
+
+    def as_array(number: Any) -> Array:
+        if isinstance(number, np.ndarray):
+            rows = [as_array(row) for row in number]
+            return jnp.stack(rows) if rows else jnp.zeros(number.shape + like.shape, like.dtype)
+        if not isinstance(number, Scalar):
+            return jnp.full(like.shape, number, like.dtype)
+        if number.operation == "negate":
+            return -as_array(number.operands[0])
+        return jnp.broadcast_to(number.operands[0], like.shape)
+
+    return jax.tree.map(as_array, stored(tree, like))
+
+
+def stored(tree: _Tree, like: Array, needed_by: Callable[[_Tree], Any] | None = None) -> _Tree:
+    """`tree`, with its scalars computed here, and only read by the loop or the code that follows.
+
+    Any that the result of `needed_by` does not depend on are left as they are.
+    """
+    scalars = _scalars_in(tree)
+    if needed_by is not None:
+        needed = {scalar.serial for scalar in _programs.ancestry(_scalars_in(needed_by(tree)), scalars)}
+        scalars = [scalar for scalar in scalars if scalar.serial in needed]
+    steps, arrays, results = _programs.listed(scalars)
+    if outputs := sorted({index for index, _ in results} - set(arrays)):
+        inputs = _axes.vary([jnp.broadcast_to(array, like.shape) for array in arrays.values()])
+        program = Program(steps, list(arrays), outputs)
+        arrays |= zip(outputs, _run.bind(*inputs, program=program, dtype=like.dtype), strict=True)
+    fresh = {
+        scalar.serial: -given(arrays[index]) if minus else given(arrays[index])
+        for scalar, (index, minus) in zip(scalars, results, strict=True)
+    }
+
+    return _map(lambda scalar: fresh.get(scalar.serial, scalar), tree)
+
+
+def without_derivatives(tree: _Tree) -> _Tree:
+    """A `stored` tree, whose stored scalars count as constants."""
+
+    @functools.cache
+    def held(scalar: Scalar) -> Scalar:
+        if scalar.operation == "negate":
+            return -held(scalar.operands[0])
+        return given(jax.lax.stop_gradient(scalar.operands[0])) if scalar.operation == "given" else scalar
+
+    return _map(held, tree)
+
+
+def _map(function: Callable[[Scalar], Scalar], tree: _Tree) -> _Tree:
+    def mapped(leaf: Any) -> Any:
+        if isinstance(leaf, np.ndarray) and leaf.dtype == object:
+            return np.frompyfunc(mapped, 1, 1)(leaf)
+        return function(leaf) if isinstance(leaf, Scalar) else leaf
+
+    return jax.tree.map(mapped, tree)
+
+
+def _scalars_in(tree: Any) -> list[Scalar]:
+    parts = (leaf.flat if isinstance(leaf, np.ndarray) else [leaf] for leaf in jax.tree.leaves(tree))
+    return [number for part in parts for number in part if isinstance(number, Scalar)]
+
+
+def _dtype(kind: str, floats: Any) -> np.dtype[Any]:
+    return np.dtype({"f": floats, "b": bool, "u": np.uint32}[kind])
+
+
+def _compute(program: Program, kernel: Kernel, dtype: Any, inputs: Sequence[Array]) -> list[Array]:
+    values = dict(zip(kernel.reads, inputs, strict=True))
+    shape = inputs[0].shape if inputs else ()
+
+    def value(index: int) -> Any:
+        if index in values:
+            return values[index]
+        constant = _dtype(program.steps[index].kind, dtype).type(program.steps[index].value)
+        return jnp.full(shape, constant) if shape else constant
+
+    for index in kernel.computes:
+        step = program.steps[index]
+        values[index] = OPERATIONS[step.operation].compute(*map(value, step.operands))
+    return [values[index] for index in kernel.writes]
+
+
+def _elementwise(*inputs: Array, program: Program, dtype: Any) -> list[Array]:
+    computes = [index for index, step in enumerate(program.steps) if step.operands]
+    return _compute(program, Kernel(program.inputs, computes, program.outputs), dtype, inputs)
+
+
+def _in_kernels(*inputs: Array, program: Program, dtype: Any) -> list[Array]:
+    values = {index: array.ravel() for index, array in zip(program.inputs, inputs, strict=True)}
+    for kernel in _programs.kernels(program, _WIDTH, _LENGTH):
+        results = _in_one_loop(program, kernel, dtype, inputs[0].size, [values[i] for i in kernel.reads])
+        values |= zip(kernel.writes, results, strict=True)
+    return [values[index].reshape(inputs[0].shape) for index in program.outputs]
+
+
+def _in_one_loop(program: Program, kernel: Kernel, dtype: Any, size: int, inputs: list[Array]) -> list[Array]:
+    # A reduction has a result of the same type for each operand. Spare ones of either fill the gaps.
+    operands, free, places = list(inputs), list(range(len(inputs))), []
+    for index in kernel.writes:
+        kind = _dtype(program.steps[index].kind, dtype)
+        place = next((place for place in free if operands[place].dtype == kind), len(operands))
+        if place in free:
+            free.remove(place)
+        else:
+            operands.append(next((x for x in inputs if x.dtype == kind), jnp.zeros(size, kind)))
+        places.append(place)
+    # XLA takes a reduction of one operand for a sum or the like.
+    operands += operands[:1] * (len(operands) == 1)
+
+    def of_one_lane(starts: list[Array], elements: list[Array]) -> list[Array]:
+        results = dict(zip(places, _compute(program, kernel, dtype, elements[: len(inputs)]), strict=True))
+        return [results.get(place, start) for place, start in enumerate(starts)]
+
+    starts = [operand.dtype.type(0) for operand in operands]
+    results = jax.lax.reduce_window(operands, starts, of_one_lane, (1,), (1,), "VALID")
+    return [results[place] for place in places]
+
+
+def _types(*inputs: Any, program: Program, dtype: Any) -> list[Any]:
+    kinds = (_dtype(program.steps[index].kind, dtype) for index in program.outputs)
+    return [inputs[0].update(dtype=kind, weak_type=False) for kind in kinds]
+
+
+def _batched(inputs: Sequence[Array], axes: Sequence[Any], **params: Any) -> tuple[Any, list[int]]:
+    size = next(array.shape[axis] for array, axis in zip(inputs, axes, strict=True) if axis is not None)
+    spread = [
+        jnp.broadcast_to(array, (size, *array.shape)) if axis is None else jnp.moveaxis(array, axis, 0)
+        for array, axis in zip(inputs, axes, strict=True)
+    ]
+    results = _run.bind(*spread, **params)
+    return results, [0] * len(results)
+
+
+def _as_numbers(tangents: Sequence[Any]) -> list[Any]:
+    return [0.0 if isinstance(tangent, ad.Zero) else given(tangent) for tangent in tangents]
+
+
+def _jvp(inputs: Sequence[Array], tangents: Sequence[Any], *, program: Program, dtype: Any) -> Any:
+    results = _run.bind(*inputs, program=program, dtype=dtype)
+    pushed = _programs.pushed_forward(program, list(map(given, inputs)), _as_numbers(tangents))
+    like = jnp.zeros(inputs[0].shape, dtype)
+    arrays = evaluate([number if isinstance(number, Scalar) else None for number in pushed], like)
+    return results, [
+        ad.Zero(jax.typeof(result).to_tangent_aval()) if array is None else array
+        for result, array in zip(results, arrays, strict=True)
+    ]
+
+
+def _transpose(cotangents: Sequence[Any], *inputs: Any, program: Program, dtype: Any) -> Any:
+    # The program is linear in the inputs that are unknown, so its derivative does not depend on them.
+    is_linear = list(map(ad.is_undefined_primal, inputs))
+    like = jnp.zeros(inputs[is_linear.index(True)].aval.shape, dtype)
+    known = [given(like if linear else array) for array, linear in zip(inputs, is_linear, strict=True)]
+    pulled = _programs.pulled_back(program, known, _as_numbers(cotangents))
+    wanted = zip(pulled, is_linear, strict=True)
+    return evaluate([x if linear and isinstance(x, Scalar) else None for x, linear in wanted], like)
+
+
+# As a primitive, a program is traced at the cost of one operation, and its derivatives are kernels too.
+_run = Primitive("scalar_program")
+_run.multiple_results = True
+_run.def_impl(_elementwise)
+_run.def_abstract_eval(_types)
+mlir.register_lowering(_run, mlir.lower_fun(_elementwise, multiple_results=True))
+for _platform in ("cpu", "cuda"):
+    mlir.register_lowering(_run, mlir.lower_fun(_in_kernels, multiple_results=True), platform=_platform)
+batching.primitive_batchers[_run] = _batched
+ad.primitive_jvps[_run] = _jvp
+ad.primitive_transposes[_run] = _transpose

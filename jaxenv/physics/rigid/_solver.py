@@ -1,0 +1,200 @@
+"""The constraint solver: the accelerations that minimise MuJoCo's convex, piecewise quadratic cost.
+
+For a given set of active rows the cost is quadratic, so one Newton step finds its minimum. If just those rows
+are active there, that is the optimum, exactly. Otherwise the wrong rows change sides, and the step is taken
+again. This is block principal pivoting. It nearly always ends in a few passes, but can cycle. So after
+`BOLD_PASSES` only the first wrong row changes sides, which for a positive definite problem must end (Murty,
+"Note on a Bard-type scheme for solving the complementarity problem", 1974).
+"""
+
+import functools
+import itertools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv._util import _axes
+from jaxenv.ops import in_any_lane
+from jaxenv.physics.rigid import _inertia, _pairs
+from jaxenv.physics.rigid._algebra import exact, point_inertia, symmetric, wrench, zeros
+from jaxenv.physics.rigid._constraints import Limit, Pyramid
+from jaxenv.physics.rigid._kernels import evaluate, without_derivatives
+from jaxenv.physics.rigid._kinematics import link_motions
+from jaxenv.physics.rigid._model import Model
+from jaxenv.physics.rigid._pairs import Rows
+from jaxenv.physics.rigid._scalars import (
+    Number,
+    Scalar,
+    Vector,
+    vector,
+    at_least,
+    flag_of,
+    given,
+    given_vector,
+    packed,
+    where,
+    with_flag,
+)
+
+BOLD_PASSES = 10
+# Rounding can make a row wrong on both sides. So each later pass forgives this many more roundings of the
+# largest acceleration. A lane that is still unsettled after the last is reported, and never used.
+_ROUNDINGS, _MOST_PASSES = 4, 500
+
+
+class Problem(NamedTuple):
+    motions: Vector
+    inertias: list[Vector]  # of each link
+    force: Vector  # (nv,): all but the constraints'
+    limits: list[Limit]
+    pyramids: list[list[Pyramid]]  # each link's contacts with planes
+    has_weight: list[Scalar]  # words with a flag for each of their rows that can push
+
+
+class _Search(NamedTuple):
+    passes: Array
+    active: Array  # (words, lanes): a flag for each row of the limits, and then of the pyramids
+    active_pairs: Array | None  # (pairs, rows of each, lanes)
+    qacc: list[Array]
+    is_unsettled: Array
+
+
+def rows_with_weight(limits: list[Limit], pyramids: list[list[Pyramid]]) -> list[Scalar]:
+    weights = [limit.weight for limit in limits]
+    weights += [each.weight for each in itertools.chain(*pyramids) for _ in each.signs()]
+    return packed([weight > 0 for weight in weights])
+
+
+def newton_step(model: Model, problem: Problem, active: Any, of_pairs: Vector | None = None) -> Vector:
+    """The minimum if the rows that the words `active` flag are the active ones."""
+    matrix, force = exact(np.diag(model.mj.dof_armature)), problem.force
+    if of_pairs is not None:
+        dofs, force = _pairs.dofs_of(model), force.copy()
+        matrix[np.ix_(dofs, dofs)] += of_pairs[:, :-1]
+        force[dofs] += of_pairs[:, -1]
+    for row, limit in enumerate(problem.limits):
+        weight = where(flag_of(active, row), limit.weight, 0.0)
+        matrix = matrix + np.outer(limit.shares, limit.shares) * weight
+        force = force + limit.shares * (weight * limit.sign * limit.reference)
+    counts = [sum(len(pyramid.signs()) for pyramid in own) for own in problem.pyramids]
+    firsts = list(itertools.accumulate(counts, initial=len(problem.limits)))
+
+    def loads(link: int) -> tuple[Vector, Vector]:
+        """A contact with the world acts as more inertia of its link, so the matrix stays that of a tree."""
+        inertia, push, rows = problem.inertias[link], zeros(6), itertools.count(firsts[link])
+        for pyramid in problem.pyramids[link]:
+            weights = zeros(len(pyramid.axes), len(pyramid.axes))
+            for tangent, sign in pyramid.signs():
+                edge = exact(np.eye(len(weights))[0] + sign * np.eye(len(weights))[tangent])
+                weight = where(flag_of(active, next(rows)), pyramid.weight, 0.0)
+                weights = weights + np.outer(edge, edge) * (weight if sign else 2 * weight)
+            along = pyramid.axes.T @ weights
+            inertia = inertia + point_inertia(symmetric(along @ pyramid.axes), pyramid.point)
+            push = push + wrench(along @ pyramid.references, pyramid.point)
+        return inertia, push
+
+    return _inertia.accelerations(model, problem.motions, loads, matrix, force)
+
+
+def wanted(model: Model, problem: Problem, qacc: Vector, active: Any, slack: Number) -> list[Any]:
+    """Words with a flag for each row that is active at `qacc`. Within `slack` of 0, a row stays as it is."""
+    words: list[Any] = [0] * len(active)
+    accelerations, rows = link_motions(model, problem.motions, qacc), itertools.count()
+    residuals = itertools.chain(
+        (limit.residuals(qacc) for limit in problem.limits),
+        (each.residuals(accelerations[link]) for link, own in enumerate(problem.pyramids) for each in own),
+    )
+    for residual, row in zip(itertools.chain.from_iterable(residuals), rows, strict=False):
+        is_active = residual < where(flag_of(active, row), slack, -slack)
+        words[row // 32] = with_flag(words[row // 32], row % 32, is_active)
+    return words
+
+
+def solve(
+    model: Model, problem: Problem, rows: Rows | None, guess: Array, like: Array, is_differentiated: bool
+) -> tuple[Vector, Array, Number]:
+    """The accelerations, the next `guess` at the active rows, and whether a lane was left unsettled."""
+    if rows is None and not len(guess):
+        return newton_step(model, problem, []), guess, False
+    if not is_differentiated:
+        found = _search(model, problem, rows, guess, like)
+        return given_vector(found.qacc), found.active, given(found.is_unsettled)
+    # Small changes leave the active set as it is, so the solution's derivative is that of its Newton step.
+    found = _search(model, without_derivatives(problem), jax.lax.stop_gradient(rows), guess, like)
+    qacc = newton_step(model, problem, given_vector(found.active), _of_pairs(rows, found.active_pairs))
+    return qacc, found.active, given(found.is_unsettled)
+
+
+def needs(model: Model, problem: Problem, like: Array) -> Any:
+    """Results that depend on all of `problem` that `solve` reads."""
+    active = [given(like)] * len(problem.has_weight)
+    qacc = newton_step(model, problem, active)
+    return qacc, wanted(model, problem, qacc, active, 0.0), problem.has_weight
+
+
+def _search(model: Model, problem: Problem, rows: Rows | None, guess: Array, like: Array) -> _Search:
+    eps = float(jnp.finfo(like.dtype).eps)
+    has_weight = jnp.stack(evaluate(problem.has_weight, like)) if len(guess) else guess
+
+    def one_pass(search: _Search) -> _Search:
+        flags, is_bold = given_vector(search.active), search.passes < BOLD_PASSES
+        qacc = newton_step(model, problem, flags, _of_pairs(rows, search.active_pairs))
+        roundings = _ROUNDINGS * eps * jnp.maximum(search.passes - BOLD_PASSES, 0).astype(like.dtype)
+        slack = functools.reduce(at_least, abs(qacc), 1.0) * given(roundings)
+        qacc, words, slack = evaluate((list(qacc), wanted(model, problem, qacc, flags, slack), slack), like)
+        active, active_pairs, is_wrong = search.active, search.active_pairs, jnp.zeros(like.shape, bool)
+        if words:
+            wrong = (jnp.stack(words) ^ active) & has_weight
+            active, is_wrong = active ^ jnp.where(is_bold, wrong, _pairs.first_flag(wrong)), wrong.any(0)
+        if rows is not None:
+            moved = jnp.stack([qacc[dof] for dof in _pairs.dofs_of(model)])
+            active_pairs, is_wrong = _pivot_pairs(rows, moved, slack, is_bold, (active_pairs, is_wrong))
+        return _Search(search.passes + 1, *_axes.vary((active, active_pairs, qacc, is_wrong), like))
+
+    def goes_on(search: _Search) -> Array:
+        return in_any_lane(search.is_unsettled.any()) & (search.passes < _MOST_PASSES)
+
+    all_pairs = None if rows is None else jnp.ones(rows.table.shape[:2] + like.shape, bool)
+    start = guess, all_pairs, [jnp.zeros_like(like)] * model.mj.nv, jnp.ones(like.shape, bool)
+    found = jax.lax.while_loop(goes_on, one_pass, _Search(jnp.int32(0), *_axes.vary(start, like)))
+    # A row that has just begun to touch is more often active than not.
+    return found._replace(active=found.active | ~has_weight)
+
+
+def _of_pairs(rows: Rows | None, active: Any) -> Vector | None:
+    """(dofs, dofs + 1): what the pairs' active rows add to the matrix, and last to the force."""
+    if rows is None:
+        return None
+    *_, columns, lanes = rows.table.shape
+
+    def add(total: Array, cut: Any, _: Any) -> Array:
+        table = cut(rows.table).reshape(-1, columns, lanes)
+        weighted = jnp.where(cut(active).reshape(-1, 1, lanes), table[:, -1:], 0) * table[:, :-2]
+        return total + _sum(weighted[:, :, None] * table[:, None, :-1])
+
+    total = _pairs.fold(rows, add, jnp.zeros((columns - 2, columns - 1, lanes), rows.table.dtype))
+    return vector(given_vector(row) for row in total)
+
+
+def _pivot_pairs(rows: Rows, qacc: Array, slack: Array, is_bold: Array, start: Any) -> tuple[Array, Array]:
+    """From the pairs' active rows and whether any earlier row is wrong, the same after these rows."""
+
+    def pivot(carry: tuple[Array, Array], cut: Any, first: Any) -> tuple[Array, Array]:
+        table, active, is_wrong = cut(rows.table), cut(carry[0]), carry[1]
+        residuals = sum(table[:, :, dof] * rate for dof, rate in enumerate(qacc)) - table[:, :, -2]
+        wrong = ((residuals < jnp.where(active, slack, -slack)) != active) & (table[:, :, -1] > 0)
+        count = len(wrong) * wrong.shape[1]
+        order = np.arange(count, dtype=np.int32).reshape(*wrong.shape[:2], 1)
+        earliest = jnp.where(wrong, order, count).min((0, 1))
+        active ^= wrong & (is_bold | (order == earliest) & ~is_wrong)
+        return jax.lax.dynamic_update_slice_in_dim(carry[0], active, first, 0), is_wrong | (earliest < count)
+
+    return _pairs.fold(rows, pivot, start)
+
+
+def _sum(terms: Array) -> Array:
+    """Over the first axis. A CPU does a few additions faster than a reduction."""
+    return functools.reduce(jnp.add, terms) if len(terms) <= 4 else terms.sum(0)
