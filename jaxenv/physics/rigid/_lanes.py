@@ -1,11 +1,13 @@
 """The engine's two functions of one lane. Under `vmap`, they work on blocks of lanes that stay in cache."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes
@@ -18,7 +20,7 @@ from jaxenv.physics.rigid._integration import Evaluation
 from jaxenv.physics.rigid._kernels import evaluate
 from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._parameters import Changes
-from jaxenv.physics.rigid._scalars import given_vector
+from jaxenv.physics.rigid._scalars import given_vector, vector
 
 FIELDS = _derived.OF_POSITIONS + _derived.OF_VELOCITIES + _derived.OF_FORCES
 
@@ -66,14 +68,20 @@ def derive(
         if name in _derived.OF_FORCES and (qacc is None or ctrl is None):
             raise ValueError(f"{name} needs qacc and ctrl")
 
-    def of_block(block: Block, qpos: Array, qvel: Array, qacc: Array) -> dict[str, Array]:
+    shapes: dict[str, tuple[int, ...]] = {}
+
+    def of_block(block: Block, qpos: Array, qvel: Array, qacc: Array) -> Array:
         fields = _derived.Derived(block, *map(given_vector, (qpos, qvel, qacc)))
-        found = evaluate({name: getattr(fields, name)() for name in names}, block.like)
-        return {name: array.astype(jnp.int32) if name == "ncon" else array for name, array in found.items()}
+        found = {name: np.asarray(getattr(fields, name)(), object) for name in names}
+        shapes.update({name: values.shape for name, values in found.items()})
+        return evaluate(vector([0.0, *(x for values in found.values() for x in values.flat)]), block.like)
 
     qvel, qacc = (jnp.zeros(model.mj.nv) if each is None else each for each in (qvel, qacc))
     ctrl = jnp.zeros(model.mj.nu) if ctrl is None else ctrl
-    return _of_one_lane(model, of_block, changes, ctrl, qpos=qpos, qvel=qvel, qacc=qacc)
+    joined = _of_one_lane(model, of_block, changes, ctrl, qpos=qpos, qvel=qvel, qacc=qacc)
+    parts = jnp.split(joined, np.cumsum([1, *map(math.prod, shapes.values())]))[1:]
+    found = {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=False)}
+    return {name: array.astype(jnp.int32) if name == "ncon" else array for name, array in found.items()}
 
 
 def _of_one_lane(
