@@ -6,17 +6,11 @@ feature to the models that tests/envs/mujoco/test_features.py compares with C Mu
 
 from collections.abc import Iterator
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
-# MuJoCo writes a compiled model with its includes and shortcuts expanded, and with no default value.
-# These elements change no motion, or are used up by the compiler.
-_INERT = {
-    *("compiler", "size", "statistic", "visual", "keyframe", "sensor"),
-    *("camera", "light", "material", "texture", "skin", "text", "tuple"),
-}
-_LABELS = "name class childclass group user rgba material"
+from jaxenv.physics._vetting import any_stay_parallel, enum_name, unknown_choices, unknown_xml
+
 _LIMITS = "limited range margin solreflimit solimplimit frictionloss solreffriction solimpfriction"
 _FORCES = "stiffness damping actuatorfrclimited actuatorfrcrange"
 _EQUALITY = "active solref solimp"
@@ -55,7 +49,6 @@ _ATTRIBUTES = {
     "general": "joint jointinparent tendon site refsite gear input lengthrange ctrllimited ctrlrange "
     "forcelimited forcerange actlimited actrange actdim dyntype dynprm gaintype gainprm biastype biasprm",
 }
-# Choices are read from the compiled model, since a later MuJoCo may change a default.
 _CHOICES = {
     "opt.integrator": ("mjtIntegrator", "EULER RK4 IMPLICITFAST"),
     "opt.solver": ("mjtSolver", "NEWTON CG"),
@@ -83,38 +76,10 @@ _RULE_OUT = "(contype, conaffinity or <exclude> can rule them out)"
 
 def unsupported(mujoco: Any, model: Any, xml: str) -> list[str]:
     """What a compiled model, which MuJoCo writes as `xml`, uses that would not be simulated rightly."""
-    found = [*_unknown_xml(ElementTree.fromstring(xml), ""), *_unknown_choices(mujoco, model)]
+    found = [*unknown_xml(xml, _ATTRIBUTES), *unknown_choices(mujoco, model, _CHOICES)]
+    if {"max_contact_points", "max_geom_pairs"} & {model.numeric(i).name for i in range(model.nnumeric)}:
+        found.append("max_contact_points or max_geom_pairs, with which MJX drops contacts")
     return list(dict.fromkeys([*found, *_unknown_collisions(mujoco, model), *_unknown_values(mujoco, model)]))
-
-
-def _unknown_xml(element: ElementTree.Element, parent: str) -> Iterator[str]:
-    if element.tag in _INERT or (parent, element.tag) == ("option", "flag"):
-        return
-    known = _ATTRIBUTES.get(f"{parent}/{element.tag}", _ATTRIBUTES.get(element.tag))
-    if known is None:
-        yield from (f"<{each.tag}>" for each in [element, *element[:1]])
-        return
-    for name, value in element.attrib.items():
-        if (element.tag, name) == ("general", "body"):
-            yield "<adhesion>"
-        elif name not in f"{known} {_LABELS}".split():
-            yield f"{name} in <{element.tag}>"
-        elif name in ("stiffness", "damping") and len(value.split()) > 1:
-            yield f"polynomial {name} in <{element.tag}>"
-        elif element.tag == "numeric" and value in ("max_contact_points", "max_geom_pairs"):
-            yield f"{value}, with which MJX drops contacts"
-    for child in element:
-        yield from _unknown_xml(child, element.tag)
-
-
-def _unknown_choices(mujoco: Any, model: Any) -> Iterator[str]:
-    for path, (kind, known) in _CHOICES.items():
-        owner, _, field = path.rpartition(".")
-        values = getattr(model.opt if owner else model, field)
-        if field.endswith("flags"):
-            values = [1 << bit for bit in range(32) if values >> bit & 1]
-        names = [_name(getattr(mujoco, kind), value) for value in np.unique(values)]
-        yield from (f"{name} as {field}" for name in names if name not in known.split())
 
 
 def _unknown_collisions(mujoco: Any, model: Any) -> Iterator[str]:
@@ -135,7 +100,7 @@ def _unknown_collisions(mujoco: Any, model: Any) -> Iterator[str]:
     pairs = np.r_[np.c_[first, second][meets], np.c_[model.pair_geom1, model.pair_geom2]]
     margins = np.r_[model.geom_margin[np.c_[first, second][meets]].sum(1), model.pair_margin]
     for *kinds, has_margin in np.unique(np.c_[np.sort(model.geom_type[pairs], 1), margins != 0], axis=0):
-        a, b = (_name(mujoco.mjtGeom, kind) for kind in kinds)
+        a, b = (enum_name(mujoco.mjtGeom, kind) for kind in kinds)
         if b in ("PLANE", "HFIELD"):  # MuJoCo does not collide these either
             continue
         if b not in _COLLIDING.get(a, "").split():
@@ -143,17 +108,8 @@ def _unknown_collisions(mujoco: Any, model: Any) -> Iterator[str]:
         elif has_margin and (a, b) == ("SPHERE", "BOX"):
             yield "a margin between SPHERE and BOX"
     capsules = pairs[(model.geom_type[pairs] == int(mujoco.mjtGeom.mjGEOM_CAPSULE)).all(1)]
-    if _any_stay_parallel(mujoco, model, capsules):  # MuJoCo gives them two contacts, and MJX one
+    if any_stay_parallel(mujoco, model, capsules):  # MuJoCo gives them two contacts, and MJX one
         yield f"collisions of two capsules that are always parallel {_RULE_OUT}"
-
-
-def _any_stay_parallel(mujoco: Any, model: Any, pairs: Any) -> bool:
-    """Geoms that are parallel in a pose taken at random are so in every pose."""
-    data = mujoco.MjData(model)
-    mujoco.mj_integratePos(model, data.qpos, np.random.default_rng(0).uniform(size=model.nv), 1)
-    mujoco.mj_kinematics(model, data)
-    one, other = data.geom_xmat[:, 2::3][pairs.T]
-    return bool((np.linalg.norm(np.cross(one, other), axis=1) < 1e-6).any())
 
 
 def major_version(mujoco: Any) -> int:
@@ -194,9 +150,3 @@ def _unknown_values(mujoco: Any, model: Any) -> Iterator[str]:
         is_inside = np.linalg.norm(model.site_pos[site] - model.geom_pos[geom]) < model.geom_size[geom, 0]
         if is_inside or model.site_bodyid[site] != model.geom_bodyid[geom]:
             yield "a sidesite inside its geom, or on another body"
-
-
-def _name(enum: Any, value: Any) -> str:
-    """As RK4 for mjINT_RK4, or the number for one that has no name."""
-    names = (name for name, member in enum.__members__.items() if int(member) == value)
-    return next(names, "").partition("_")[2] or str(value)

@@ -1,7 +1,6 @@
 """Straight-line programs on scalars: listing one, differentiating it, and cutting it into kernels."""
 
 import dataclasses
-import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -156,7 +155,10 @@ class Kernel(NamedTuple):
 
 
 def kernels(program: Program, width: int, length: int) -> Iterator[Kernel]:
-    """The program in pieces of up to `length` steps, which each read and write up to `width` values."""
+    """The program in pieces of up to `length` steps, which each read and write up to `width` values.
+
+    The steps keep their order, so the stages are written to use a value soon after they compute it.
+    """
     steps = program.steps
     needs = [{o for o in step.operands if steps[o].operation != "constant"} for step in steps]
     users: list[list[int]] = [[] for _ in steps]
@@ -165,34 +167,16 @@ def kernels(program: Program, width: int, length: int) -> Iterator[Kernel]:
             users[operand].append(index)
     left, kept = [index for index, step in enumerate(steps) if step.operands], set(program.outputs)
     while left:
-        computes = _cheapest_start(_in_local_order(left, needs, users), needs, users, kept, width, length)
+        computes = _cheapest_start(left, needs, users, kept, width, length)
         inside = set(computes)
         reads = sorted({operand for index in computes for operand in needs[index]} - inside)
         writes = [index for index in computes if index in kept or not inside.issuperset(users[index])]
         yield Kernel(reads, computes, writes)
-        left = [index for index in left if index not in inside]
-
-
-def _in_local_order(left: list[int], needs: list[set[int]], users: list[list[int]]) -> Iterator[int]:
-    """The order as written, but a step comes early once all its operands are at hand."""
-    at_hand: set[int] = set()
-    waiting = set(left)
-    for first in left:
-        free = [first]
-        while free:
-            if (index := heapq.heappop(free)) not in waiting:
-                continue
-            waiting.remove(index)
-            yield index
-            fresh = (needs[index] | {index}) - at_hand
-            at_hand |= fresh
-            for user in (user for value in fresh for user in users[value]):
-                if needs[user] <= at_hand:
-                    heapq.heappush(free, user)
+        left = left[len(computes) :]
 
 
 def _cheapest_start(
-    order: Iterator[int],
+    order: list[int],
     needs: list[set[int]],
     users: list[list[int]],
     kept: set[int],
