@@ -157,7 +157,8 @@ def random_tree(seed):
     free = f'<joint type="free" damping="{numbers(0, 1)}" armature="{numbers(0, 0.1)}"/>'
     root = free if seed % 2 else joint("slide") + joint("slide") + joint("hinge")
     trees = body(root, jointed(jointed()) + body("", jointed()), "0 0 0.2")
-    trees += body("<freejoint/>" if seed % 4 == 2 else joint("hinge"), place="0.3 0.1 0.2") * (seed % 4 >= 2)
+    if seed % 4 >= 2:
+        trees += body("<freejoint/>" if seed % 4 == 2 else joint("hinge"), place="0.3 0.1 0.2")
     first, second, third = random.choice(joints, 3, replace=False)
     medium = sometimes(f'density="{numbers(0, 300)}" viscosity="{numbers(0, 1)}" wind="{numbers(-1, 1, 3)}"')
     flags = random.choice(["refsafe", "eulerdamp", "clampctrl", "filterparent", "warmstart", "gravity"])

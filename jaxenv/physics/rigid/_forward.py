@@ -13,7 +13,7 @@ from jaxenv.physics.rigid._kernels import stored
 from jaxenv.physics.rigid._kinematics import Kinematics
 from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._parameters import Parameters
-from jaxenv.physics.rigid._scalars import Number, Vector, given_vector, is_zero
+from jaxenv.physics.rigid._scalars import ALL_FLAGS, Scalar, Number, Vector, given_vector, is_zero
 from jaxenv.physics.rigid._solver import Problem
 
 
@@ -43,8 +43,8 @@ class Stages(NamedTuple):
 class Solution(NamedTuple):
     qacc: Vector
     damped: Vector  # qacc, but with the joints' damping taken at the end of an Euler step
-    guess: Array  # at the next active rows
-    is_unsettled: Number
+    guess: list[Scalar]  # at the next active rows
+    unsettled: Number  # 1 if the solver failed, and else 0
 
 
 def stages(block: Block, qpos: Vector, qvel: Vector) -> Stages:
@@ -69,13 +69,13 @@ def stages(block: Block, qpos: Vector, qvel: Vector) -> Stages:
     return Stages(kinematics, qvel, velocities, actuator_force, qfrc_actuator, on_planes, problem)
 
 
-def first_guess(block: Block, qpos: Vector, qvel: Vector) -> Array:
+def first_guess(block: Block, qpos: Vector, qvel: Vector) -> list[Array]:
     """That every row is active. So a step depends on no earlier one, even in its rounding."""
     words = len(stages(block, qpos, qvel).problem.has_weight)
-    return jnp.full((words, *block.like.shape), np.iinfo(np.uint32).max, np.uint32)
+    return [jnp.full(block.like.shape, np.uint32(ALL_FLAGS))] * words
 
 
-def forward(block: Block, qpos: Vector, qvel: Vector, guess: Array) -> Solution:
+def forward(block: Block, qpos: Vector, qvel: Vector, guess: list[Array]) -> Solution:
     model, like = block.model, block.like
     found = stages(block, qpos, qvel)
     scene = (
@@ -90,17 +90,17 @@ def forward(block: Block, qpos: Vector, qvel: Vector, guess: Array) -> Solution:
             scene = scene._replace(near=[])
         return _solver.needs(model, problem, like), turned, scene
 
-    if scene is not None or len(guess):
+    if scene is not None or guess:
         # Only the rotations, since what is stored is not looked behind.
         poses = [pose._replace(origin=None, position=None, quaternion=None) for pose in poses]
         problem, poses, scene = stored((problem, poses, scene), like, needs)
     if scene is not None:
         rows = (_pairs.of_touching if block.lists_pairs else _pairs.of_all)(model, scene, like)
-    qacc, guess, is_unsettled = _solver.solve(model, problem, rows, guess, like, block.is_differentiated)
+    qacc, next_guess, unsettled = _solver.solve(model, problem, rows, guess, like, block.is_differentiated)
     own, damped = (
         _kinematics.to_own_axes(model, poses, each) for each in (qacc, _damped(block, problem, qacc))
     )
-    return Solution(own, damped, guess, is_unsettled)
+    return Solution(own, damped, next_guess, unsettled)
 
 
 def _damped(block: Block, problem: Problem, qacc: Vector) -> Vector:

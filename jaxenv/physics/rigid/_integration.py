@@ -11,7 +11,7 @@ from jaxenv._util import _axes
 from jaxenv.physics.rigid import _algebra
 from jaxenv.physics.rigid._algebra import TINY, cross
 from jaxenv.physics.rigid._forward import Block, first_guess, forward
-from jaxenv.physics.rigid._kernels import evaluate
+from jaxenv.physics.rigid._kernels import evaluate, stored
 from jaxenv.physics.rigid._kinematics import UNTURNED
 from jaxenv.physics.rigid._model import FREE, Model
 from jaxenv.physics.rigid._scalars import (
@@ -45,7 +45,7 @@ class Run(NamedTuple):
     qpos: Arrays
     qvel: Arrays
     last: Evaluation
-    guess: Array
+    guess: Arrays
     faults: Array  # above 0 once the lane has diverged
 
 
@@ -53,7 +53,8 @@ def integrate(block: Block, frames: int, qpos: Arrays, qvel: Arrays) -> Run:
     frame = _runge_kutta if block.model.is_runge_kutta else _euler
     guess = first_guess(block, given_vector(qpos), given_vector(qvel))
     faults = evaluate(_faults(given_vector([*qpos, *qvel]), block.ctrl), block.like)
-    start = Run(qpos, qvel, Evaluation(qpos, qvel, [jnp.zeros_like(block.like)] * len(qvel)), guess, faults)
+    still = [jnp.zeros_like(block.like)] * len(qvel)
+    start = Run(qpos, qvel, Evaluation(still[:1] * len(qpos), still, still), guess, faults)
     return _repeat(block, lambda run, _: frame(block, run), start, None, frames)
 
 
@@ -77,9 +78,9 @@ def _euler(block: Block, run: Run) -> Run:
     solution = forward(block, qpos, qvel, run.guess)
     qvel = qvel + solution.damped * timestep
     qpos = moved(block.model, qpos, qvel * timestep)
-    faults = where(solution.is_unsettled, 1.0, given(run.faults) + _faults(qpos, qvel, solution.qacc))
-    after, rates, qacc, faults = evaluate((list(qpos), list(qvel), list(solution.qacc), faults), block.like)
-    return Run(after, rates, Evaluation(run.qpos, run.qvel, qacc), solution.guess, faults)
+    faults = given(run.faults) + solution.unsettled + _faults(qpos, qvel, solution.qacc)
+    last = Evaluation(*(list(map(given, each)) for each in (run.qpos, run.qvel)), list(solution.qacc))
+    return evaluate(Run(list(qpos), list(qvel), last, solution.guess, faults), block.like)
 
 
 class _Stage(NamedTuple):
@@ -87,6 +88,7 @@ class _Stage(NamedTuple):
     heading: Arrays  # the last stage's rates of position
     mean_heading: Arrays
     mean_qacc: Arrays
+    guess: Arrays
     faults: Array
 
 
@@ -94,31 +96,31 @@ def _runge_kutta(block: Block, run: Run) -> Run:
     model, like, timestep = block.model, block.like, float(block.model.mj.opt.timestep)
     start, start_qvel = given_vector(run.qpos), given_vector(run.qvel)
 
-    def stage(carry: tuple[_Stage, Array], coefficients: Any) -> tuple[_Stage, Array]:
-        (before, guess), (seconds, weight) = carry, map(given, coefficients)
+    def stage(before: _Stage, coefficients: Any) -> _Stage:
+        seconds, weight = map(given, coefficients)
         way = given_vector(before.heading) * seconds
         qpos, qvel = moved(model, start, way), start_qvel + given_vector(before.last.qacc) * seconds
-        state = evaluate([list(qpos), list(qvel), list(_position_rates(model, qvel, way))], like)
-        qpos, qvel, heading = map(given_vector, state)
-        solution = forward(block, qpos, qvel, guess)
-        means = (
-            given_vector(before.mean_heading) + heading * weight,
-            given_vector(before.mean_qacc) + solution.qacc * weight,
+        qpos, qvel, heading = stored((qpos, qvel, _position_rates(model, qvel, way)), like)
+        solution = forward(block, qpos, qvel, before.guess)
+        after = _Stage(
+            Evaluation(list(qpos), list(qvel), list(solution.qacc)),
+            list(heading),
+            list(given_vector(before.mean_heading) + heading * weight),
+            list(given_vector(before.mean_qacc) + solution.qacc * weight),
+            solution.guess,
+            given(before.faults) + solution.unsettled,
         )
-        faults = where(solution.is_unsettled, 1.0, given(before.faults))
-        qacc, *rest = evaluate([list(solution.qacc), *map(list, means), faults], like)
-        return _Stage(Evaluation(state[0], state[1], qacc), state[2], *rest), solution.guess
+        return evaluate(after, like)
 
     still = [jnp.zeros_like(like)] * len(run.qvel)
-    first = _Stage(Evaluation(run.qpos, run.qvel, still), still, still, still, run.faults)
+    first = _Stage(run.last._replace(qacc=still), still, still, still, run.guess, run.faults)
     coefficients = (_REACHES * timestep).astype(like.dtype), _WEIGHTS.astype(like.dtype)
-    end, guess = _repeat(block, stage, (first, run.guess), coefficients, 4)
+    end = _repeat(block, stage, first, coefficients, 4)
     qacc = given_vector(end.mean_qacc)
     qpos, qvel = moved(model, start, given_vector(end.mean_heading) * timestep), start_qvel + qacc * timestep
-    after, rates, faults = evaluate(
-        (list(qpos), list(qvel), given(end.faults) + _faults(qpos, qvel, qacc)), like
-    )
-    return Run(after, rates, end.last, guess, faults)
+    faults = given(end.faults) + _faults(qpos, qvel, qacc)
+    after, rates, faults = evaluate((list(qpos), list(qvel), faults), like)
+    return Run(after, rates, end.last, end.guess, faults)
 
 
 def moved(model: Model, qpos: Vector, way: Vector) -> Vector:

@@ -37,11 +37,9 @@ def evaluate(tree: Any, like: Array) -> Any:
             return jnp.stack(rows) if rows else jnp.zeros(number.shape + like.shape, like.dtype)
         if not isinstance(number, Scalar):
             return jnp.full(like.shape, number, like.dtype)
-        if number.operation == "negate":
-            return -as_array(number.operands[0])
         return jnp.broadcast_to(number.operands[0], like.shape)
 
-    return jax.tree.map(as_array, stored(tree, like))
+    return jax.tree.map(as_array, _computed(tree, _scalars_in(tree), like, signed_results=False))
 
 
 def stored(tree: _Tree, like: Array, needed_by: Callable[[_Tree], Any] | None = None) -> _Tree:
@@ -53,7 +51,11 @@ def stored(tree: _Tree, like: Array, needed_by: Callable[[_Tree], Any] | None = 
     if needed_by is not None:
         needed = {scalar.serial for scalar in _programs.ancestry(_scalars_in(needed_by(tree)), scalars)}
         scalars = [scalar for scalar in scalars if scalar.serial in needed]
-    steps, arrays, results = _programs.listed(scalars)
+    return _computed(tree, scalars, like, signed_results=True)
+
+
+def _computed(tree: _Tree, scalars: list[Scalar], like: Array, signed_results: bool) -> _Tree:
+    steps, arrays, results = _programs.listed(scalars, signed_results)
     if outputs := sorted({index for index, _ in results} - set(arrays)):
         inputs = _axes.vary([jnp.broadcast_to(array, like.shape) for array in arrays.values()])
         program = Program(steps, list(arrays), outputs)

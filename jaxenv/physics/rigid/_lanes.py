@@ -24,7 +24,8 @@ from jaxenv.physics.rigid._scalars import given_vector, vector
 
 FIELDS = _derived.OF_POSITIONS + _derived.OF_VELOCITIES + _derived.OF_FORCES
 
-_BLOCK = 256
+ODD=True
+_BLOCK = 352
 _CACHE_LINE = 16  # in lanes
 
 
@@ -122,7 +123,7 @@ def _in_blocks(function: Callable[[Any], Any], inputs: Any) -> Any:
     lanes = len(jax.tree.leaves(inputs)[0])
     count = -(-lanes // _BLOCK)
     size = -(-lanes // count)
-    if size > 4 * _CACHE_LINE:
+    if size > 4 * _CACHE_LINE and ODD:
         # Arrays of an odd number of cache lines do not all compete for the same places in the cache.
         size = (-(-size // _CACHE_LINE) | 1) * _CACHE_LINE
 

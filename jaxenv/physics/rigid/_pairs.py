@@ -157,7 +157,7 @@ def of_touching(model: Model, scene: Scene, like: Array) -> Rows:
     of_pairs = contacts(model, scene, like)
 
     def next_rows(waiting: Array) -> tuple[Array, Array]:
-        flags = first_flag(waiting)
+        flags = _first_flag(waiting)
         places = jax.lax.population_count(flags - 1) + 32 * np.arange(len(flags), dtype=np.uint32)[:, None]
         number = jnp.where(flags != 0, places, 0).sum(0, np.int32, keepdims=True)
         found, jacobians = of_pairs(number)
@@ -174,7 +174,7 @@ def of_touching(model: Model, scene: Scene, like: Array) -> Rows:
     return Rows(*jax.lax.while_loop(lambda carry: carry[0].any(), fill, _axes.vary(start, like))[1:])
 
 
-def first_flag(words: Array) -> Array:
+def _first_flag(words: Array) -> Array:
     """(words, lanes), with only each lane's first flag left."""
     found, is_first = [], jnp.ones(words.shape[1:], bool)
     for word in words:

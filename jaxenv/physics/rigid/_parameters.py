@@ -77,12 +77,12 @@ def _mobility_factors(model: Model, scales: Array) -> dict[str, Array]:
     """What `mj_setConst` does after a change of masses. As factors, they keep MuJoCo's special cases."""
     inertia, by_body, probes = _first_pose(model)
     dtype, highest = scales.dtype, jax.lax.Precision.HIGHEST
-    inverse = _inverse(inertia.astype(dtype) + jnp.tensordot(scales - 1, by_body.astype(dtype), 1, highest))
+    inverse = _inverse(inertia.astype(dtype) + jnp.tensordot(scales - 1, by_body.astype(dtype), 1, precision=highest))
     factors = {}
     for name, probe in probes.items():
         before = np.tensordot(probe, np.linalg.inv(inertia), 2)
         relative = (probe / np.maximum(before, 1e-12)[:, None, None]).astype(dtype)
-        factors[name] = jnp.where(before > 1e-12, jnp.tensordot(relative, inverse, 2, highest), 1)
+        factors[name] = jnp.where(before > 1e-12, jnp.tensordot(relative, inverse, 2, precision=highest), 1)
     return factors
 
 

@@ -31,10 +31,12 @@ OPERATIONS = {
     "power": Operation("fff", lax.pow, lambda t, y, a, b: (t * (b * power(a, b - 1)), 0.0)),
     "where": Operation("bfff", lax.select, lambda t, y, c, a, b: (0.0, where(c, t, 0.0), where(c, 0.0, t))),
     "less": Operation("ffb", lax.lt),
-    "has_flag": Operation("uub", lambda word, bit: lax.ne(lax.bitwise_and(word, bit), np.uint32(0))),
-    "with_flag": Operation(
-        "uubu", lambda word, bit, flag: lax.bitwise_or(word, lax.select(flag, bit, lax.full_like(bit, 0)))
-    ),
+    "and": Operation("uuu", lax.bitwise_and),
+    "or": Operation("uuu", lax.bitwise_or),
+    "xor": Operation("uuu", lax.bitwise_xor),
+    "any": Operation("ub", lambda word: lax.ne(word, np.uint32(0))),
+    "first": Operation("uu", lambda word: lax.bitwise_and(word, lax.neg(word))),
+    "where_word": Operation("buuu", lax.select),
 }
 
 
@@ -67,10 +69,11 @@ def ancestry(results: Iterable[Scalar], ends: Iterable[Scalar] = ()) -> list[Sca
     return [found[serial] for serial in sorted(found)]
 
 
-def listed(results: Sequence[Scalar]) -> tuple[list[Step], dict[int, Any], list[tuple[int, bool]]]:
+def listed(results: Sequence[Scalar], signed_results: bool) -> tuple[list[Step], dict[int, Any], list[tuple[int, bool]]]:
     """The steps to `results`, the given ones' arrays, and each result's step and whether to negate that.
 
-    What is computed twice, or twice but for its sign, is listed once.
+    What is computed twice, or twice but for its sign, is listed once. Without `signed_results`,
+    no result is left to negate.
     """
     places: dict[Step, int] = {}
     arrays: dict[int, Any] = {}
@@ -104,7 +107,10 @@ def listed(results: Sequence[Scalar]) -> tuple[list[Step], dict[int, Any], list[
 
     for scalar in ancestry(results):
         known[scalar.serial] = add(scalar)
-    return list(places), arrays, [known[result.serial] for result in results]
+    found = [known[result.serial] for result in results]
+    if not signed_results:
+        found = [(place("negate", "f", (index,)) if minus else index, False) for index, minus in found]
+    return list(places), arrays, found
 
 
 def _replayed(program: Program, inputs: Sequence[Number]) -> list[Number]:

@@ -15,6 +15,7 @@ from jax import Array
 Number = Any  # a float or a Scalar
 Vector = Any  # a NumPy array of those
 
+ALL_FLAGS = 2**32 - 1
 _SERIALS = itertools.count()
 
 
@@ -63,6 +64,15 @@ class Scalar:
 
     def __gt__(self, other: Number) -> "Scalar":
         return Scalar("less", other, self)
+
+    def __and__(self, word: Any) -> "Scalar":
+        return Scalar("and", self, word)
+
+    def __or__(self, word: Any) -> "Scalar":
+        return Scalar("or", self, word)
+
+    def __xor__(self, word: Any) -> "Scalar":
+        return Scalar("xor", self, word)
 
     def __bool__(self) -> bool:
         raise TypeError("a Scalar differs by lane, so choose with `where`")
@@ -134,8 +144,21 @@ def packed(flags: list[Any]) -> list[Scalar]:
 
 
 def with_flag(word: Any, place: int, flag: Any) -> Scalar:
-    return Scalar("with_flag", word, 1 << place, flag)
+    return where_word(flag, 1 << place, 0) | word
+
+
+def where_word(flag: Any, if_true: Any, if_false: Any) -> Scalar:
+    return Scalar("where_word", flag, if_true, if_false)
+
+
+def any_flag(word: Scalar) -> Scalar:
+    return Scalar("any", word)
+
+
+def first_flag(word: Scalar) -> Scalar:
+    """The word with only its first flag left."""
+    return Scalar("first", word)
 
 
 def flag_of(words: Any, index: int) -> Scalar:
-    return Scalar("has_flag", words[index // 32], 1 << index % 32)
+    return any_flag(words[index // 32] & 1 << index % 32)

@@ -26,6 +26,10 @@ from jaxenv.physics.rigid._kinematics import link_motions
 from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._pairs import Rows
 from jaxenv.physics.rigid._scalars import (
+    ALL_FLAGS,
+    any_flag,
+    first_flag,
+    where_word,
     Number,
     Scalar,
     Vector,
@@ -55,11 +59,11 @@ class Problem(NamedTuple):
 
 
 class _Search(NamedTuple):
-    passes: Array
-    active: Array  # (words, lanes): a flag for each row of the limits, and then of the pyramids
+    passes: Array  # so far, as a float in each lane
+    active: list[Array]  # words with a flag for each row of the limits, and then of the pyramids
     active_pairs: Array | None  # (pairs, rows of each, lanes)
     qacc: list[Array]
-    is_unsettled: Array
+    unsettled: Array  # 1 where a row is wrong, and 0 elsewhere
 
 
 def rows_with_weight(limits: list[Limit], pyramids: list[list[Pyramid]]) -> list[Scalar]:
@@ -114,18 +118,21 @@ def wanted(model: Model, problem: Problem, qacc: Vector, active: Any, slack: Num
 
 
 def solve(
-    model: Model, problem: Problem, rows: Rows | None, guess: Array, like: Array, is_differentiated: bool
-) -> tuple[Vector, Array, Number]:
-    """The accelerations, the next `guess` at the active rows, and whether a lane was left unsettled."""
-    if rows is None and not len(guess):
-        return newton_step(model, problem, []), guess, False
-    if not is_differentiated:
+    model: Model, problem: Problem, rows: Rows | None, guess: list[Array], like: Array, is_differentiated: bool
+) -> tuple[Vector, list[Scalar], Number]:
+    """The accelerations, the next `guess` at the active rows, and 1 if the lane was left unsettled."""
+    if rows is None and not guess:
+        return newton_step(model, problem, []), [], 0.0
+    if is_differentiated:
+        # Small changes leave the active set as it is, so the solution's derivative is its Newton step's.
+        found = _search(model, without_derivatives(problem), jax.lax.stop_gradient(rows), guess, like)
+        qacc = newton_step(model, problem, given_vector(found.active), _of_pairs(rows, found.active_pairs))
+    else:
         found = _search(model, problem, rows, guess, like)
-        return given_vector(found.qacc), found.active, given(found.is_unsettled)
-    # Small changes leave the active set as it is, so the solution's derivative is that of its Newton step.
-    found = _search(model, without_derivatives(problem), jax.lax.stop_gradient(rows), guess, like)
-    qacc = newton_step(model, problem, given_vector(found.active), _of_pairs(rows, found.active_pairs))
-    return qacc, found.active, given(found.is_unsettled)
+        qacc = given_vector(found.qacc)
+    # A row that has just begun to touch is more often active than not.
+    words = zip(given_vector(found.active), problem.has_weight, strict=True)
+    return qacc, [active | has_weight ^ ALL_FLAGS for active, has_weight in words], given(found.unsettled)
 
 
 def needs(model: Model, problem: Problem, like: Array) -> Any:
@@ -135,33 +142,39 @@ def needs(model: Model, problem: Problem, like: Array) -> Any:
     return qacc, wanted(model, problem, qacc, active, 0.0), problem.has_weight
 
 
-def _search(model: Model, problem: Problem, rows: Rows | None, guess: Array, like: Array) -> _Search:
-    eps = float(jnp.finfo(like.dtype).eps)
-    has_weight = jnp.stack(evaluate(problem.has_weight, like)) if len(guess) else guess
-
+def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array], like: Array) -> _Search:
     def one_pass(search: _Search) -> _Search:
-        flags, is_bold = given_vector(search.active), search.passes < BOLD_PASSES
-        qacc = newton_step(model, problem, flags, _of_pairs(rows, search.active_pairs))
-        roundings = _ROUNDINGS * eps * jnp.maximum(search.passes - BOLD_PASSES, 0).astype(like.dtype)
-        slack = functools.reduce(at_least, abs(qacc), 1.0) * given(roundings)
-        qacc, words, slack = evaluate((list(qacc), wanted(model, problem, qacc, flags, slack), slack), like)
-        active, active_pairs, is_wrong = search.active, search.active_pairs, jnp.zeros(like.shape, bool)
-        if words:
-            wrong = (jnp.stack(words) ^ active) & has_weight
-            active, is_wrong = active ^ jnp.where(is_bold, wrong, _pairs.first_flag(wrong)), wrong.any(0)
-        if rows is not None:
-            moved = jnp.stack([qacc[dof] for dof in _pairs.dofs_of(model)])
-            active_pairs, is_wrong = _pivot_pairs(rows, moved, slack, is_bold, (active_pairs, is_wrong))
-        return _Search(search.passes + 1, *_axes.vary((active, active_pairs, qacc, is_wrong), like))
+        active, passes = given_vector(search.active), given(search.passes)
+        qacc = newton_step(model, problem, active, _of_pairs(rows, search.active_pairs))
+        roundings = _ROUNDINGS * float(jnp.finfo(like.dtype).eps) * at_least(passes - BOLD_PASSES, 0.0)
+        slack, is_bold = functools.reduce(at_least, abs(qacc), 1.0) * roundings, passes < BOLD_PASSES
+        pivoted, unsettled = _pivot(problem, active, wanted(model, problem, qacc, active, slack), is_bold)
+        after = _Search(passes + 1, pivoted, None, list(qacc), unsettled)
+        if rows is None:
+            return _axes.vary(evaluate(after, like), like)
+        after, slack, is_bold = evaluate((after, slack, is_bold), like)
+        moved, start = [after.qacc[dof] for dof in _pairs.dofs_of(model)], (search.active_pairs, after.unsettled)
+        active_pairs, unsettled = _pivot_pairs(rows, moved, slack, is_bold, start)
+        return _axes.vary(after._replace(active_pairs=active_pairs, unsettled=unsettled), like)
 
     def goes_on(search: _Search) -> Array:
-        return in_any_lane(search.is_unsettled.any()) & (search.passes < _MOST_PASSES)
+        return in_any_lane(((search.unsettled > 0) & (search.passes < _MOST_PASSES)).any())
 
     all_pairs = None if rows is None else jnp.ones(rows.table.shape[:2] + like.shape, bool)
-    start = guess, all_pairs, [jnp.zeros_like(like)] * model.mj.nv, jnp.ones(like.shape, bool)
-    found = jax.lax.while_loop(goes_on, one_pass, _Search(jnp.int32(0), *_axes.vary(start, like)))
-    # A row that has just begun to touch is more often active than not.
-    return found._replace(active=found.active | ~has_weight)
+    zero = jnp.zeros(like.shape, like.dtype)
+    start = _Search(zero, guess, all_pairs, [zero] * model.mj.nv, zero + 1)
+    return jax.lax.while_loop(goes_on, one_pass, _axes.vary(start, like))
+
+
+def _pivot(problem: Problem, active: Any, wanted: list[Any], is_bold: Any) -> tuple[list[Any], Number]:
+    """The next active rows, and 1 if any is wrong."""
+    pivoted, unsettled = [], 0.0
+    for now, better, has_weight in zip(active, wanted, problem.has_weight, strict=True):
+        wrong = (now ^ better) & has_weight
+        first = where_word(unsettled > 0, 0, first_flag(wrong)) if pivoted else first_flag(wrong)
+        pivoted.append(now ^ where_word(is_bold, wrong, first))
+        unsettled = where(any_flag(wrong), 1.0, unsettled)
+    return pivoted, unsettled
 
 
 def _of_pairs(rows: Rows | None, active: Any) -> Vector | None:
@@ -179,18 +192,18 @@ def _of_pairs(rows: Rows | None, active: Any) -> Vector | None:
     return vector(given_vector(row) for row in total)
 
 
-def _pivot_pairs(rows: Rows, qacc: Array, slack: Array, is_bold: Array, start: Any) -> tuple[Array, Array]:
-    """From the pairs' active rows and whether any earlier row is wrong, the same after these rows."""
+def _pivot_pairs(rows: Rows, qacc: list[Array], slack: Array, is_bold: Array, start: Any) -> tuple[Array, Array]:
+    """From the pairs' active rows and `unsettled` for the earlier rows, the same after these rows."""
 
     def pivot(carry: tuple[Array, Array], cut: Any, first: Any) -> tuple[Array, Array]:
-        table, active, is_wrong = cut(rows.table), cut(carry[0]), carry[1]
+        table, active, is_wrong = cut(rows.table), cut(carry[0]), carry[1] > 0
         residuals = sum(table[:, :, dof] * rate for dof, rate in enumerate(qacc)) - table[:, :, -2]
         wrong = ((residuals < jnp.where(active, slack, -slack)) != active) & (table[:, :, -1] > 0)
         count = len(wrong) * wrong.shape[1]
         order = np.arange(count, dtype=np.int32).reshape(*wrong.shape[:2], 1)
         earliest = jnp.where(wrong, order, count).min((0, 1))
         active ^= wrong & (is_bold | (order == earliest) & ~is_wrong)
-        return jax.lax.dynamic_update_slice_in_dim(carry[0], active, first, 0), is_wrong | (earliest < count)
+        return jax.lax.dynamic_update_slice_in_dim(carry[0], active, first, 0), jnp.where(earliest < count, 1, carry[1])
 
     return _pairs.fold(rows, pivot, start)
 
