@@ -1,4 +1,4 @@
-"""Gymnasium's MuJoCo tasks on MJX. They need `pip install "jaxenv[mujoco]"`.
+"""Gymnasium's MuJoCo tasks. They need `pip install "jaxenv[mujoco]"`.
 
 The models are read from the installed Gymnasium. Arithmetic is float32. An action is clipped before its cost
 is counted, where Gymnasium counts the cost of the action as given. A simulation that blows up is truncated,

@@ -13,7 +13,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import Env, Outcome, param, random, spaces, static
-from jaxenv.envs.mujoco import _drawing
+from jaxenv.envs.mujoco import _backends, _drawing
 from jaxenv.faults import Fault
 from jaxenv.ops import select
 from jaxenv.physics.mjx import _physics
@@ -34,7 +34,11 @@ class MujocoEnv(Env):
     `derived` may name the poses `xpos`, `xquat`, `xmat`, `xipos`, `geom_xpos`, `geom_xmat`, `site_xpos` and
     `site_xmat`, and the forces `actuator_force`, `qfrc_actuator`, `qfrc_constraint` and `cfrc_ext`. As in
     MuJoCo, they are from the step's last evaluation of the dynamics, a little before its end. Forces are 0 in
-    a first state. Sensors are not computed.
+    a first state. The rigid back end also has `ximat`, `subtree_com`, `subtree_linvel`, `cinert`, `cvel`,
+    `ten_length`, `ten_velocity`, and `touch`, the readings of the touch sensors. No other sensor is computed.
+
+    The back end is jaxenv's own engine, `"rigid"`, if that supports the model, and otherwise `"mjx"`.
+    `chosen_backend` says which, and why.
 
     `xml_file` is also a keyword, here and of the built-in tasks. A bare name is looked for among Gymnasium's
     models first, and then in the working directory, so write `"./hopper.xml"` for a copy of your own. The
@@ -44,11 +48,15 @@ class MujocoEnv(Env):
     _: KW_ONLY
     xml_file: str | os.PathLike[str] = static()  # the name of one of Gymnasium's models, or a path
     frame_skip: int = static(1, at_least=1, at_most=1000)  # MuJoCo's steps in one of the task's
-    ls_iterations: int | None = static(None, at_least=1, at_most=1000)  # of a line search; None: the model's
+    backend: str | None = static(None, choices=(None, "rigid", "mjx"))  # None: "rigid" if it can, else "mjx"
+    ls_iterations: int | None = static(
+        None, at_least=1, at_most=1000
+    )  # of MJX's line search; None: as modelled
     reset_noise_scale: float = param(0.01, at_least=0)  # the spread of the first positions and velocities
     mass_scale: ArrayLike | None = param(None, above=0)  # on mass and inertia: a number, or one a body
     friction_scale: ArrayLike | None = param(None, at_least=0)  # on friction: a number, or one a geom
     damping_scale: ArrayLike | None = param(None, at_least=0)  # on damping: a number, or one a joint
+    gravity_scale: ArrayLike | None = param(None)  # on gravity: a number, or one an axis
 
     derived: ClassVar[tuple[str, ...]] = ()
     max_episode_steps = 1000
@@ -81,6 +89,11 @@ class MujocoEnv(Env):
         return self._file.compiled
 
     @property
+    def chosen_backend(self) -> _backends.Rigid | _backends.Mjx:
+        """Its `name` is `"rigid"` or `"mjx"`, and its `reason` says why that one steps the model."""
+        return _backends.choose(self._file, self.backend)
+
+    @property
     def dt(self) -> float:
         """The seconds in one step."""
         return float(self.model.opt.timestep) * self.frame_skip
@@ -91,7 +104,7 @@ class MujocoEnv(Env):
         for (name, values), size in zip(given.items(), (self.model.nq, self.model.nv), strict=True):
             if values.shape != (size,):
                 raise ValueError(f"{name} must have shape ({size},), got {values.shape}. Use vmap for many.")
-        return _physics.at_rest(self._file, self.derived, **given)
+        return self.chosen_backend.at_rest(self.derived, self._scales, **given)
 
     # What follows from those.
 
@@ -116,11 +129,9 @@ class MujocoEnv(Env):
         return max(1, round(1 / self.dt))
 
     def transition(self, key: Array, state: MujocoState, action: Array) -> tuple[MujocoState, Outcome]:
-        scales = Scales(self.mass_scale, self.friction_scale, self.damping_scale)
-        with _physics.explaining_shard_map(scales, state, action):
-            after, diverged = _physics.advance(
-                self._file, self.frame_skip, self.ls_iterations, scales, state, action
-            )
+        after, diverged = self.chosen_backend.advance(
+            self.frame_skip, self.ls_iterations, self._scales, state, action
+        )
         with _explaining_derived():
             reward: Any = self.reward(state, action, after)
         terms = dict(reward) if isinstance(reward, Mapping) else {}
@@ -153,7 +164,9 @@ class MujocoEnv(Env):
         require_finite(state)
 
     def render(self, state: MujocoState) -> Array:
-        return _drawing.picture(self._file, state.qpos)
+        return _drawing.picture(
+            self._file, **self.chosen_backend.poses(("geom_xpos", "geom_xmat"), state.qpos)
+        )
 
     def _facts(self, before: MujocoState, after: MujocoState) -> dict[str, Array]:
         """What `info` says of a step, besides its reward's terms."""
@@ -163,17 +176,25 @@ class MujocoEnv(Env):
     def _file(self) -> ModelFile:
         return load(self.xml_file)
 
+    @property
+    def _scales(self) -> Scales:
+        return Scales(self.mass_scale, self.friction_scale, self.damping_scale, self.gravity_scale)
+
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
         arguments["xml_file"] = load(arguments["xml_file"])
 
     def _check_values(self) -> None:
-        owner, model, known = type(self).__name__, self.model, _physics.POSES + _physics.FORCES
+        owner, model, known = type(self).__name__, self.model, self.chosen_backend.fields
         if not isinstance(self.derived, tuple) or not set(self.derived) <= set(known):
-            raise ValueError(f"{owner}.derived must be a tuple from {', '.join(known)}, got {self.derived!r}")
+            raise ValueError(
+                f"{owner}.derived must be a tuple from {', '.join(known)} "
+                f"on the {self.chosen_backend.name} back end, got {self.derived!r}"
+            )
         for name, count, item in (
             ("mass_scale", model.nbody, "body, the world first"),
             ("friction_scale", model.ngeom, "geom"),
             ("damping_scale", model.njnt, "joint"),
+            ("gravity_scale", 3, "direction"),
         ):
             if np.shape(scale := getattr(self, name)) not in ((), (count,)):
                 raise ValueError(
@@ -186,7 +207,7 @@ def _explaining_derived() -> Iterator[None]:
     try:
         yield
     except KeyError as error:
-        if error.args and error.args[0] in _physics.POSES + _physics.FORCES:
+        if error.args and error.args[0] in _backends.Rigid.fields:
             error.add_note(f"To read it from state.derived, set derived = {error.args} on the class.")
         raise
 

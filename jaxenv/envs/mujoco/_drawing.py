@@ -11,7 +11,6 @@ import numpy as np
 from jax import Array
 
 from jaxenv.physics.mjx._model import ModelFile, libraries
-from jaxenv.physics.mjx._physics import poses
 from jaxenv.render import Canvas
 
 _WIDTH, _HEIGHT = 320, 200
@@ -32,18 +31,16 @@ class _Camera(NamedTuple):
 
 
 @jax.default_matmul_precision("highest")  # a GPU's default would make a body far from the origin jitter
-def picture(file: ModelFile, qpos: Array) -> Array:
+def picture(file: ModelFile, geom_xpos: Array, geom_xmat: Array) -> Array:
     model, camera = file.compiled, _camera(file)
-    pose = poses(file, ("geom_xpos", "geom_xmat"), qpos)
-    places, frames = pose["geom_xpos"], pose["geom_xmat"]
     center = camera.center
     if camera.follows.any():
         # Jumps and falls do not move the camera.
-        shift = (places[_followed(model)].mean(0) - camera.anchor) * np.array([1, 1, 0], np.float32)
+        shift = (geom_xpos[_followed(model)].mean(0) - camera.anchor) * np.array([1, 1, 0], np.float32)
         center = center + camera.follows * (camera.axes @ shift)
     canvas = _ground(camera, center)
     for geom in _solids(model):
-        place, frame = camera.axes @ places[geom], camera.axes @ frames[geom]
+        place, frame = camera.axes @ geom_xpos[geom], camera.axes @ geom_xmat[geom]
         canvas = _solid(canvas, model, geom, place, frame)
     return canvas.image()
 

@@ -39,6 +39,7 @@ class ModelFile(str):
     """
 
     compiled: Any  # mujoco.MjModel
+    xml: str  # as MuJoCo writes it
     _digest: bytes
 
     def __eq__(self, other: object) -> bool:
@@ -61,13 +62,13 @@ class ModelFile(str):
 
 
 def load(file: Any) -> ModelFile:
-    """The model in a file, or an error that says why it cannot be simulated."""
+    """The model in a file, or an error that says why no task can be made of it."""
     if isinstance(file, ModelFile):
         return file
     mujoco, _ = libraries()
     name, path = _locate(file)
     model = ModelFile(name)
-    model.compiled, xml = _compile(name, path)
+    model.compiled, model.xml = _compile(name, path)
     # The compiled model also holds what came from included files and assets.
     contents = np.zeros(mujoco.mj_sizeModel(model.compiled), np.uint8)
     mujoco.mj_saveModel(model.compiled, None, contents)
@@ -76,13 +77,18 @@ def load(file: Any) -> ModelFile:
         raise ValueError(f"{name} has no actuators, so a task on it would have no actions")
     if not (timestep := model.compiled.opt.timestep) > 0:
         raise ValueError(f"{name} has a timestep of {timestep}, which must be above 0")
-    try:
-        if features := unsupported(mujoco, model.compiled, xml):
-            raise NotImplementedError("; ".join(features))
-        _converted(model)
-    except NotImplementedError as error:
-        raise ValueError(f"{name} uses a feature that is not supported on MJX: {error}") from None
     return model
+
+
+def lacking(file: ModelFile) -> str:
+    """What a model uses that MJX would not simulate rightly, if anything."""
+    if features := unsupported(libraries()[0], file.compiled, file.xml):
+        return "; ".join(features)
+    try:
+        _converted(file)
+    except NotImplementedError as error:
+        return str(error)
+    return ""
 
 
 def _compile(name: str, path: Path) -> tuple[Any, str]:

@@ -100,13 +100,13 @@ def integrate(
     evaluate = functools.partial(_evaluate, model, blank, ctrl)
     run, _ = jax.lax.scan(
         lambda run, is_last: (frame(model, evaluate, run, is_last), None),
-        _Run(state, _any_unsound(state, ctrl)),
+        _Run(state, any_unsound(state, ctrl)),
         np.arange(frames) == frames - 1,
     )
-    return run.state, run.diverged | _any_unsound(run.state)
+    return run.state, run.diverged | any_unsound(run.state)
 
 
-def _any_unsound(*trees: Any) -> Array:
+def any_unsound(*trees: Any) -> Array:
     return ~is_sound(jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(trees)])).all()
 
 
@@ -114,7 +114,7 @@ def _evaluate(model: Any, blank: Any, ctrl: Array, run: _Run, is_last: Array) ->
     """The forward dynamics at a state. As in MuJoCo, a step's derived fields are from its last such call."""
     state = run.state
     given = {"ctrl": ctrl, **{name: getattr(state, name) for name in state._fields if name != "derived"}}
-    diverged = run.diverged | _any_unsound(given)
+    diverged = run.diverged | any_unsound(given)
     # On NaN the solver never converges, and the whole batch would wait for it. Such a lane idles at rest.
     given = _trees.select(diverged, {name: getattr(blank, name) for name in given}, given)
     data = forward(model, blank.replace(**given))

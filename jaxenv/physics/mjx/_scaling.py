@@ -1,4 +1,4 @@
-"""A model with other masses, friction and damping, and the constants that MuJoCo derives from them."""
+"""A model with other masses, friction, damping and gravity, and the constants that MuJoCo derives from them."""
 
 import functools
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ class Scales(NamedTuple):
     mass: Any
     friction: Any
     damping: Any
+    gravity: Any
 
 
 class _FirstPose(NamedTuple):
@@ -44,6 +45,8 @@ def scaled(file: ModelFile, model: Any, scales: Scales) -> Any:
     if scales.damping is not None:
         factors = _each(scales.damping, compiled.njnt)[compiled.dof_jntid]
         model = model.replace(dof_damping=model.dof_damping * factors)
+    if scales.gravity is not None:
+        model = model.tree_replace({"opt.gravity": model.opt.gravity * _each(scales.gravity, 3)})
     return model.replace(
         geom_friction=jnp.maximum(model.geom_friction, _LEAST_FRICTION),
         pair_friction=jnp.maximum(model.pair_friction, _LEAST_FRICTION),

@@ -5,6 +5,7 @@ The stages are those of MuJoCo's Computation chapter, and `_forward` puts them t
 `_derived`. They compute with `_scalars`, which `_programs` and `_kernels` turn into a few loops over the lanes.
 """
 
+from jaxenv.physics.rigid._derived import force_shapes
 from jaxenv.physics.rigid._lanes import FIELDS, Stepped, derive, step
 from jaxenv.physics.rigid._model import Model, specialise
 from jaxenv.physics.rigid._parameters import Changes
@@ -16,6 +17,7 @@ __all__ = [
     "Model",
     "Stepped",
     "derive",
+    "force_shapes",
     "specialise",
     "step",
     "stops_short",

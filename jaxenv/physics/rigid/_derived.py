@@ -15,7 +15,7 @@ from jaxenv.physics.rigid._constraints import Pyramid
 from jaxenv.physics.rigid._forward import Block, stages
 from jaxenv.physics.rigid._kernels import evaluate, stored
 from jaxenv.physics.rigid._kinematics import Pose
-from jaxenv.physics.rigid._model import SPHERE, WORLD
+from jaxenv.physics.rigid._model import SPHERE, WORLD, Model
 from jaxenv.physics.rigid._scalars import Number, Vector, at_least, given, given_vector, vector, where
 
 OF_POSITIONS = (
@@ -24,6 +24,17 @@ OF_POSITIONS = (
 )
 OF_VELOCITIES = ("cvel", "subtree_linvel", "ten_velocity")
 OF_FORCES = ("actuator_force", "qfrc_actuator", "qfrc_constraint", "cfrc_ext", "touch")
+
+
+def force_shapes(model: Model) -> dict[str, tuple[int, ...]]:
+    """The shape of each field that needs the solver."""
+    mj = model.mj
+    shapes = (mj.nu,), (mj.nv,), (mj.nv,), (mj.nbody, 6), _touch_sites(mj).shape
+    return dict(zip(OF_FORCES, shapes, strict=True))
+
+
+def _touch_sites(mj: Any) -> Any:
+    return mj.sensor_objid[mj.sensor_type == int(require("mujoco", "mujoco").mjtSensor.mjSENS_TOUCH)]
 
 
 class Derived:
@@ -132,9 +143,7 @@ class Derived:
     def touch(self) -> Vector:
         """The normal forces of the site's body's contacts that are in the site, or whose push is from it."""
         model, mj, found = self._model, self._mj, []
-        for site in mj.sensor_objid[
-            mj.sensor_type == int(require("mujoco", "mujoco").mjtSensor.mjSENS_TOUCH)
-        ]:
+        for site in _touch_sites(mj):
             if mj.site_type[site] != SPHERE:
                 raise ValueError(f"touch is computed only in spherical sites, which site {site} is not")
             body, radius = mj.site_bodyid[site], float(mj.site_size[site, 0])

@@ -13,7 +13,7 @@ from jaxenv.physics.rigid._kernels import stored
 from jaxenv.physics.rigid._kinematics import Kinematics
 from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._parameters import Parameters
-from jaxenv.physics.rigid._scalars import ALL_FLAGS, Scalar, Number, Vector, given_vector, is_zero
+from jaxenv.physics.rigid._scalars import ALL_FLAGS, Number, Scalar, Vector, given_vector, is_zero
 from jaxenv.physics.rigid._solver import Problem
 
 

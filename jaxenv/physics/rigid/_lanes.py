@@ -24,7 +24,7 @@ from jaxenv.physics.rigid._scalars import given_vector, vector
 
 FIELDS = _derived.OF_POSITIONS + _derived.OF_VELOCITIES + _derived.OF_FORCES
 
-ODD=True
+ODD = True
 _BLOCK = 352
 _CACHE_LINE = 16  # in lanes
 

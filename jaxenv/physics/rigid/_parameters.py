@@ -77,7 +77,9 @@ def _mobility_factors(model: Model, scales: Array) -> dict[str, Array]:
     """What `mj_setConst` does after a change of masses. As factors, they keep MuJoCo's special cases."""
     inertia, by_body, probes = _first_pose(model)
     dtype, highest = scales.dtype, jax.lax.Precision.HIGHEST
-    inverse = _inverse(inertia.astype(dtype) + jnp.tensordot(scales - 1, by_body.astype(dtype), 1, precision=highest))
+    inverse = _inverse(
+        inertia.astype(dtype) + jnp.tensordot(scales - 1, by_body.astype(dtype), 1, precision=highest)
+    )
     factors = {}
     for name, probe in probes.items():
         before = np.tensordot(probe, np.linalg.inv(inertia), 2)

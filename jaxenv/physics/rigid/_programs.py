@@ -69,7 +69,9 @@ def ancestry(results: Iterable[Scalar], ends: Iterable[Scalar] = ()) -> list[Sca
     return [found[serial] for serial in sorted(found)]
 
 
-def listed(results: Sequence[Scalar], signed_results: bool) -> tuple[list[Step], dict[int, Any], list[tuple[int, bool]]]:
+def listed(
+    results: Sequence[Scalar], signed_results: bool
+) -> tuple[list[Step], dict[int, Any], list[tuple[int, bool]]]:
     """The steps to `results`, the given ones' arrays, and each result's step and whether to negate that.
 
     What is computed twice, or twice but for its sign, is listed once. Without `signed_results`,

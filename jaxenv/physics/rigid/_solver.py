@@ -27,19 +27,19 @@ from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._pairs import Rows
 from jaxenv.physics.rigid._scalars import (
     ALL_FLAGS,
-    any_flag,
-    first_flag,
-    where_word,
     Number,
     Scalar,
     Vector,
-    vector,
+    any_flag,
     at_least,
+    first_flag,
     flag_of,
     given,
     given_vector,
     packed,
+    vector,
     where,
+    where_word,
     with_flag,
 )
 
@@ -118,7 +118,12 @@ def wanted(model: Model, problem: Problem, qacc: Vector, active: Any, slack: Num
 
 
 def solve(
-    model: Model, problem: Problem, rows: Rows | None, guess: list[Array], like: Array, is_differentiated: bool
+    model: Model,
+    problem: Problem,
+    rows: Rows | None,
+    guess: list[Array],
+    like: Array,
+    is_differentiated: bool,
 ) -> tuple[Vector, list[Scalar], Number]:
     """The accelerations, the next `guess` at the active rows, and 1 if the lane was left unsettled."""
     if rows is None and not guess:
@@ -153,7 +158,10 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
         if rows is None:
             return _axes.vary(evaluate(after, like), like)
         after, slack, is_bold = evaluate((after, slack, is_bold), like)
-        moved, start = [after.qacc[dof] for dof in _pairs.dofs_of(model)], (search.active_pairs, after.unsettled)
+        moved, start = (
+            [after.qacc[dof] for dof in _pairs.dofs_of(model)],
+            (search.active_pairs, after.unsettled),
+        )
         active_pairs, unsettled = _pivot_pairs(rows, moved, slack, is_bold, start)
         return _axes.vary(after._replace(active_pairs=active_pairs, unsettled=unsettled), like)
 
@@ -192,7 +200,9 @@ def _of_pairs(rows: Rows | None, active: Any) -> Vector | None:
     return vector(given_vector(row) for row in total)
 
 
-def _pivot_pairs(rows: Rows, qacc: list[Array], slack: Array, is_bold: Array, start: Any) -> tuple[Array, Array]:
+def _pivot_pairs(
+    rows: Rows, qacc: list[Array], slack: Array, is_bold: Array, start: Any
+) -> tuple[Array, Array]:
     """From the pairs' active rows and `unsettled` for the earlier rows, the same after these rows."""
 
     def pivot(carry: tuple[Array, Array], cut: Any, first: Any) -> tuple[Array, Array]:
@@ -203,7 +213,9 @@ def _pivot_pairs(rows: Rows, qacc: list[Array], slack: Array, is_bold: Array, st
         order = np.arange(count, dtype=np.int32).reshape(*wrong.shape[:2], 1)
         earliest = jnp.where(wrong, order, count).min((0, 1))
         active ^= wrong & (is_bold | (order == earliest) & ~is_wrong)
-        return jax.lax.dynamic_update_slice_in_dim(carry[0], active, first, 0), jnp.where(earliest < count, 1, carry[1])
+        return jax.lax.dynamic_update_slice_in_dim(carry[0], active, first, 0), jnp.where(
+            earliest < count, 1, carry[1]
+        )
 
     return _pairs.fold(rows, pivot, start)
 

@@ -1,4 +1,4 @@
-"""Every feature of a model is simulated as C MuJoCo simulates it, or refused."""
+"""On MJX, every feature of a model is simulated as C MuJoCo simulates it, or refused."""
 
 import contextlib
 import copy
@@ -29,6 +29,7 @@ FLUID = 'density="50" viscosity="0.1" wind="1 0 0"'
 
 class Task(MujocoEnv):
     xml_file = MODELS / "slider.xml"
+    backend = "mjx"
 
     def reward(self, before, action, after):
         return 0.0
@@ -209,7 +210,7 @@ def test_a_step_calls_no_lapack_routine_on_a_cpu(integrator, tmp_path):
 SHARDED = """
 import jax, jaxenv
 sharding = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "lanes"), jax.P("lanes"))
-env = jaxenv.make_vec("HalfCheetah-v5", 4096, sharding=sharding)
+env = jaxenv.make_vec("HalfCheetah-v5", 4096, backend="mjx", sharding=sharding)
 jax.block_until_ready(jaxenv.rollout(env, None, jax.random.key(0), 2, keep=()))
 """
 

@@ -46,14 +46,19 @@ class Puck(MujocoEnv):
 
 
 def draw(key):
-    scales = jaxenv.random.uniform(key, (6,), minval=0.3, maxval=3)
-    return {"mass_scale": scales[:2], "friction_scale": scales[2:4], "damping_scale": scales[4:]}
+    scales = jaxenv.random.uniform(key, (7,), minval=0.3, maxval=3)
+    return {
+        "mass_scale": scales[:2],
+        "friction_scale": scales[2:4],
+        "damping_scale": scales[4:6],
+        "gravity_scale": scales[6],
+    }
 
 
-@pytest.fixture(scope="module")
-def pucks():
+@pytest.fixture(scope="module", params=["rigid", "mjx"])
+def pucks(request):
     """A randomised and normalised batch, and its compiled `reset_to` and `step`."""
-    env = jaxenv.make_vec(wrappers.DomainRandomization(Puck(), draw), LANES)
+    env = jaxenv.make_vec(wrappers.DomainRandomization(Puck(backend=request.param), draw), LANES)
     env = wrappers.NormalizeReward(wrappers.NormalizeObservation(env))
     start = jax.jit(lambda qvel: env.reset_to(key(), jax.vmap(env.unwrapped.state_at)(0 * qvel, qvel)))
     return start, jax.jit(env.step)
@@ -68,7 +73,7 @@ def c_steps(model, qpos, qvel, controls, frames):
 
 
 @pytest.mark.slow
-def test_drawn_masses_friction_and_damping_act_as_in_a_changed_model(pucks):
+def test_drawn_masses_friction_damping_and_gravity_act_as_in_a_changed_model(pucks):
     (start, step), qvel, action = pucks, np.float32([[1, -0.2]] * LANES), np.ones((LANES, 1), np.float32)
     state, first = start(qvel)
     for _ in range(5):
@@ -81,6 +86,7 @@ def test_drawn_masses_friction_and_damping_act_as_in_a_changed_model(pucks):
         model.body_inertia *= scales["mass_scale"][:, None]
         model.geom_friction *= scales["friction_scale"][:, None]
         model.dof_damping *= scales["damping_scale"]
+        model.opt.gravity *= scales["gravity_scale"]
         mujoco.mj_setConst(model, mujoco.MjData(model))
         data = c_steps(model, 0, qvel[lane], [1] * 5, 3)
         assert_allclose(ours.qpos[lane], data.qpos, atol=1e-5)
@@ -152,9 +158,10 @@ def test_an_unstable_model_diverges_on_the_step_on_which_mujoco_warns(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("friction", "scale"), [("0", None), ("0.2", 0.0)])
-def test_no_friction_slides_as_in_mujoco(friction, scale, tmp_path):
+@pytest.mark.parametrize("backend", ["rigid", deep("mjx")])
+def test_no_friction_slides_as_in_mujoco(friction, scale, backend, tmp_path):
     (file := tmp_path / "ice.xml").write_text(Puck.xml_file.read_text().replace("0.2", friction))
-    env = Puck(xml_file=file, frame_skip=100, friction_scale=scale)
+    env = Puck(xml_file=file, frame_skip=100, friction_scale=scale, backend=backend)
     state, timestep = jax.jit(env.step)(key(), env.state_at([0, 0], [0, 0]), np.ones(1, np.float32))
     model = copy.copy(env.model)
     model.geom_friction[:, 0] = 0

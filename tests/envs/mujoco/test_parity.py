@@ -13,11 +13,9 @@ from scipy import stats
 
 import jaxenv
 from jaxenv.agents import PPO
-from tests.support import key, tasks_that_are, tiered
+from jaxenv.envs.mujoco import IDS
+from tests.support import key, tiered
 
-pytestmark = pytest.mark.earlier_generator
-
-ON_MJX = tasks_that_are("on_mjx")
 LANES = 32
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
 FORCE_TOLERANCE = {"rtol": 1e-3, "atol": 1e-2}  # a contact turns each m/s of error into about 50 N
@@ -111,7 +109,7 @@ def compare_steps(env, original, states, *actions):
     return np.array(terminated)
 
 
-@each_of(ON_MJX)
+@each_of(IDS)
 def test_a_step_is_gymnasiums(id):
     (env, original), (states, actions, touches) = pair(id), visited(id)
     batches = zip(np.split(states, 4), np.split(actions, 4), strict=True)
@@ -120,7 +118,7 @@ def test_a_step_is_gymnasiums(id):
     assert ends.any() == (id not in ("Reacher-v5", "Swimmer-v5", "HalfCheetah-v5"))
 
 
-@each_of(ON_MJX)
+@each_of(IDS)
 def test_a_second_step_is_gymnasiums(id):
     # It starts from what the first has left: a warm solver, and in Ant the torso's place at RK4's last stage.
     states, actions, _ = visited(id)
@@ -133,7 +131,7 @@ def test_other_weights_and_ranges_act_as_in_gymnasium(id):
     compare_steps(*pair(id, **OTHER_VALUES[id]), states[:LANES], actions[:LANES])
 
 
-@each_of(ON_MJX)
+@each_of(IDS)
 def test_the_first_observation_and_info_are_gymnasiums(id):
     (env, original), rows = pair(id), []
     for seed in range(LANES):
@@ -156,7 +154,7 @@ def returns_and_lengths(env, states, actions):
     return totals
 
 
-@each_of(ON_MJX, slow=["Hopper-v5"])
+@each_of(IDS, slow=["Hopper-v5"])
 def test_random_returns_are_distributed_as_gymnasiums(id):
     # Both get the same starts and actions. That takes most of the sampling error out of the comparison,
     # except in HalfCheetah, whose episodes are long and chaotic.
@@ -182,7 +180,7 @@ def test_random_returns_are_distributed_as_gymnasiums(id):
         assert stats.wasserstein_distance(own, expected) <= 0.25 * expected.std()
 
 
-@each_of(ON_MJX, quick=("InvertedPendulum-v5", "Reacher-v5"))
+@each_of(IDS, quick=("InvertedPendulum-v5", "Reacher-v5"))
 def test_the_reset_noise_is_gymnasiums(id):
     original, ours, theirs = gymnasium.make(id).unwrapped, starts(id), []
     for seed in range(len(ours)):
@@ -195,7 +193,7 @@ def test_the_reset_noise_is_gymnasiums(id):
     assert np.abs(np.corrcoef(varied.T) - np.eye(varied.shape[1])).max() < 0.15
 
 
-@pytest.mark.parametrize("id", ON_MJX)
+@pytest.mark.parametrize("id", IDS)
 def test_spaces_limits_and_keywords_are_gymnasiums(id):
     env, original = pair(id)
     for name in ("observation_space", "action_space"):
@@ -225,30 +223,28 @@ def test_the_observations_options_are_gymnasiums(id, params):
     assert env.observation_space.shape == obs.shape
 
 
-@each_of(ON_MJX, quick=("InvertedPendulum-v5", "Reacher-v5"))
+@each_of(IDS, quick=("InvertedPendulum-v5", "Reacher-v5"))
 def test_a_reset_runs_no_dynamics(id):
-    # Dynamics would factor the inertia matrix, and the solver is a loop.
-    assert not {"cholesky", "while"} & words_in(jaxenv.make_vec(id, 2).reset, key())
+    assert dynamics_in(jaxenv.make_vec(id, 2).reset, key()) == 0
 
 
 def test_auto_reset_adds_no_dynamics_to_a_step():
+    def in_a_step(env, action):
+        return dynamics_in(env.step, key(), jax.eval_shape(env.reset, key())[0], action)
+
+    alone = in_a_step(jaxenv.make("InvertedPendulum-v5"), np.zeros(1, np.float32))
+    assert 0 < alone == in_a_step(jaxenv.make_vec("InvertedPendulum-v5", 2), np.zeros((2, 1), np.float32))
+
+
+def dynamics_in(function, *arguments):
+    """The solver is the only loop of unknown length."""
+
     def count(jaxpr):
         parts = [part for equation in jaxpr.eqns for part in jax.tree.leaves(equation.params)]
         inner = sum(count(part) for part in parts if hasattr(part, "eqns"))
-        return inner + sum(equation.primitive.name == "cholesky" for equation in jaxpr.eqns)
+        return inner + sum(equation.primitive.name == "while" for equation in jaxpr.eqns)
 
-    def factorisations(env, action):
-        state = jax.eval_shape(env.reset, key())[0]
-        return count(jax.make_jaxpr(env.step)(key(), state, action))
-
-    alone = factorisations(jaxenv.make("InvertedPendulum-v5"), np.zeros(1, np.float32))
-    assert (
-        0 < alone == factorisations(jaxenv.make_vec("InvertedPendulum-v5", 2), np.zeros((2, 1), np.float32))
-    )
-
-
-def words_in(function, *arguments):
-    return set(str(jax.make_jaxpr(function)(*arguments)).replace("[", " ").split())
+    return count(jax.make_jaxpr(function)(*arguments))
 
 
 @pytest.mark.deep
