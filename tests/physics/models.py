@@ -125,9 +125,10 @@ def random_tree(seed):
         return sometimes(f'range="{numbers(-0.3, -0.1)} {numbers(0.1, 0.3)}" {softness("limit")}', 0.7)
 
     def surface():
+        solmix = f'solmix="{numbers(0.1, 2)}"' * hasattr(mujoco.MjModel, "geom_solmix")
         return (
-            f'friction="{numbers(0.2, 1.5)}" condim="{random.choice([1, 3])}" solmix="{numbers(0.1, 2)}" '
-            f'priority="{random.choice([0, 0, 0, 1])}" {softness()}'
+            f'friction="{numbers(0.2, 1.5)}" condim="{random.choice([1, 3])}" '
+            f'priority="{random.choice([0, 0, 0, 1])}" {solmix} {softness()}'
         )
 
     def geom(place=(-0.08, 0.08)):
@@ -147,7 +148,8 @@ def random_tree(seed):
         sites.append(name := f"site{len(sites)}")
         return (
             f'<body name="of_{name}" pos="{place or numbers(-0.17, 0.17, 3)}" euler="{numbers(-2, 2, 3)}">'
-            f'{own_joints}{geom()}<site name="{name}" size="0.08" pos="{numbers(-0.1, 0.1, 3)}"/>{children}</body>'
+            f'{own_joints}{geom()}<site name="{name}" size="0.08" pos="{numbers(-0.1, 0.1, 3)}"/>'
+            f"{children}</body>"
         )
 
     def jointed(children=""):

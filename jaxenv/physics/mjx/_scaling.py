@@ -1,4 +1,4 @@
-"""A model with other masses, friction, damping and gravity, and the constants that MuJoCo derives from them."""
+"""A model with other masses, friction, damping and gravity, and what MuJoCo derives from them."""
 
 import functools
 from typing import Any, NamedTuple

@@ -2,7 +2,7 @@
 
 The stages are those of MuJoCo's Computation chapter, and `_forward` puts them together: `_kinematics`,
 `_inertia`, `_forces`, `_collision`, `_constraints` (with `_pairs`), `_solver`, and then `_integration` and
-`_derived`. They compute with `_scalars`, which `_programs` and `_kernels` turn into a few loops over the lanes.
+`_derived`. They compute with `_scalars`, which `_programs` and `_kernels` turn into loops over the lanes.
 """
 
 from jaxenv.physics.rigid._derived import force_shapes

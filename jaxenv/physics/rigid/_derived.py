@@ -1,4 +1,4 @@
-"""The fields of `mujoco.MjData`, and the sensors' readings, that follow from one evaluation of the dynamics."""
+"""The fields of `mujoco.MjData`, and touch sensors, that follow from one evaluation of the dynamics."""
 
 import functools
 from collections.abc import Iterator

@@ -26,6 +26,7 @@ FIELDS = _derived.OF_POSITIONS + _derived.OF_VELOCITIES + _derived.OF_FORCES
 
 ODD = True
 _BLOCK = 352
+_UNCHANGED = Changes()
 _CACHE_LINE = 16  # in lanes
 
 
@@ -38,8 +39,8 @@ class Stepped(NamedTuple):
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def step(
-    model: Model, frames: int, qpos: Array, qvel: Array, ctrl: Array, changes: Changes = Changes()
-) -> Stepped:  # noqa: B008
+    model: Model, frames: int, qpos: Array, qvel: Array, ctrl: Array, changes: Changes = _UNCHANGED
+) -> Stepped:
     """`frames` of MuJoCo's steps, in the precision of `qpos`."""
 
     def of_block(block: Block, qpos: Array, qvel: Array) -> Stepped:
@@ -58,7 +59,7 @@ def derive(
     qvel: Array | None = None,
     qacc: Array | None = None,
     ctrl: Array | None = None,
-    changes: Changes = Changes(),  # noqa: B008
+    changes: Changes = _UNCHANGED,
 ) -> dict[str, Array]:
     """Some of `FIELDS`. Velocities need `qvel`, and forces `*stepped.last` and the step's `ctrl`."""
     for name in names:

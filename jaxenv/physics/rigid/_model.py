@@ -146,7 +146,8 @@ def _pair(mj: Any, first: int, second: int) -> Pair:
     """The geom of higher priority decides, or else both are mixed."""
     both = [first, second]
     ruling = [geom for geom in both if mj.geom_priority[geom] == mj.geom_priority[both].max()]
-    shares = np.where(mj.geom_solmix[ruling] < TINY, 0, mj.geom_solmix[ruling])
+    shares = getattr(mj, "geom_solmix", np.ones(mj.ngeom))[ruling]  # MuJoCo 4 mixes evenly
+    shares = np.where(shares < TINY, 0, shares)
     shares = shares / shares.sum() if shares.any() else np.full(len(ruling), 1 / len(ruling))
     solrefs = mj.geom_solref[ruling]
     solref = shares @ solrefs if (solrefs[:, 0] > 0).all() else solrefs.min(0)

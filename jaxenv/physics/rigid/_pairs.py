@@ -92,7 +92,7 @@ def scene(model: Model, parameters: Parameters, kinematics: Kinematics, qvel: Ve
 
 
 def contacts(model: Model, scene: Scene, like: Array) -> Callable[[Array], tuple[Pyramid, Vector]]:
-    """A function from pairs' numbers, (n, lanes or 1), to their contacts and the Jacobians of those's axes."""
+    """A function from pairs' numbers, (n, lanes or 1), to their contacts and each axis's Jacobian."""
     shape_of, surface_of = _look_up(scene.shapes, like), _look_up(scene.surfaces, like)
     sides_of = _look_up([list(row) for row in _sides(model)[:, dofs_of(model)].tolist()], like)
     geoms = np.searchsorted(geoms_of(model), [pair.geoms for pair in model.between_geoms]).astype(np.int32)
@@ -186,7 +186,7 @@ def _first_flag(words: Array) -> Array:
 def fold(
     rows: Rows, body: Callable[[_Carry, Callable[[Array], Array], Any], _Carry], start: _Carry
 ) -> _Carry:
-    """`body(carry, cut, first)` on the filled pairs. `cut` takes its pairs, from `first` on, out of an array."""
+    """`body(carry, cut, first)` on the filled pairs. `cut` takes a round's pairs from an array."""
     if rows.count is None:
         return body(start, lambda array: array, 0)
 

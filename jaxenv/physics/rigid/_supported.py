@@ -55,14 +55,16 @@ _CHOICES = {
     "actuator_gaintype": ("mjtGain", "FIXED AFFINE"),
     "actuator_biastype": ("mjtBias", "NONE AFFINE"),
 }
+_MIXING = {"opt.solmix": ("mjtSolMix", "AVERAGE"), "opt.fricmix": ("mjtFricMix", "MAX")}  # from MuJoCo 4
 # The program grows with the model, and beyond these takes minutes to compile.
 _MOST_DOFS, _MOST_PAIRS = 40, 400
 
 
 def unsupported(model: Any, xml: str) -> list[str]:
-    """What a compiled model, which MuJoCo writes as `xml`, uses that the engine would not simulate rightly."""
+    """What a compiled model, which MuJoCo writes as `xml`, uses that the engine would get wrong."""
     mujoco = require("mujoco", "mujoco")
-    found = [*unknown_xml(xml, _ATTRIBUTES), *unknown_choices(mujoco, model, _CHOICES)]
+    choices = _CHOICES | (_MIXING if hasattr(model.opt, "solmix") else {})
+    found = [*unknown_xml(xml, _ATTRIBUTES), *unknown_choices(mujoco, model, choices)]
     return list(dict.fromkeys([*found, *_unknown_collisions(mujoco, model), *_unknown_values(mujoco, model)]))
 
 
