@@ -26,9 +26,9 @@ def gymnasiums_steps(task: str, qpos: np.ndarray, qvel: np.ndarray, actions: np.
     return np.array(rows)
 
 
-def compare(task: str, ls_iterations: int | None, lanes: int) -> str:
+def compare(task: str, backend: str, lanes: int) -> str:
     env, (qpos, qvel, _) = (
-        jaxenv.make(task, ls_iterations=ls_iterations).unwrapped,
+        jaxenv.make(task, backend=backend).unwrapped,
         visited_states(task, lanes),
     )
     space = env.action_space
@@ -45,7 +45,7 @@ def compare(task: str, ls_iterations: int | None, lanes: int) -> str:
     figures = " | ".join(f"{error:.0e}" for error in np.percentile(errors, [50, 99, 100]))
     seconds = in_turns({"step": lambda: step(qpos, qvel, actions)})["step"]
     return (
-        f"| {task} | {ls_iterations or env.model.opt.ls_iterations} | {figures} | {(errors > 1e-3).sum()} "
+        f"| {task} | {backend} | {figures} | {(errors > 1e-3).sum()} "
         f"| {(timestep.terminated != theirs[:, -1]).sum()} | {lanes / seconds / 1e3:.3g} |"
     )
 
@@ -54,16 +54,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="ID")
     parser.add_argument("--lanes", type=int, default=1024)
-    parser.add_argument("--ls-iterations", type=int, nargs="+", default=[8], help="0 for the model's own")
+    parser.add_argument("--backends", nargs="+", choices=("rigid", "mjx"), default=["rigid"])
     arguments = parser.parse_args()
     mujoco.set_mju_user_warning(lambda text: None)  # HalfCheetah's model has a deprecated attribute
     print(f"{machine()}, MuJoCo {mujoco.__version__}, {arguments.lanes:,} steps\n")
     errors = "Median error | 99th percentile | Largest | Over 1e-3"
-    print(f"| Task | `ls_iterations` | {errors} | Other end | k steps/s |")
+    print(f"| Task | Back end | {errors} | Other end | k steps/s |")
     print("|---|" + "--:|" * 7)
     for task in arguments.tasks:
-        for ls_iterations in arguments.ls_iterations:
-            print(compare(task, ls_iterations or None, arguments.lanes), flush=True)
+        for backend in arguments.backends:
+            print(compare(task, backend, arguments.lanes), flush=True)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,10 @@ MODELS = {f"gymnasium/envs/mujoco/assets/{name}": sizes for name, sizes in GYMNA
 MODELS |= {f"dm_control/suite/{name}": sizes for name, sizes in DM_CONTROL.items()}
 
 
+def fields(with_touch):
+    return tuple(field for field in rigid.FIELDS if field != "touch" or with_touch)
+
+
 def real(name):
     package, _, path = name.partition("/")
     if importlib.util.find_spec(package) is None:
@@ -36,7 +40,7 @@ def real(name):
 @pytest.mark.parametrize("name", tiered(MODELS, slow=["gymnasium/envs/mujoco/assets/hopper"]))
 def test_in_float64_a_real_models_step_and_fields_are_mujocos(name):
     model, (frames, episode) = real(name), MODELS[name]
-    names = tuple(field for field in rigid.FIELDS if field != "touch" or name.endswith("hopper"))
+    names = fields(with_touch=name == "dm_control/suite/hopper")
     with jax.enable_x64(True):
         assert_as_in_mujoco(model, frames, names, visited(model.mj, frames, 128, episode), 1e-7)
 
@@ -53,13 +57,15 @@ def random_changes(model, lanes):
     return rigid.Changes(*factors, gravity=random.normal(model.opt.gravity, 2, (lanes, 3)))
 
 
-@pytest.mark.parametrize("seed", tiered(range(24), slow=[1, 2], newest_jax=[1]))
+@pytest.mark.parametrize("seed", tiered(range(24), slow=[1], newest_jax=[1]))
 def test_a_random_trees_step_and_fields_are_mujocos(seed):
     model = specialised(random_tree(seed))
     states = visited(model.mj, 4, 48, episode=8, spread=0.15)
     changes = random_changes(model.mj, 48) if seed % 5 in (0, 2) else None
     with jax.enable_x64(True):
-        theirs = assert_as_in_mujoco(model, 2, rigid.FIELDS, states, 1e-6, changes)
+        theirs = assert_as_in_mujoco(
+            model, 2, fields(with_touch=not model.is_runge_kutta), states, 1e-6, changes
+        )
     assert theirs["ncon"].max() > 1
 
 

@@ -101,3 +101,15 @@ def test_options_that_make_mujocos_solver_stop_short_are_named(option, reasons):
 def test_a_bad_argument_is_named(call, reason):
     with pytest.raises(ValueError, match=reason):
         jax.eval_shape(lambda x: call(specialised(FOLDER), x), np.zeros(5, np.float32))
+
+
+@pytest.mark.parametrize(
+    ("option", "site", "reason"), [('integrator="RK4"', "sphere", "with RK4"), ("", "box", "spherical sites")]
+)
+def test_a_touch_sensor_that_would_read_otherwise_is_refused(option, site, reason):
+    text = FOLDER.replace("<option", f"<option {option}").replace(
+        BALL, f'<site name="s" type="{site}"/>{BALL}'
+    )
+    model = specialised(text.replace("<actuator>", '<sensor><touch site="s"/></sensor><actuator>'))
+    with pytest.raises(ValueError, match=reason):
+        jax.eval_shape(lambda x: rigid.derive(model, ("touch",), x, x, x, x[:1]), np.zeros(5, np.float32))

@@ -143,6 +143,8 @@ class Derived:
     def touch(self) -> Vector:
         """The normal forces of the site's body's contacts that are in the site, or whose push is from it."""
         model, mj, found = self._model, self._mj, []
+        if model.is_runge_kutta:
+            raise ValueError("touch is not computed with RK4, whose sensors MuJoCo reads at another stage")
         for site in _touch_sites(mj):
             if mj.site_type[site] != SPHERE:
                 raise ValueError(f"touch is computed only in spherical sites, which site {site} is not")

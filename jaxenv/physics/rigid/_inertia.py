@@ -1,14 +1,16 @@
 """Inertia: that of each link, the composite rigid body algorithm, and solving with the joint-space matrix."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from jax import Array, lax
 
 from jaxenv.physics.rigid._algebra import TINY, exact, identity, point_inertia, symmetric, zeros
 from jaxenv.physics.rigid._kinematics import Pose
 from jaxenv.physics.rigid._model import WORLD, Model
 from jaxenv.physics.rigid._scalars import Number, Vector, at_least, is_zero
+
+Loads = Callable[[int], tuple[Vector, Vector]]  # from a link to a spatial inertia and a spatial force
 
 
 def inertia_of(model: Model, bodies: list[int], mass_scale: Vector, pose: Pose) -> Vector:
@@ -36,36 +38,33 @@ def link_inertias(model: Model, mass_scale: Vector, poses: list[Pose]) -> list[V
     return [inertia_of(model, own, mass_scale, pose) for own, pose in zip(bodies, poses, strict=False)]
 
 
-def accelerations(
-    model: Model,
-    motions: Vector,
-    loads: Callable[[int], tuple[Vector, Vector]],
-    matrix: Vector,
-    force: Vector,
-) -> Vector:
-    """Solves `(M + matrix) x = force + f`. `loads` gives each link's part of M and f, as spatial ones.
+def accelerations(model: Model, motions: Vector, loads: Loads, matrix: Vector, force: Vector) -> Vector:
+    """Solves `(M + matrix) x = force + f`, where `loads` gives each link's part of M and f.
 
-    M comes from the composite rigid body algorithm, from the leaves up, and each row is eliminated as soon as
-    it is whole. That is MuJoCo's LᵀDL factorisation, which fills in none of a tree's zeros.
+    Each row is eliminated as soon as it is whole. That is MuJoCo's LᵀDL factorisation, which fills in none of
+    a tree's zeros.
     """
     matrix, force = matrix.copy(), force.copy()
-    carried: dict[int, tuple[Any, Any]] = {}
+    for dof in add_links(model, motions, loads, matrix, force):
+        _eliminate(matrix, force, dof)
+    for dof in range(1, len(force)):
+        force[dof] -= matrix[dof, :dof] @ force[:dof]
+    return force
+
+
+def add_links(model: Model, motions: Vector, loads: Loads, matrix: Vector, force: Vector) -> Iterator[int]:
+    """The composite rigid body algorithm. Adds to the lower half of `matrix`, and yields each row when done."""
+    carried = [(zeros(6, 6), zeros(6))] * len(model.links)
     for index, link in reversed(list(enumerate(model.links))):
-        inertia, push = (
-            own + below for own, below in zip(loads(index), carried.get(index, (0, 0)), strict=True)
-        )
+        inertia, push = map(np.add, loads(index), carried[index])
         if link.parent != WORLD:
-            so_far = carried.get(link.parent, (0, 0))
-            carried[link.parent] = inertia + so_far[0], push + so_far[1]
+            carried[link.parent] = inertia + carried[link.parent][0], push + carried[link.parent][1]
         above = [dof for other in model.chain(index) for dof in model.links[other].dofs]
         for dof in reversed(link.dofs):
             columns = [other for other in above if other <= dof]
             matrix[dof, columns] += motions[columns] @ (inertia @ motions[dof])
             force[dof] += motions[dof] @ push
-            _eliminate(matrix, force, dof)
-    for dof in range(len(force)):
-        force[dof] -= matrix[dof, :dof] @ force[:dof] if dof else 0
-    return force
+            yield dof
 
 
 def _eliminate(matrix: Vector, force: Vector, dof: int) -> None:
@@ -77,3 +76,21 @@ def _eliminate(matrix: Vector, force: Vector, dof: int) -> None:
             matrix[dof, other] = row[other] * inverse
             matrix[other, : other + 1] -= row[: other + 1] * matrix[dof, other]
             force[other] -= row[other] * force[dof]
+
+
+def solve_dense(columns: list[Array]) -> list[Array]:
+    """By Cholesky, on arrays. A column has a matrix's entries from the diagonal down, and then the force."""
+
+    def entry(column: Array, row: int) -> Array:
+        return lax.index_in_dim(column, row, keepdims=False)
+
+    factor: list[Array] = []
+    for index, column in enumerate(columns):
+        for place, earlier in enumerate(factor):
+            column = column - lax.slice_in_dim(earlier, index - place, None) * entry(earlier, index - place)
+        factor.append(column / lax.sqrt(entry(column, 0)))  # XLA never repeats a division in its consumers
+    solution: list[Array] = []
+    for column in reversed(factor):
+        known = sum(entry(column, 1 + place) * rate for place, rate in enumerate(solution))
+        solution.insert(0, (entry(column, -1) - known) / entry(column, 0))
+    return solution

@@ -24,8 +24,7 @@ from jaxenv.physics.rigid._scalars import given_vector, vector
 
 FIELDS = _derived.OF_POSITIONS + _derived.OF_VELOCITIES + _derived.OF_FORCES
 
-ODD = True
-_BLOCK = 352
+_BLOCK = 4000  # lanes times degrees of freedom. A larger block has fewer calls, but falls out of the cache
 _UNCHANGED = Changes()
 _CACHE_LINE = 16  # in lanes
 
@@ -105,7 +104,9 @@ def _of_one_lane(
         return jax.tree.map(lambda leaf: jnp.moveaxis(leaf, -1, 0), results)
 
     def lanes_first(inputs: Any) -> Any:
-        on_cpu = functools.partial(_in_blocks, functools.partial(lanes_last, lists_pairs=True))
+        on_cpu = functools.partial(
+            _in_blocks, functools.partial(lanes_last, lists_pairs=True), min(_BLOCK // model.mj.nv, 512)
+        )
         return jax.lax.platform_dependent(inputs, cpu=on_cpu, default=all_at_once)
 
     def plain(inputs: Any) -> Any:
@@ -119,14 +120,15 @@ def _of_one_lane(
     return function((_parameters.changed(model, changes, dtype), ctrl.astype(dtype), state_parts))
 
 
-def _in_blocks(function: Callable[[Any], Any], inputs: Any) -> Any:
+def _in_blocks(function: Callable[[Any], Any], most_lanes: int, inputs: Any) -> Any:
     """`function` of arrays with the lanes last, on `inputs` with the lanes first."""
     lanes = len(jax.tree.leaves(inputs)[0])
-    count = -(-lanes // _BLOCK)
+    count = -(-lanes // most_lanes)
     size = -(-lanes // count)
-    if size > 4 * _CACHE_LINE and ODD:
-        # Arrays of an odd number of cache lines do not all compete for the same places in the cache.
-        size = (-(-size // _CACHE_LINE) | 1) * _CACHE_LINE
+    if size > 4 * _CACHE_LINE:
+        # Arrays whose size is a round number would all compete for the same few places in the cache.
+        lines = -(-size // _CACHE_LINE)
+        size = (lines + (lines % 4 == 0)) * _CACHE_LINE
 
     def split(leaf: Array) -> Array:
         padded = jnp.concatenate([leaf, jnp.broadcast_to(leaf[:1], (count * size - lanes, *leaf.shape[1:]))])

@@ -43,6 +43,8 @@ from jaxenv.physics.rigid._scalars import (
     with_flag,
 )
 
+# Pairs of geoms fill the matrix in. Beyond this size it is faster to factorise as an array than by scalars.
+MOST_UNROLLED_DOFS = 10
 BOLD_PASSES = 10
 # Rounding can make a row wrong on both sides. So each later pass forgives this many more roundings of the
 # largest acceleration. A lane that is still unsettled after the last is reported, and never used.
@@ -72,13 +74,32 @@ def rows_with_weight(limits: list[Limit], pyramids: list[list[Pyramid]]) -> list
     return packed([weight > 0 for weight in weights])
 
 
-def newton_step(model: Model, problem: Problem, active: Any, of_pairs: Vector | None = None) -> Vector:
-    """The minimum if the rows that the words `active` flag are the active ones."""
-    matrix, force = exact(np.diag(model.mj.dof_armature)), problem.force
+def newton_step(model: Model, problem: Problem, active: Any, of_pairs: Array | None = None) -> Vector:
+    """The minimum if the rows that the words `active` flag are the active ones, besides those `of_pairs`."""
+    loads, matrix, force = _with_active_rows(model, problem, active)
     if of_pairs is not None:
-        dofs, force = _pairs.dofs_of(model), force.copy()
-        matrix[np.ix_(dofs, dofs)] += of_pairs[:, :-1]
-        force[dofs] += of_pairs[:, -1]
+        dofs = _pairs.dofs_of(model)
+        if len(dofs) > MOST_UNROLLED_DOFS:
+            list(_inertia.add_links(model, problem.motions, loads, matrix, force))
+            return _dense_step(matrix, force, dofs, of_pairs)
+        added = vector(map(given_vector, of_pairs))
+        matrix[np.ix_(dofs, dofs)] += added[:, :-1]
+        force[dofs] += added[:, -1]
+    return _inertia.accelerations(model, problem.motions, loads, matrix, force)
+
+
+def _dense_step(matrix: Vector, force: Vector, dofs: list[int], of_pairs: Array) -> Vector:
+    # With the pairs' degrees of freedom last, what they add is the end of the last columns.
+    order = [dof for dof in range(len(force)) if dof not in dofs] + dofs
+    system = np.column_stack([symmetric(matrix)[np.ix_(order, order)], force[order]])
+    columns = evaluate([row[index:] for index, row in enumerate(system)], of_pairs[0, 0])
+    for index, row in enumerate(of_pairs):
+        columns[index - len(dofs)] += row[index:]
+    return given_vector(_inertia.solve_dense(columns))[np.argsort(order)]
+
+
+def _with_active_rows(model: Model, problem: Problem, active: Any) -> tuple[_inertia.Loads, Vector, Vector]:
+    matrix, force = exact(np.diag(model.mj.dof_armature)), problem.force.copy()
     for row, limit in enumerate(problem.limits):
         weight = where(flag_of(active, row), limit.weight, 0.0)
         matrix = matrix + np.outer(limit.shares, limit.shares) * weight
@@ -100,7 +121,7 @@ def newton_step(model: Model, problem: Problem, active: Any, of_pairs: Vector | 
             push = push + wrench(along @ pyramid.references, pyramid.point)
         return inertia, push
 
-    return _inertia.accelerations(model, problem.motions, loads, matrix, force)
+    return loads, matrix, force
 
 
 def wanted(model: Model, problem: Problem, qacc: Vector, active: Any, slack: Number) -> list[Any]:
@@ -185,8 +206,8 @@ def _pivot(problem: Problem, active: Any, wanted: list[Any], is_bold: Any) -> tu
     return pivoted, unsettled
 
 
-def _of_pairs(rows: Rows | None, active: Any) -> Vector | None:
-    """(dofs, dofs + 1): what the pairs' active rows add to the matrix, and last to the force."""
+def _of_pairs(rows: Rows | None, active: Any) -> Array | None:
+    """(dofs, dofs + 1, lanes): what the pairs' active rows add to the matrix, and last to the force."""
     if rows is None:
         return None
     *_, columns, lanes = rows.table.shape
@@ -196,8 +217,7 @@ def _of_pairs(rows: Rows | None, active: Any) -> Vector | None:
         weighted = jnp.where(cut(active).reshape(-1, 1, lanes), table[:, -1:], 0) * table[:, :-2]
         return total + _sum(weighted[:, :, None] * table[:, None, :-1])
 
-    total = _pairs.fold(rows, add, jnp.zeros((columns - 2, columns - 1, lanes), rows.table.dtype))
-    return vector(given_vector(row) for row in total)
+    return _pairs.fold(rows, add, jnp.zeros((columns - 2, columns - 1, lanes), rows.table.dtype))
 
 
 def _pivot_pairs(

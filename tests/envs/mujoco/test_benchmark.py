@@ -8,10 +8,12 @@ pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
 
 @pytest.mark.deep
-def test_it_prints_a_row_with_the_ratios_to_bare_mjx_and_envpool():
-    (row,) = printed_rows("mujoco_tasks", "--tasks", "InvertedPendulum-v5", "--lanes", "4", "--steps", "2")
-    own, bare, to_bare, pool, of_pool = map(float, row[1:6])
-    assert (to_bare, of_pool) == pytest.approx((own / bare, pool / own), rel=0.02, abs=0.06)
+def test_it_prints_a_row_with_the_ratios_to_envpool_and_mjx():
+    (row,) = printed_rows(
+        "mujoco_tasks", "--tasks", "InvertedPendulum-v5", "--lanes", "4", "--steps", "2", "--mjx"
+    )
+    own, _, pool, to_pool, mjx, to_mjx = map(float, row[1:7])
+    assert (to_pool, to_mjx) == pytest.approx((pool / own, mjx / own), rel=0.02, abs=0.06)
 
 
 def test_the_accuracy_benchmark_prints_a_row_of_errors():
