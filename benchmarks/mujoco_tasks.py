@@ -1,8 +1,8 @@
 """The MuJoCo tasks beside EnvPool's C MuJoCo, and beside MJX: `python -m benchmarks.mujoco_tasks`.
 
 jaxenv is `make_vec` with its defaults, and MJX the same with `backend="mjx"`. Both take the same actions from
-the same states, those of random episodes in Gymnasium. EnvPool runs the whole task in float64, with the model's
-own solver settings. For one core's figures, run it under `taskset -c 0`.
+the same states, those of random episodes in Gymnasium. EnvPool runs the whole task in float64, with the
+model's own solver settings. For one core's figures, run it under `taskset -c 0`.
 """
 
 import argparse

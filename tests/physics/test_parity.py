@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 from jaxenv.physics import rigid
-from tests.physics.models import FOLDER, assert_as_in_mujoco, packaged, random_tree, specialised, visited
+from jaxenv.physics.rigid import _solver
+from tests.physics.models import (
+    FOLDER,
+    assert_as_in_mujoco,
+    compiled,
+    packaged,
+    random_tree,
+    specialised,
+    visited,
+)
 from tests.support import tiered
 
 pytestmark = pytest.mark.unoptimised
@@ -67,6 +76,14 @@ def test_a_random_trees_step_and_fields_are_mujocos(seed):
             model, 2, fields(with_touch=not model.is_runge_kutta), states, 1e-6, changes
         )
     assert theirs["ncon"].max() > 1
+
+
+@pytest.mark.slow
+def test_a_matrix_that_is_factorised_as_an_array_gives_mujocos_step(monkeypatch):
+    monkeypatch.setattr(_solver, "MOST_UNROLLED_DOFS", 0)  # as for a humanoid
+    model = rigid.specialise(compiled(FOLDER)[0])
+    with jax.enable_x64(True):
+        assert_as_in_mujoco(model, 2, (), visited(model.mj, 4, 64, spread=0.05), 1e-7)
 
 
 def test_contacts_of_both_kinds_and_limits_act_together_as_in_mujoco():

@@ -52,6 +52,7 @@ class MujocoEnv(Env):
     ls_iterations: int | None = static(
         None, at_least=1, at_most=1000
     )  # of MJX's line search; None: as modelled
+    keyframe: int | str | None = static(None)  # the number or name of the `<key>` that episodes start near
     reset_noise_scale: float = param(0.01, at_least=0)  # the spread of the first positions and velocities
     mass_scale: ArrayLike | None = param(None, above=0)  # on mass and inertia: a number, or one a body
     friction_scale: ArrayLike | None = param(None, at_least=0)  # on friction: a number, or one a geom
@@ -76,10 +77,12 @@ class MujocoEnv(Env):
         return jnp.concatenate([state.qpos, state.qvel, state.act])
 
     def initial(self, key: Array) -> MujocoState:
-        """By default the model's first pose, with uniform noise on each position and velocity."""
-        positions = self.model.nq
+        """By default the `keyframe`, or the model's first pose, with uniform noise on each qpos and qvel."""
+        (qpos, qvel, act), positions = self._start, self.model.nq
         noise = self.reset_noise_scale * random.uniform(key, (positions + self.model.nv,), minval=-1)
-        return self.state_at(np.float32(self.model.qpos0) + noise[:positions], noise[positions:])
+        return self.state_at(qpos + noise[:positions], qvel + noise[positions:])._replace(
+            act=jnp.asarray(act)
+        )
 
     # What an author can use.
 
@@ -177,6 +180,15 @@ class MujocoEnv(Env):
         return load(self.xml_file)
 
     @property
+    def _start(self) -> tuple[Any, Any, Any]:
+        """The positions, velocities and activations that episodes start near."""
+        model = self.model
+        if self.keyframe is None:
+            return np.float32(model.qpos0), np.zeros(model.nv, np.float32), np.zeros(model.na, np.float32)
+        key = model.key(self.keyframe)
+        return key.qpos.astype(np.float32), key.qvel.astype(np.float32), key.act.astype(np.float32)
+
+    @property
     def _scales(self) -> Scales:
         return Scales(self.mass_scale, self.friction_scale, self.damping_scale, self.gravity_scale)
 
@@ -189,6 +201,11 @@ class MujocoEnv(Env):
             raise ValueError(
                 f"{owner}.derived must be a tuple from {', '.join(known)} "
                 f"on the {self.chosen_backend.name} back end, got {self.derived!r}"
+            )
+        keys = [model.key(index).name for index in range(model.nkey)]
+        if self.keyframe is not None and self.keyframe not in (*range(len(keys)), *filter(None, keys)):
+            raise ValueError(
+                f"{self.xml_file} has no keyframe {self.keyframe!r}. It has {len(keys)}: {keys}."
             )
         for name, count, item in (
             ("mass_scale", model.nbody, "body, the world first"),

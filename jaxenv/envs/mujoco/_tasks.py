@@ -133,4 +133,5 @@ def start_with_normal_velocities(env: MujocoEnv, key: Array) -> MujocoState:
     position_key, velocity_key = random.split(key)
     offsets = env.reset_noise_scale * random.uniform(position_key, (env.model.nq,), minval=-1)
     velocities = env.reset_noise_scale * random.normal(velocity_key, (env.model.nv,))
-    return env.state_at(np.float32(env.model.qpos0) + offsets, velocities)
+    qpos, qvel, act = env._start
+    return env.state_at(qpos + offsets, qvel + velocities)._replace(act=jnp.asarray(act))

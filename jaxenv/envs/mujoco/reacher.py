@@ -14,7 +14,6 @@ from dataclasses import KW_ONLY
 from typing import ClassVar
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxenv import param, random
@@ -48,8 +47,11 @@ class Reacher(Task):
         radius, bearing = 0.2 * jnp.sqrt(jnp.abs(noise[angles])), jnp.pi * noise[angles + 1]
         target = radius * jnp.stack([jnp.cos(bearing), jnp.sin(bearing)])
         spread = self.reset_noise_scale  # type: ignore[operator]  # mypy misreads a field's new default
-        arm = np.float32(self.model.qpos0[:angles]) + spread * noise[:angles]
-        return self.state_at(jnp.concatenate([arm, target]), jnp.pad(0.005 * noise[angles + 2 :], (0, 2)))
+        qpos, qvel, _ = self._start
+        arm = qpos[:angles] + spread * noise[:angles]
+        return self.state_at(
+            jnp.concatenate([arm, target]), qvel + jnp.pad(0.005 * noise[angles + 2 :], (0, 2))
+        )
 
     def reward(self, before: MujocoState, action: Array, after: MujocoState) -> dict[str, Array]:
         return {

@@ -200,7 +200,8 @@ class Derived:
     @functools.cached_property
     def _centres(self) -> dict[int, Vector]:
         """For each of MuJoCo's trees, its centre of mass, from the origin of each body's link."""
-        found, mj = {}, self._mj
+        found: dict[int, Vector] = {}
+        mj = self._mj
         masses = self._block.parameters.mass_scale * exact(mj.body_mass)
         for root in np.unique(mj.body_rootid[1:]):
             bodies = np.flatnonzero(mj.body_rootid == root).tolist()
@@ -267,7 +268,7 @@ class Derived:
             pyramid, force = self._between
             origin = _pairs.origin_of(model, self._stages.kinematics)
             totals = self._over_pairs(self._sides, wrench(force @ pyramid.axes, pyramid.point))
-            for body in np.flatnonzero(self._sides.any(1)):
+            for body in np.flatnonzero(self._sides.any(1)).tolist():
                 found[body] += _about(totals[body], self._origin(body) - origin)
         return found
 

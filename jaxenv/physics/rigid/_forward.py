@@ -84,6 +84,7 @@ def forward(block: Block, qpos: Vector, qvel: Vector, guess: list[Array]) -> Sol
     problem, poses, rows = found.problem, found.kinematics.poses, None
 
     def needs(kept: Any) -> Any:
+        """Results that depend on all that is read from here on, which is then computed only once."""
         problem, poses, scene = kept
         turned = _kinematics.to_own_axes(model, poses, given_vector([like] * model.mj.nv))
         if scene is not None and not block.lists_pairs:
@@ -91,7 +92,7 @@ def forward(block: Block, qpos: Vector, qvel: Vector, guess: list[Array]) -> Sol
         return _solver.needs(model, problem, like), turned, scene
 
     if scene is not None or guess:
-        # Only the rotations, since what is stored is not looked behind.
+        # What follows the solver needs only the rotations.
         poses = [pose._replace(origin=None, position=None, quaternion=None) for pose in poses]
         problem, poses, scene = stored((problem, poses, scene), like, needs)
     if scene is not None:

@@ -53,7 +53,7 @@ def accelerations(model: Model, motions: Vector, loads: Loads, matrix: Vector, f
 
 
 def add_links(model: Model, motions: Vector, loads: Loads, matrix: Vector, force: Vector) -> Iterator[int]:
-    """The composite rigid body algorithm. Adds to the lower half of `matrix`, and yields each row when done."""
+    """The composite rigid body algorithm. Adds to the lower half of `matrix`, yielding each row done."""
     carried = [(zeros(6, 6), zeros(6))] * len(model.links)
     for index, link in reversed(list(enumerate(model.links))):
         inertia, push = map(np.add, loads(index), carried[index])

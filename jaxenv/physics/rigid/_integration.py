@@ -30,7 +30,7 @@ LARGEST = 1e10  # MuJoCo's mjMAXVAL
 # For each stage of RK4: how far the last one's rates lead to it, and the weight of its own in the step.
 _REACHES, _WEIGHTS = np.array([0, 0.5, 0.5, 1]), np.array([1, 2, 2, 1]) / 6
 
-Arrays = list[Array]  # a vector's numbers, each in an array of its own, as kernels take and give them
+Arrays = list[Any]  # an array for each number of a vector, as kernels take and give them
 
 
 class Evaluation(NamedTuple):
@@ -79,7 +79,7 @@ def _euler(block: Block, run: Run) -> Run:
     qvel = qvel + solution.damped * timestep
     qpos = moved(block.model, qpos, qvel * timestep)
     faults = given(run.faults) + solution.unsettled + _faults(qpos, qvel, solution.qacc)
-    last = Evaluation(*(list(map(given, each)) for each in (run.qpos, run.qvel)), list(solution.qacc))
+    last = Evaluation(list(map(given, run.qpos)), list(map(given, run.qvel)), list(solution.qacc))
     return evaluate(Run(list(qpos), list(qvel), last, solution.guess, faults), block.like)
 
 

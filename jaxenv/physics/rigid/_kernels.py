@@ -24,12 +24,12 @@ from jaxenv.physics.rigid._scalars import Scalar, given
 
 _Tree = TypeVar("_Tree")
 
-# LLVM vectorises no loop that touches over 250 arrays, and is slow to compile a very long one.
+# LLVM stops vectorising at a width of about 110, and is slow to compile a very long loop.
 _WIDTH, _LENGTH = 96, 2500
 
 
 def evaluate(tree: Any, like: Array) -> Any:
-    """`tree`, with an array of the lanes of `like` for each number. A vector's own axes come first."""
+    """`tree`, with an array shaped `like` for each number. A vector becomes one array, its own axes first."""
 
     def as_array(number: Any) -> Array:
         if isinstance(number, np.ndarray):

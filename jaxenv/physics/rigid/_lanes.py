@@ -75,6 +75,7 @@ def derive(
         fields = _derived.Derived(block, *map(given_vector, (qpos, qvel, qacc)))
         found = {name: np.asarray(getattr(fields, name)(), object) for name in names}
         shapes.update({name: values.shape for name, values in found.items()})
+        # In one array, which is never empty as a field can be.
         return evaluate(vector([0.0, *(x for values in found.values() for x in values.flat)]), block.like)
 
     qvel, qacc = (jnp.zeros(model.mj.nv) if each is None else each for each in (qvel, qacc))

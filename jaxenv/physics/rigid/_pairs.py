@@ -39,7 +39,7 @@ class Scene(NamedTuple):
 
 class Rows(NamedTuple):
     table: Array  # (pairs, rows of each, dofs + 2, lanes): the Jacobian, the reference and the weight
-    count: Array | None  # how many of the pairs are filled in; None for all
+    filled: Array | None  # how many of the pairs are filled in; None for all
 
 
 def geoms_of(model: Model) -> list[int]:
@@ -187,10 +187,10 @@ def fold(
     rows: Rows, body: Callable[[_Carry, Callable[[Array], Array], Any], _Carry], start: _Carry
 ) -> _Carry:
     """`body(carry, cut, first)` on the filled pairs. `cut` takes a round's pairs from an array."""
-    if rows.count is None:
+    if rows.filled is None:
         return body(start, lambda array: array, 0)
 
     def on_one(index: Array, carry: _Carry) -> _Carry:
         return body(carry, lambda array: jax.lax.dynamic_slice_in_dim(array, index, 1), index)
 
-    return jax.lax.fori_loop(*_axes.vary((jnp.int32(0), rows.count)), on_one, _axes.vary(start, rows.table))
+    return jax.lax.fori_loop(*_axes.vary((jnp.int32(0), rows.filled)), on_one, _axes.vary(start, rows.table))

@@ -97,7 +97,7 @@ def _inverse(matrix: Array) -> Array:
         others = jnp.where(is_pivot[:, None] | is_pivot, 0, matrix)
         return others - jnp.where(is_pivot, -1, row)[:, None] * scaled, None
 
-    return -jax.lax.scan(sweep, matrix, np.eye(len(matrix), dtype=bool))[0]
+    return -jax.lax.scan(sweep, matrix, jnp.eye(len(matrix), dtype=bool))[0]
 
 
 @functools.lru_cache(maxsize=32)

@@ -197,7 +197,8 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
 
 def _pivot(problem: Problem, active: Any, wanted: list[Any], is_bold: Any) -> tuple[list[Any], Number]:
     """The next active rows, and 1 if any is wrong."""
-    pivoted, unsettled = [], 0.0
+    pivoted: list[Any] = []
+    unsettled = 0.0
     for now, better, has_weight in zip(active, wanted, problem.has_weight, strict=True):
         wrong = (now ^ better) & has_weight
         first = where_word(unsettled > 0, 0, first_flag(wrong)) if pivoted else first_flag(wrong)

@@ -236,6 +236,16 @@ def test_a_swing_stays_in_the_picture(tmp_path):
     assert covered.min() > 0.8 * covered.max() > 100
 
 
+@pytest.mark.parametrize("keyframe", [1, "moving"])
+def test_episodes_start_near_the_keyframe(keyframe, tmp_path):
+    keys = '<keyframe><key name="still"/><key name="moving" qpos="-3" qvel="2"/></keyframe></mujoco>'
+    (file := tmp_path / "keys.xml").write_text(Slider.xml_file.read_text().replace("</mujoco>", keys))
+    _, first = jax.jit(jaxenv.make_vec(Slider(xml_file=file, keyframe=keyframe), 64).reset)(key())
+    assert_allclose([first.obs.min(0), first.obs.max(0)], [[-3.01, 1.99], [-2.99, 2.01]], atol=3e-3)
+    with pytest.raises(ValueError, match=r"no keyframe 'home'. It has 2: \['still', 'moving'\]"):
+        Slider(xml_file=file, keyframe="home")
+
+
 def test_an_edited_file_is_another_task(tmp_path):
     file, text = tmp_path / "slider.xml", Slider.xml_file.read_text()
     file.write_text(text)
