@@ -1,6 +1,7 @@
 """The engine's two functions of one lane. Under `vmap`, they work on blocks of lanes that stay in cache."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -81,8 +82,10 @@ def derive(
     qvel, qacc = (jnp.zeros(model.mj.nv) if each is None else each for each in (qvel, qacc))
     ctrl = jnp.zeros(model.mj.nu) if ctrl is None else ctrl
     joined = _of_one_lane(model, of_block, changes, ctrl, qpos=qpos, qvel=qvel, qacc=qacc)
-    parts = jnp.split(joined, np.cumsum([1, *map(math.prod, shapes.values())]))[1:]
-    found = {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=False)}
+    spans = itertools.pairwise(itertools.accumulate(map(math.prod, shapes.values()), initial=1))
+    found = {
+        name: joined[slice(*span)].reshape(shapes[name]) for name, span in zip(shapes, spans, strict=True)
+    }
     return {name: array.astype(jnp.int32) if name == "ncon" else array for name, array in found.items()}
 
 
