@@ -9,7 +9,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 from jaxenv.physics import rigid
-from tests.physics.models import FOLDER, mujocos_steps, random_tree, specialised, visited
+from tests.physics.models import (
+    FOLDER,
+    assert_as_in_mujoco,
+    compiled,
+    mujocos_steps,
+    random_tree,
+    specialised,
+    visited,
+)
 from tests.support import deep
 
 pytestmark = pytest.mark.unoptimised
@@ -50,7 +58,6 @@ FORMS = {
     "nested vmap": lambda: jax.jit(in_groups(jax.vmap(jax.vmap(step)), 4)),
     "pmap": lambda: in_groups(jax.pmap(jax.vmap(step)), 2),
     "shard_map": lambda: in_shard_map(jax.vmap(step)),
-    # This is also the form that an accelerator runs, with all pairs of geoms at once.
     "jvp": lambda: jax.jit(lambda *inputs: jax.jvp(jax.vmap(step), inputs, inputs)[0]),
 }
 
@@ -62,6 +69,14 @@ FORMS = {
 def test_a_step_is_mujocos_under(form):
     inputs, expected = example()
     assert_allclose(FORMS[form]()(*inputs), expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("integrator", [deep("Euler"), "RK4"])
+def test_the_form_that_an_accelerator_runs_gives_mujocos_step(integrator, monkeypatch):
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *inputs, default, **_: default(*inputs))
+    model = rigid.specialise(compiled(FOLDER.replace("<option", f'<option integrator="{integrator}"'))[0])
+    assert_as_in_mujoco(model, 2, ("xpos",), example()[0][:3], 1e-3)
 
 
 def test_a_gradient_passes_the_checks_of_shard_map():

@@ -25,6 +25,7 @@ class Block(NamedTuple):
     ctrl: Vector
     like: Array  # (lanes,): of the floats' dtype
     lists_pairs: bool = False  # see _pairs
+    stacks_carries: bool = False  # see _integration
     is_differentiated: bool = False
 
 

@@ -59,10 +59,22 @@ def integrate(block: Block, frames: int, qpos: Arrays, qvel: Arrays) -> Run:
 
 
 def _repeat(block: Block, body: Any, start: Any, inputs: Any, length: int) -> Any:
-    def step(carry: Any, each: Any) -> tuple[Any, None]:
-        return _axes.vary(body(carry, each), block.like), None
+    """A scan. A loop copies most arrays that it carries, which on an accelerator takes a launch for each."""
+    leaves, structure = jax.tree.flatten(start)
+    floats = [i for i, leaf in enumerate(leaves) if block.stacks_carries and leaf.dtype == block.like.dtype]
 
-    return jax.lax.scan(step, _axes.vary(start, block.like), inputs, length)[0]
+    def stacked(tree: Any) -> Any:
+        others = dict(enumerate(jax.tree.leaves(tree)))
+        return _axes.vary((jnp.stack([others.pop(i) for i in floats]) if floats else [], others), block.like)
+
+    def apart(carry: Any) -> Any:
+        found = dict(zip(floats, carry[0], strict=True)) | carry[1]
+        return structure.unflatten(found[index] for index in range(len(leaves)))
+
+    def step(carry: Any, each: Any) -> tuple[Any, None]:
+        return stacked(body(apart(carry), each)), None
+
+    return apart(jax.lax.scan(step, stacked(start), inputs, length)[0])
 
 
 def _faults(*vectors: Vector) -> Number:

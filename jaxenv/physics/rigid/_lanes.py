@@ -111,7 +111,9 @@ def _of_one_lane(
         on_cpu = functools.partial(
             _in_blocks, functools.partial(lanes_last, lists_pairs=True), min(_BLOCK // model.mj.nv, 512)
         )
-        return jax.lax.platform_dependent(inputs, cpu=on_cpu, default=all_at_once)
+        return jax.lax.platform_dependent(
+            inputs, cpu=on_cpu, default=functools.partial(all_at_once, stacks_carries=True)
+        )
 
     def plain(inputs: Any) -> Any:
         results = all_at_once(jax.tree.map(lambda leaf: leaf[None], inputs), is_differentiated=True)
