@@ -69,7 +69,7 @@ def _repeat(block: Block, body: Any, start: Any, inputs: Any, length: int) -> An
 
     def apart(carry: Any) -> Any:
         found = dict(zip(floats, carry[0], strict=True)) | carry[1]
-        return structure.unflatten(found[index] for index in range(len(leaves)))
+        return jax.tree.unflatten(structure, [found[index] for index in range(len(leaves))])
 
     def step(carry: Any, each: Any) -> tuple[Any, None]:
         return stacked(body(apart(carry), each)), None
