@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxenv._util import _axes
 from jaxenv._util._messages import describe
 
 _STRONG = {"b": jnp.bool_, "i": jnp.int32, "u": jnp.uint32, "f": jnp.float32, "c": jnp.complex64}
@@ -77,7 +78,9 @@ def select(mask: Array, chosen: Any, others: Any) -> Any:
     """`chosen` where `mask` is true, else `others`. The mask lines up with each leaf's leading axes."""
 
     def pick(a: Array, b: Array) -> Array:
-        return jnp.where(jnp.expand_dims(mask, tuple(range(mask.ndim, a.ndim))), a, b)
+        picked = jnp.where(jnp.expand_dims(mask, tuple(range(mask.ndim, a.ndim))), a, b)
+        # For an empty result `where` gives a constant, which `shard_map` takes to be the same on all devices.
+        return picked if picked.size else _axes.vary(picked, mask, a, b)
 
     return jax.tree.map(pick, chosen, others)
 

@@ -180,17 +180,9 @@ def test_it_has_a_picture_that_follows_the_state_alike_under_jit_and_vmap(id):
         assert jax.eval_shape(jax.vmap(draw, (None, 0)), env, states).dtype == np.uint8
 
 
-@each_of(PLAYED, slow=without(PLAYED, "only_a_layout"))
+@each_of(PLAYED + tasks_that_are("on_mjx"), slow=[*without(PLAYED, "only_a_layout"), "Hopper-v5"])
 def test_it_passes_the_checks_of_shard_map(id):
     assert jax.eval_shape(in_shard_map(id), *words_for(0, STEPS))[3].terminated.shape == (STEPS, LANES)
-
-
-@each_of(tasks_that_are("on_mjx")[:1])
-def test_on_mjx_it_says_to_turn_off_the_checks_of_shard_map_and_then_runs(id):
-    with pytest.raises(TypeError, match=r"MJX's solver.*check_vma=False"):
-        jax.eval_shape(in_shard_map(id), *words_for(0, STEPS))
-    steps = jax.eval_shape(in_shard_map(id, check_vma=False), *words_for(0, STEPS))[3]
-    assert steps.terminated.shape == (STEPS, LANES)
 
 
 def assert_as_on_one_device(id, scan):
