@@ -80,7 +80,7 @@ IMPOSSIBLE = [
     ("InvertedPendulum-v5", {"qvel": np.float32([0, np.nan])}, "state.qvel must be finite"),
 ]
 QUICK = ("FrozenLake-v1", "CartPole-v1", "MinAtar/Breakout-v1", ROOM, "TicTacToe-v0")
-WALKED = [id for id in TASKS if id not in tasks_that_are("on_mjx")]
+WALKED = [id for id in TASKS if id not in tasks_that_are("only_traced")]
 
 
 def quick_if(is_quick, *values):

@@ -15,7 +15,7 @@ from tests.support import TASKS, assert_same, key, tasks_that_are, tiered
 from tests.wrappers.test_catalogue import continuous, masked
 
 QUICK = ("CartPole-v1", "MinAtar/Breakout-v1", "MiniGrid-DoorKey-5x5-v0", "TicTacToe-v0")
-MORE_OF_THE_SAME = tasks_that_are("only_a_layout")[1:] + tasks_that_are("on_mjx")[1:]
+MORE_OF_THE_SAME = tasks_that_are("only_a_layout")[1:] + tasks_that_are("only_traced")[1:]
 
 
 @contextlib.contextmanager

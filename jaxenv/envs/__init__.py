@@ -7,7 +7,8 @@ has the parameters that each stands for. `TRAITS = {trait: ids}` tells the share
 - `without_floats`: its state has no floats, whose bits could differ from one program to another.
 - `only_a_layout`: the typical task's code steps, observes and draws it.
 - `slow_to_compile`: each program takes many seconds.
-- `on_mjx`: the shared tests only trace it, and its family's do the rest.
+- `only_traced`: the shared tests compile nothing of it, and its family's do the rest.
+- `on_mjx`: MJX steps it, which does not pass the checks of `shard_map`.
 
 `GPU_BUDGET` has the most (kernels, waits) of a task's `step`, `render` and learner's `update` on a GPU, and
 `GPU_BUDGET_OF` the exceptions by id.
@@ -30,6 +31,7 @@ _FAMILIES = [
         "mpe",
         "box2d",
         "mujoco",
+        "dm_control",
     )
 ]
 _BUILT_IN = {id: f"{family.__name__}.{path}" for family in _FAMILIES for id, path in family.IDS.items()}

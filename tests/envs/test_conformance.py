@@ -44,11 +44,11 @@ ALL_ACTIONS = [f"MinAtar/{name}-v0" for name in ("Asterix", "Breakout", "Seaques
 # These are a checked task at another size. Their family's tests compare each with its original.
 OTHER_SIZES = [id for id in _PRESETS if id not in TASKS]
 
-PLAYED = without(TASKS, "on_mjx")
-PLAYED_IN_CI = without(tasks_that_are("typical"), "on_mjx")
+PLAYED = without(TASKS, "only_traced")
+PLAYED_IN_CI = without(tasks_that_are("typical"), "only_traced")
 TYPICAL = without(tasks_that_are("typical"), "slow_to_compile")
 CHECKED = without(
-    [id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + OTHER_SIZES], "only_a_layout", "on_mjx"
+    [id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + OTHER_SIZES], "only_a_layout", "only_traced"
 )
 CHECKED_IN_CI = [id for id in TASKS if id in CHECKED]
 
@@ -180,7 +180,7 @@ def test_it_has_a_picture_that_follows_the_state_alike_under_jit_and_vmap(id):
         assert jax.eval_shape(jax.vmap(draw, (None, 0)), env, states).dtype == np.uint8
 
 
-@each_of(PLAYED + tasks_that_are("on_mjx"), slow=[*without(PLAYED, "only_a_layout"), "Hopper-v5"])
+@each_of(without(TASKS, "on_mjx"), slow=[*without(PLAYED, "only_a_layout"), "Hopper-v5"])
 def test_it_passes_the_checks_of_shard_map(id):
     assert jax.eval_shape(in_shard_map(id), *words_for(0, STEPS))[3].terminated.shape == (STEPS, LANES)
 

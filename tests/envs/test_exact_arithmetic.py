@@ -47,8 +47,8 @@ def inexact_in(env):
     return {(each.primitive.name, file) for each, file in walk(jaxpr) if is_inexact(each)}
 
 
-ON_MJX = tasks_that_are("on_mjx")
-IN_CI = [id for id in TASKS if id not in ON_MJX[1:]]
+ONLY_TRACED = tasks_that_are("only_traced")
+IN_CI = [id for id in TASKS if id not in ONLY_TRACED[1:]]
 
 
 @pytest.mark.parametrize("id", tiered(TASKS, quick=["MaxCut-v0", "Blackjack-v1"], slow=IN_CI))

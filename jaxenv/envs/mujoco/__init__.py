@@ -26,7 +26,7 @@ IDS = {
     "HalfCheetah-v5": "half_cheetah:HalfCheetah",
     "Ant-v5": "ant:Ant",
 }
-TRAITS = {"slow_to_compile": list(IDS), "on_mjx": list(IDS)}
+TRAITS = {"slow_to_compile": list(IDS), "only_traced": list(IDS)}
 GPU_BUDGET = {"step": (7300, 40), "render": (78, 0), "update": (13800, 80)}
 
 

@@ -28,6 +28,9 @@ class Mjx:
     def poses(self, names: tuple[str, ...], qpos: Array) -> dict[str, Array]:
         return _physics.poses(self.file, names, qpos)
 
+    def collides(self, qpos: Array) -> Array:
+        return _physics.collides(self.file, qpos)
+
     def at_rest(self, names: tuple[str, ...], scales: Scales, qpos: Array, qvel: Array) -> MujocoState:
         return _physics.at_rest(self.file, names, qpos, qvel)
 
@@ -50,6 +53,9 @@ class Rigid:
 
     def poses(self, names: tuple[str, ...], qpos: Array) -> dict[str, Array]:
         return self._derive(names, qpos)
+
+    def collides(self, qpos: Array) -> Array:
+        return self._derive(("ncon",), qpos)["ncon"] > 0
 
     def at_rest(self, names: tuple[str, ...], scales: Scales, qpos: Array, qvel: Array) -> MujocoState:
         forces = {

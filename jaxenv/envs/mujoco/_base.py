@@ -1,8 +1,9 @@
 """The base class of a task on an MJCF model."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
@@ -17,7 +18,7 @@ from jaxenv.envs.mujoco import _backends, _drawing
 from jaxenv.faults import Fault
 from jaxenv.ops import select
 from jaxenv.physics.mjx import _physics
-from jaxenv.physics.mjx._model import ModelFile, load
+from jaxenv.physics.mjx._model import ModelFile, load, read
 from jaxenv.physics.mjx._physics import MujocoState
 from jaxenv.physics.mjx._scaling import Scales
 from jaxenv.validate import describe, require_finite
@@ -32,17 +33,20 @@ class MujocoEnv(Env):
     `observe` may return an array or a dict of them, and its space is worked out.
 
     `derived` may name the poses `xpos`, `xquat`, `xmat`, `xipos`, `geom_xpos`, `geom_xmat`, `site_xpos` and
-    `site_xmat`, and the forces `actuator_force`, `qfrc_actuator`, `qfrc_constraint` and `cfrc_ext`. As in
-    MuJoCo, they are from the step's last evaluation of the dynamics, a little before its end. Forces are 0 in
-    a first state. The rigid back end also has `ximat`, `subtree_com`, `subtree_linvel`, `cinert`, `cvel`,
-    `ten_length`, `ten_velocity`, and `touch`, the readings of the touch sensors. No other sensor is computed.
+    `site_xmat`, and the forces `actuator_force`, `qfrc_actuator`, `qfrc_constraint`, `cfrc_ext` and `touch`,
+    the readings of the touch sensors. No other sensor is computed. The rigid back end also has `ximat`,
+    `subtree_com`, `subtree_linvel`, `cinert`, `cvel`, `ten_length` and `ten_velocity`.
+
+    As in MuJoCo, they are from the step's last evaluation of the dynamics, a little before its end. With
+    `derives_at_end = True` only the forces are, as in DM Control. Forces are 0 in a first state. An entry of
+    your own in `state.derived`, such as a target, lasts through the episode: add it in `state_at`.
 
     The back end is jaxenv's own engine, `"rigid"`, if that supports the model, and otherwise `"mjx"`.
     `chosen_backend` says which, and why.
 
     `xml_file` is also a keyword, here and of the built-in tasks. A bare name is looked for among Gymnasium's
-    models first, and then in the working directory, so write `"./hopper.xml"` for a copy of your own. The
-    file is read when the environment is made.
+    models first, and then in the working directory, so write `"./hopper.xml"` for a copy of your own.
+    `"dm_control:fish.xml"` is one of dm-control's. The file is read when the environment is made.
     """
 
     _: KW_ONLY
@@ -60,6 +64,7 @@ class MujocoEnv(Env):
     gravity_scale: ArrayLike | None = param(None)  # on gravity: a number, or one an axis
 
     derived: ClassVar[tuple[str, ...]] = ()
+    derives_at_end: ClassVar[bool] = False
     max_episode_steps = 1000
 
     # What an author writes.
@@ -84,6 +89,13 @@ class MujocoEnv(Env):
             act=jnp.asarray(act)
         )
 
+    def edit(self, spec: Any) -> None:
+        """Changes the file's `mujoco.MjSpec` before it is compiled. It may read only static parameters."""
+
+    def marks(self, state: MujocoState) -> Sequence[tuple[ArrayLike, ArrayLike, ArrayLike]]:
+        """What to draw behind the geoms, such as a target: capsules, each as two ends and a radius."""
+        return ()
+
     # What an author can use.
 
     @property
@@ -103,11 +115,23 @@ class MujocoEnv(Env):
 
     def state_at(self, qpos: ArrayLike, qvel: ArrayLike) -> MujocoState:
         """The state with these positions and velocities, for `initial` or `reset_to`."""
-        given = {"qpos": jnp.asarray(qpos, jnp.float32), "qvel": jnp.asarray(qvel, jnp.float32)}
-        for (name, values), size in zip(given.items(), (self.model.nq, self.model.nv), strict=True):
-            if values.shape != (size,):
-                raise ValueError(f"{name} must have shape ({size},), got {values.shape}. Use vmap for many.")
-        return self.chosen_backend.at_rest(self.derived, self._scales, **given)
+        given = _as_vector("qpos", qpos, self.model.nq), _as_vector("qvel", qvel, self.model.nv)
+        return self.chosen_backend.at_rest(self.derived, self._scales, *given)
+
+    def advance(self, state: MujocoState, ctrl: Array, frames: int) -> tuple[MujocoState, Array]:
+        """The state after so many of MuJoCo's steps, and whether it diverged on the way."""
+        backend = self.chosen_backend
+        at_end = tuple(name for name in self.derived if self.derives_at_end and name not in _physics.FORCES)
+        earlier = {name: state.derived[name] for name in self.derived if name not in at_end}
+        after, diverged = backend.advance(
+            frames, self.ls_iterations, self._scales, state._replace(derived=earlier), ctrl
+        )
+        fresh = backend.at_rest(at_end, self._scales, after.qpos, after.qvel).derived
+        return after._replace(derived=state.derived | after.derived | fresh), diverged
+
+    def collides(self, qpos: ArrayLike) -> Array:
+        """Whether any two geoms are in contact at these positions."""
+        return self.chosen_backend.collides(_as_vector("qpos", qpos, self.model.nq))
 
     # What follows from those.
 
@@ -132,9 +156,7 @@ class MujocoEnv(Env):
         return max(1, round(1 / self.dt))
 
     def transition(self, key: Array, state: MujocoState, action: Array) -> tuple[MujocoState, Outcome]:
-        after, diverged = self.chosen_backend.advance(
-            self.frame_skip, self.ls_iterations, self._scales, state, action
-        )
+        after, diverged = self.advance(state, action, self.frame_skip)
         with _explaining_derived():
             reward: Any = self.reward(state, action, after)
         terms = dict(reward) if isinstance(reward, Mapping) else {}
@@ -167,9 +189,8 @@ class MujocoEnv(Env):
         require_finite(state)
 
     def render(self, state: MujocoState) -> Array:
-        return _drawing.picture(
-            self._file, **self.chosen_backend.poses(("geom_xpos", "geom_xmat"), state.qpos)
-        )
+        poses = self.chosen_backend.poses(("geom_xpos", "geom_xmat"), state.qpos)
+        return _drawing.picture(self._file, self.marks(state), **poses)
 
     def _facts(self, before: MujocoState, after: MujocoState) -> dict[str, Array]:
         """What `info` says of a step, besides its reward's terms."""
@@ -177,7 +198,9 @@ class MujocoEnv(Env):
 
     @property
     def _file(self) -> ModelFile:
-        return load(self.xml_file)
+        if type(self).edit is MujocoEnv.edit:
+            return load(self.xml_file)
+        return _edited(jax.tree.structure(self))
 
     @property
     def _start(self) -> tuple[Any, Any, Any]:
@@ -217,6 +240,20 @@ class MujocoEnv(Env):
                 raise ValueError(
                     f"{owner}.{name} must be one number, or {count}: one a {item}. Got {describe(scale)}."
                 )
+
+
+def _as_vector(name: str, given: Any, size: int) -> Array:
+    values = jnp.asarray(given, jnp.float32)
+    if values.shape != (size,):
+        raise ValueError(f"{name} must have shape ({size},), got {values.shape}. Use vmap for many.")
+    return values
+
+
+@functools.lru_cache(maxsize=32)
+def _edited(structure: Any) -> ModelFile:
+    """A structure holds the class and the static parameters, and no tracer that the cache would leak."""
+    env = structure.unflatten([None] * structure.num_leaves)
+    return read(str(env.xml_file), env.edit)
 
 
 @contextlib.contextmanager

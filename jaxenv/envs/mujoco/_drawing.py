@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -31,7 +31,7 @@ class _Camera(NamedTuple):
 
 
 @jax.default_matmul_precision("highest")  # a GPU's default would make a body far from the origin jitter
-def picture(file: ModelFile, geom_xpos: Array, geom_xmat: Array) -> Array:
+def picture(file: ModelFile, marks: Sequence[Any], geom_xpos: Array, geom_xmat: Array) -> Array:
     model, camera = file.compiled, _camera(file)
     center = camera.center
     if camera.follows.any():
@@ -39,6 +39,9 @@ def picture(file: ModelFile, geom_xpos: Array, geom_xmat: Array) -> Array:
         shift = (geom_xpos[_followed(model)].mean(0) - camera.anchor) * np.array([1, 1, 0], np.float32)
         center = center + camera.follows * (camera.axes @ shift)
     canvas = _ground(camera, center)
+    for *ends, radius in marks:
+        start, end = (camera.axes @ jnp.asarray(point, jnp.float32) for point in ends)
+        canvas = canvas.line(start, end, 2 * radius, "yellow")
     for geom in _solids(model):
         place, frame = camera.axes @ geom_xpos[geom], camera.axes @ geom_xmat[geom]
         canvas = _solid(canvas, model, geom, place, frame)

@@ -1,4 +1,4 @@
-"""Corrections that make MJX's contacts those of MuJoCo."""
+"""MJX's contacts, with the corrections that make them those of MuJoCo."""
 
 from typing import Any
 
@@ -41,6 +41,23 @@ def soften_slippery(model: Any, data: Any) -> Any:
     factors = jnp.minimum(contact.friction[owners, 0] / _STIFFEST_FRICTION, 1) ** 2
     others = jnp.ones(len(data._impl.efc_D) - len(owners))
     return data.tree_replace({"_impl.efc_D": data._impl.efc_D * jnp.concatenate([others, factors])})
+
+
+def touch_sensors(model: Any) -> Any:
+    return np.flatnonzero(model.sensor_type == libraries()[1].SensorType.TOUCH)
+
+
+def touch(model: Any, data: Any) -> Array:
+    """The reading of each touch sensor, once the solver has run."""
+    mjx, sensors = libraries()[1], touch_sensors(model)
+    if model.opt.integrator == mjx.IntegratorType.RK4:
+        raise ValueError("touch is not computed with RK4, whose sensors MuJoCo reads at another stage")
+    for site in model.sensor_objid[sensors]:
+        if model.site_type[site] not in (mjx.GeomType.SPHERE, mjx.GeomType.ELLIPSOID):
+            raise ValueError(f"touch is computed only in spheres and ellipsoids, which site {site} is not")
+    if not (data._impl.ncon and len(sensors)):
+        return jnp.zeros(len(sensors), data.qpos.dtype)
+    return mjx.sensor_acc(model, data).sensordata[model.sensor_adr[sensors]]
 
 
 def _mjx_contacts(model: Any, data: Any) -> Any:

@@ -4,11 +4,13 @@ import contextlib
 import copy
 import functools
 import hashlib
+import importlib.util
 import io
 import os
 import tempfile
 import threading
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from jaxenv._util._messages import describe
 from jaxenv.physics.mjx._supported import has_contacts, unsupported
 
 _LAST_XML = threading.Lock()  # MuJoCo keeps one for the whole process
+_DM_CONTROL = "dm_control:"
 
 
 @functools.cache
@@ -65,10 +68,15 @@ def load(file: Any) -> ModelFile:
     """The model in a file, or an error that says why no task can be made of it."""
     if isinstance(file, ModelFile):
         return file
-    mujoco, _ = libraries()
+    return read(file)
+
+
+def read(file: Any, edit: Callable[[Any], None] | None = None) -> ModelFile:
+    """As `load`, but always from the disk. `edit` may change the `MjSpec` before it is compiled."""
     name, path = _locate(file)
+    mujoco, _ = libraries()
     model = ModelFile(name)
-    model.compiled, model.xml = _compile(name, path)
+    model.compiled, model.xml = _compile(name, path, edit)
     # The compiled model also holds what came from included files and assets.
     contents = np.zeros(mujoco.mj_sizeModel(model.compiled), np.uint8)
     mujoco.mj_saveModel(model.compiled, None, contents)
@@ -91,23 +99,26 @@ def lacking(file: ModelFile) -> str:
     return ""
 
 
-def _compile(name: str, path: Path) -> tuple[Any, str]:
+def _compile(name: str, path: Path, edit: Callable[[Any], None] | None) -> tuple[Any, str]:
     """The `MjModel`, and the XML that MuJoCo writes for it."""
     mujoco, _ = libraries()
     # Without a handler, MuJoCo writes its warnings to a file in the working directory.
     handler, remarks = mujoco.get_mju_user_warning(), list[str]()
     mujoco.set_mju_user_warning(remarks.append)
     try:
-        # An `MjSpec` could write it too, but reads only files named *.xml.
-        with _LAST_XML, tempfile.TemporaryDirectory() as folder:
-            compiled, written = mujoco.MjModel.from_xml_path(str(path)), Path(folder, "model.xml")
-            mujoco.mj_saveLastXML(str(written), compiled)
-            xml = written.read_text("utf-8", "replace")
+        if edit:
+            edit(spec := mujoco.MjSpec.from_file(str(path)))
+            compiled, xml = spec.compile(), spec.to_xml()
+        else:  # an `MjSpec` reads only files named *.xml
+            with _LAST_XML, tempfile.TemporaryDirectory() as folder:
+                compiled, written = mujoco.MjModel.from_xml_path(str(path)), Path(folder, "model.xml")
+                mujoco.mj_saveLastXML(str(written), compiled)
+                xml = written.read_text("utf-8", "replace")
     except ValueError as error:
         raise ValueError(f"{name} is not a valid MJCF model: {' '.join(str(error).split())}") from None
     finally:
         mujoco.set_mju_user_warning(handler)
-    if remarks and name == str(path):  # a user cannot mend Gymnasium's files
+    if remarks and name == str(path):  # a user cannot mend another package's files
         warnings.warn(f"{name}: {'; '.join(remarks)}", stacklevel=2)
     return compiled, xml
 
@@ -118,6 +129,8 @@ def _locate(file: Any) -> tuple[str, Path]:
         raise TypeError(f"xml_file must be the path of an MJCF file, got {describe(file)}")
     if isinstance(file, str) and file.lstrip().startswith("<"):
         raise ValueError("xml_file must be the path of an MJCF file, not its text. Write it to a file first.")
+    if isinstance(file, str) and file.startswith(_DM_CONTROL):
+        return file, _in_dm_control(file.removeprefix(_DM_CONTROL))
     if isinstance(file, str) and Path(file).name == file:
         packaged = Path(require("gymnasium", "mujoco").__file__).parent / "envs/mujoco/assets" / file
         if packaged.is_file():
@@ -133,6 +146,22 @@ def _locate(file: Any) -> tuple[str, Path]:
             f"xml_file {os.fspath(file)!r} is not a Gymnasium model, nor a file at {path}"
         )
     return str(path), path
+
+
+def _in_dm_control(name: str) -> Path:
+    """Found without importing the package, which then needs none of its dependencies."""
+    package = importlib.util.find_spec("dm_control")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError(
+            'this needs the models of dm-control: pip install "jaxenv[dm-control]". From Python 3.13 on, '
+            "where its dependency labmaze does not build, also run: pip install --no-deps dm-control",
+            name="dm_control",
+        )
+    folder = Path(package.origin).parent / "suite"
+    if not (folder / name).is_file():
+        known = ", ".join(sorted(path.name for path in folder.glob("*.xml")))
+        raise FileNotFoundError(f"dm-control has no model {name!r}. It has {known}.")
+    return folder / name
 
 
 def colliding_types(model: Any) -> Any:
@@ -151,10 +180,11 @@ def _converted(model: ModelFile) -> tuple[Any, Any]:
 def convert(compiled: Any) -> tuple[Any, Any]:
     """The `mjx.Model` and a blank `mjx.Data`, for a model that has been vetted."""
     mujoco, mjx = libraries()
-    # MJX refuses some things that change no motion: diagnostics, sensors, and geoms that never collide.
+    # MJX refuses some things that change no motion: diagnostics, most sensors, geoms that never collide.
     compiled = copy.copy(compiled)
     compiled.opt.enableflags = 0
-    compiled.sensor_type[:] = mujoco.mjtSensor.mjSENS_CLOCK
+    sensors = mujoco.mjtSensor
+    compiled.sensor_type[compiled.sensor_type != int(sensors.mjSENS_TOUCH)] = sensors.mjSENS_CLOCK
     if not has_contacts(mujoco, compiled):
         compiled.geom_contype[:] = compiled.geom_conaffinity[:] = 0
     model = mjx.put_model(compiled, impl="jax")

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes, _compat, _trees
+from jaxenv.physics.mjx._contacts import collision, touch, touch_sensors
 from jaxenv.physics.mjx._forward import explicit_euler, forward, implicit_fast
 from jaxenv.physics.mjx._linalg import without_lapack
 from jaxenv.physics.mjx._model import ModelFile, libraries
@@ -19,7 +20,7 @@ from jaxenv.physics.mjx._supported import major_version
 
 # The fields of MuJoCo's data that a state can keep. An episode starts with true poses and no forces.
 POSES = ("xpos", "xquat", "xmat", "xipos", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat")
-FORCES = ("actuator_force", "qfrc_actuator", "qfrc_constraint", "cfrc_ext")
+FORCES = ("actuator_force", "qfrc_actuator", "qfrc_constraint", "cfrc_ext", "touch")
 
 LARGEST = 1e10  # MuJoCo's mjMAXVAL
 # For each stage of RK4: the weight of its rates in the step, and how far they lead to the next stage.
@@ -33,7 +34,9 @@ class MujocoState(NamedTuple):
     qvel: Array  # float32 (nv,): the joints' velocities
     act: Array  # float32 (na,): the activations of actuators that have any
     qacc_warmstart: Array  # float32 (nv,): the last accelerations, where the solver starts
-    derived: dict[str, Array]  # float32: the fields of MuJoCo's data that the task reads, by name
+    derived: dict[
+        str, Array
+    ]  # float32: by name, what the task reads of MuJoCo's data, and its own
 
 
 class _Run(NamedTuple):
@@ -59,6 +62,7 @@ def at_rest(file: ModelFile, names: tuple[str, ...], qpos: Array, qvel: Array) -
     """A state that no step has led to. It takes kinematics at most."""
     compiled = file.compiled
     shapes = {"actuator_force": (compiled.nu,), "cfrc_ext": (compiled.nbody, 6)}
+    shapes["touch"] = touch_sensors(compiled).shape
     derived = {name: jnp.zeros(shapes.get(name, qvel.shape), jnp.float32) for name in names if name in FORCES}
     if wanted := tuple(name for name in names if name in POSES):
         derived |= poses(file, wanted, qpos)
@@ -70,6 +74,14 @@ def poses(file: ModelFile, names: tuple[str, ...], qpos: Array) -> dict[str, Arr
     with _compat.enable_x64(False), jax.default_matmul_precision("highest"):
         model, blank = file.for_mjx()
         return _read(names, model, libraries()[1].kinematics(model, blank.replace(qpos=qpos)))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def collides(file: ModelFile, qpos: Array) -> Array:
+    with _compat.enable_x64(False), jax.default_matmul_precision("highest"):
+        model, blank = file.for_mjx()
+        contact = collision(model, libraries()[1].kinematics(model, blank.replace(qpos=qpos)))._impl.contact
+        return (contact.dist < contact.includemargin).any()
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
@@ -127,7 +139,9 @@ def _evaluate(model: Any, blank: Any, ctrl: Array, run: _Run, is_last: Array) ->
 
 
 def _read(names: tuple[str, ...], model: Any, data: Any) -> dict[str, Array]:
-    fields = {name: getattr(data, name) for name in names if name != "cfrc_ext"}
+    fields = {name: getattr(data, name) for name in names if name not in ("cfrc_ext", "touch")}
+    if "touch" in names:
+        fields["touch"] = touch(model, data)
     if "cfrc_ext" in names:
         fields["cfrc_ext"] = libraries()[1].rne_postconstraint(model, data)._impl.cfrc_ext
     return fields
