@@ -10,6 +10,7 @@ from jax.scipy.linalg import cho_factor, cho_solve
 
 from jaxenv.physics.mjx import _contacts
 from jaxenv.physics.mjx._model import libraries
+from jaxenv.physics.mjx._refining import refined
 
 
 def forward(model: Any, data: Any) -> Any:
@@ -21,7 +22,9 @@ def forward(model: Any, data: Any) -> Any:
         *(mjx.fwd_velocity, mjx.fwd_actuation, mjx.fwd_acceleration),
     ):
         data = stage(model, data)
-    return mjx.solve(model, data) if data._impl.efc_J.size else data.replace(qacc=data.qacc_smooth)
+    if not data._impl.efc_J.size:
+        return data.replace(qacc=data.qacc_smooth)
+    return refined(model, mjx.solve(model, data))
 
 
 def explicit_euler(model: Any, data: Any) -> Any:
