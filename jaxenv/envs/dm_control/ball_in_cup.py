@@ -26,6 +26,7 @@ class BallInCup(Task):
 
     xml_file = "dm_control:ball_in_cup.xml"
     frame_skip = 10
+    ls_iterations = 8
 
     derived = ("site_xpos",)
     sparse_reset = True

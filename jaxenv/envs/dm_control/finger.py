@@ -32,6 +32,7 @@ class Finger(Task):
 
     xml_file = "dm_control:finger.xml"
     frame_skip = 2
+    ls_iterations = 8
 
     _: KW_ONLY
     goal: str = static("spin", choices=("spin", "turn"))  # to spin, the hinge has less damping
