@@ -79,6 +79,7 @@ nav:
           - Classic control: catalogue/classic-control.md
           - Box2D: catalogue/box2d.md
           - MuJoCo: catalogue/mujoco.md
+          - DM Control: catalogue/dm-control.md
           - Toy text: catalogue/toy-text.md
           - MinAtar: catalogue/minatar.md
           - bsuite: catalogue/bsuite.md
@@ -92,6 +93,7 @@ nav:
           - families/parity.md
           - families/lunar-lander.md
           - families/mujoco.md
+          - families/dm-control.md
           - families/minigrid.md
           - families/pass-ordering.md
   - Other libraries:

@@ -30,6 +30,7 @@ TITLES = {
     "mpe": "Particles (MPE)",
     "box2d": "Box2D",
     "mujoco": "MuJoCo",
+    "dm_control": "DM Control",
 }
 FIELDS = ("Observation", "Actions", "Reward", "End", "Picture", "Reference", "Differences")
 NOTICE = "<!-- Written by make.py from the environments' source. Edit that, and run it again. -->"
@@ -61,7 +62,7 @@ def section(module: str, ids: list[str]) -> str:
     ]
     parts = [
         f"## {name_of(ids[0])}",
-        f"![{name_of(ids[0])}](../pictures/{dashed(module)}.gif)",
+        f"![{name_of(ids[0])}](../pictures/{picture_of(module)}.gif)",
         summary,
         "\n".join(["| Id | Observation space | Action space | Time limit |", "|---|---|---|--:|", *spaces]),
         "\n".join(f"- **{name}:** {text}" for name, text in fields.items()),
@@ -85,7 +86,7 @@ def parameters(ids: list[str], envs: list[jaxenv.Env]) -> str:
     for field in dataclasses.fields(envs[0]):
         by_value: dict[str, list[str]] = {}
         for id, env in zip(ids, envs, strict=True):
-            short = id.removeprefix("MiniGrid-").removesuffix("-v0") if id in _PRESETS else id
+            short = re.sub(r"^(MiniGrid|dm_control/\w+)-|-v0$", "", id) if id in _PRESETS else id
             by_value.setdefault(f"`{shown(getattr(env, field.name))}`", []).append(short)
         by_id = "; ".join(f"{value} in {', '.join(names)}" for value, names in by_value.items())
         default = by_id if len(by_value) > 1 else next(iter(by_value))
@@ -134,6 +135,10 @@ def last(module: str) -> str:
 
 def dashed(module: str) -> str:
     return last(module).replace("_", "-")
+
+
+def picture_of(module: str) -> str:
+    return "dm-control-" * (".dm_control." in module) + dashed(module)  # other families have the same names
 
 
 def row(*cells: object) -> str:

@@ -14,6 +14,7 @@ from docs.pictures import (
     scenes_classic_control,
     scenes_combinatorial,
     scenes_compiler,
+    scenes_dm_control,
     scenes_games,
     scenes_minatar,
     scenes_minigrid,
@@ -69,6 +70,7 @@ def main():
         scenes_arcade,
         scenes_mpe,
         scenes_mujoco,
+        scenes_dm_control,
     )
     for name, env, policy, seed, steps, pause in (scene for family in families for scene in family.scenes()):
         states = episode(env, policy, seed, steps, pause)
@@ -76,6 +78,8 @@ def main():
             states = jax.tree.map(lambda leaf: leaf[200:500], states)
         if name in ("hopper", "walker2d"):  # 125 steps a second are more than a GIF plays
             states = jax.tree.map(lambda leaf: leaf[::3], states)
+        if name.startswith("dm-control") and env.unwrapped.render_fps == 100:
+            states = jax.tree.map(lambda leaf: leaf[::2], states)
         print(name, render.gif(env, states, HERE / f"{name}.gif"))
 
     batch = jaxenv.make_vec("Pendulum-v1", 8)

@@ -5,7 +5,7 @@ Observation: `orientations`: the sines, then the cosines, of the two arms' angle
 Actions: The torque at the elbow.
 Reward: 1 with the tip in the target. Outside it, 0 if `sparse`, or else a bell curve that is 0.1 a metre off.
 End: Only at the time limit.
-Picture: From the side. The target is yellow.
+Picture: From the side. The target is green.
 Reference: dm_control's acrobot.
 Differences: Only those of the family.
 """

@@ -7,7 +7,7 @@ Actions: The torques at the finger's two joints.
 Reward: 1 while the spinner turns clockwise at 15 radians a second or more; or, to turn, while its tip is in
     the target. Otherwise 0.
 End: Only at the time limit.
-Picture: From the side. The tip and the target are yellow.
+Picture: From the side. The spinner is yellow; its tip and the target are green.
 Reference: dm_control's finger.
 Differences: Only those of the family. The target is `state.derived["target"]`.
 """

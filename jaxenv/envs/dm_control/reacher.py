@@ -4,7 +4,7 @@ Observation: `position` and `velocity`: the two joints'. `to_target`: the x and 
 Actions: The torques at the shoulder and the wrist.
 Reward: 1 while the tip touches the target, and otherwise 0.
 End: Only at the time limit.
-Picture: From above. The target is yellow.
+Picture: From above. The target is green.
 Reference: dm_control's reacher.
 Differences: Only those of the family. The target is `state.derived["target"]`.
 """

@@ -41,7 +41,7 @@ def picture(file: ModelFile, marks: Sequence[Any], geom_xpos: Array, geom_xmat: 
     canvas = _ground(camera, center)
     for *ends, radius in marks:
         start, end = (camera.axes @ jnp.asarray(point, jnp.float32) for point in ends)
-        canvas = canvas.line(start, end, 2 * radius, "yellow")
+        canvas = canvas.line(start, end, 2 * radius, "green")
     for geom in _solids(model):
         place, frame = camera.axes @ geom_xpos[geom], camera.axes @ geom_xmat[geom]
         canvas = _solid(canvas, model, geom, place, frame)

@@ -34,9 +34,7 @@ class MujocoState(NamedTuple):
     qvel: Array  # float32 (nv,): the joints' velocities
     act: Array  # float32 (na,): the activations of actuators that have any
     qacc_warmstart: Array  # float32 (nv,): the last accelerations, where the solver starts
-    derived: dict[
-        str, Array
-    ]  # float32: by name, what the task reads of MuJoCo's data, and its own
+    derived: dict[str, Array]  # float32: by name, what the task reads of MuJoCo's data, and its own
 
 
 class _Run(NamedTuple):

@@ -61,6 +61,11 @@ def columns(tree):
     return np.column_stack(jax.tree.leaves(tree))
 
 
+def outcomes(obs, reward):
+    """With `touch` in tens of newtons, where the tolerance is that of Gymnasium's contact forces."""
+    return columns((obs | {name: np.expm1(obs[name]) / 10 for name in obs.keys() & {"touch"}}, reward))
+
+
 def misses(ours, theirs, times=1):
     """For each row, whether it is outside the tolerance."""
     return ~np.isclose(ours, theirs, times * TOLERANCE["rtol"], times * TOLERANCE["atol"]).all(1)
@@ -74,7 +79,7 @@ def is_on_an_edge(id, steps):
         place(original, qpos + rng.uniform(-1e-6, 1e-6, qpos.shape), *rest)
         step = original.step(steps.action)
         rows.append((dict(step.observation), step.reward))
-    return misses(columns(stacked(rows)), np.hstack(jax.tree.leaves((steps.obs, steps.reward)))).any()
+    return misses(outcomes(*stacked(rows)), outcomes(*lanes((steps.obs, steps.reward), None))).any()
 
 
 @each_of(IDS)
@@ -87,7 +92,7 @@ def test_a_step_matches_the_originals(id, player):
     assert jax.tree.map(np.shape, ours.obs) == jax.tree.map(np.shape, steps.obs)
     assert_array_equal(ours.done, steps.done)
 
-    found, expected = columns((ours.obs, ours.reward)), columns((steps.obs, steps.reward))
+    found, expected = outcomes(ours.obs, ours.reward), outcomes(steps.obs, steps.reward)
     missed = np.flatnonzero(misses(found, expected))
     allowed = MISSES.get(names(id)[0], 0)
     assert len(missed) <= allowed + 2
