@@ -25,9 +25,9 @@ class Task(MujocoEnv):
     derives_at_end = True
 
     def initial(self, key: Array) -> MujocoState:
-        return self._at_rest(self._random_pose(key))
+        return self._motionless(self._random_pose(key))
 
-    def _at_rest(self, qpos: Array) -> MujocoState:
+    def _motionless(self, qpos: Array) -> MujocoState:
         return self.state_at(qpos, np.zeros(self.model.nv))
 
     def _random_pose(self, key: Array) -> Array:

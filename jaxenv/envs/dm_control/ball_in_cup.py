@@ -33,10 +33,10 @@ class BallInCup(Task):
 
     def initial(self, key: Array) -> MujocoState:
         def draw(key: Array) -> Array:
-            ball = random.uniform(key, (2,), minval=np.float32([-0.2, 0.2]), maxval=np.float32([0.2, 0.5]))
-            return jnp.pad(ball, (2, 0))
+            x, z = random.uniform(key, (2,))
+            return jnp.stack([0, 0, 0.4 * x - 0.2, 0.2 + 0.3 * z])
 
-        return self._at_rest(self._free_of_contact(key, draw))
+        return self._motionless(self._free_of_contact(key, draw))
 
     def reward(self, before: MujocoState, action: Array, after: MujocoState) -> Array:
         room = np.float32(self.model.site("target").size - self.model.geom("ball").size[0])

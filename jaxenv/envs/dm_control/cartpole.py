@@ -36,8 +36,8 @@ class Cartpole(Task):
     def initial(self, key: Array) -> MujocoState:
         normal_key, uniform_key = random.split(key)
         noise = 0.01 * random.normal(normal_key, (4,))
-        hanging = noise[:2] + np.float32([0, np.pi])
-        standing = random.uniform(uniform_key, (2,), minval=-1) * np.float32([0.1, 0.034])
+        hanging = noise[:2] + np.array([0, np.pi], np.float32)
+        standing = random.uniform(uniform_key, (2,), minval=-1) * np.array([0.1, 0.034], np.float32)
         return self.state_at(jnp.where(self.swing_up, hanging, standing), noise[2:])
 
     def reward(self, before: MujocoState, action: Array, after: MujocoState) -> Array:

@@ -40,7 +40,8 @@ class Cheetah(Task):
         model = self.model
         qpos = jnp.where(model.jnt_limited.astype(bool), self._random_pose(key), np.float32(model.qpos0))
         # The original takes its first step with the forces of the model's own pose, which is in free fall.
-        gravity = np.float32(model.opt.gravity) * (1 if self.gravity_scale is None else self.gravity_scale)
+        scale = 1 if self.gravity_scale is None else self.gravity_scale
+        gravity = jnp.asarray(model.opt.gravity, jnp.float32) * scale
         timestep = float(model.opt.timestep)
         qvel = jnp.zeros(model.nv, jnp.float32).at[model.joint("rootz").id].set(gravity[2] * timestep)
         falling = self.state_at(qpos + qvel * timestep, qvel)

@@ -40,7 +40,7 @@ class Humanoid(Task):
     sparse_reset = True
 
     def initial(self, key: Array) -> MujocoState:
-        return self._at_rest(self._free_of_contact(key, self._random_pose))
+        return self._motionless(self._free_of_contact(key, self._random_pose))
 
     def reward(self, before: MujocoState, action: Array, after: MujocoState) -> Array:
         standing = gaussian(_STAND_HEIGHT - self._of_body(after, "xpos", "head")[2], _STAND_HEIGHT / 4)

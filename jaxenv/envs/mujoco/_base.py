@@ -53,9 +53,7 @@ class MujocoEnv(Env):
     xml_file: str | os.PathLike[str] = static()  # the name of one of Gymnasium's models, or a path
     frame_skip: int = static(1, at_least=1, at_most=1000)  # MuJoCo's steps in one of the task's
     backend: str | None = static(None, choices=(None, "rigid", "mjx"))  # None: "rigid" if it can, else "mjx"
-    ls_iterations: int | None = static(
-        None, at_least=1, at_most=1000
-    )  # of MJX's line search; None: as modelled
+    ls_iterations: int | None = static(None, at_least=1, at_most=1000)  # of MJX's search; None: the model's
     keyframe: int | str | None = static(None)  # the number or name of the `<key>` that episodes start near
     reset_noise_scale: float = param(0.01, at_least=0)  # the spread of the first positions and velocities
     mass_scale: ArrayLike | None = param(None, above=0)  # on mass and inertia: a number, or one a body
