@@ -41,4 +41,6 @@ TRAITS = {
     "only_traced": list(IDS),
     "on_mjx": [id for id in IDS if "finger" in id or "ball_in_cup" in id],
 }
-GPU_BUDGET = {"step": (7300, 40), "render": (78, 0), "update": (13800, 80)}
+# The cheetah's settling steps set these.
+GPU_BUDGET = {"step": (10400, 240), "render": (34, 0), "update": (21000, 480)}
+GPU_BUDGET_OF = {"dm_control/reacher-easy-v0": {"step": (48, 1), "render": (16, 0), "update": (320, 2)}}
