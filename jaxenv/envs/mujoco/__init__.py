@@ -25,6 +25,8 @@ IDS = {
     "Walker2d-v5": "walker2d:Walker2d",
     "HalfCheetah-v5": "half_cheetah:HalfCheetah",
     "Ant-v5": "ant:Ant",
+    "Humanoid-v5": "humanoid:Humanoid",
+    "HumanoidStandup-v5": "humanoid_standup:HumanoidStandup",
 }
 TRAITS = {"slow_to_compile": list(IDS), "only_traced": list(IDS)}
 GPU_BUDGET = {"step": (7300, 40), "render": (78, 0), "update": (13800, 80)}

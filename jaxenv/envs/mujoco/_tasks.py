@@ -125,6 +125,43 @@ class Upright(Survivor):
         return inside(state.qpos[1], self.healthy_z_range) & inside(state.qpos[2], self.healthy_angle_range)
 
 
+class Figure(Task):
+    """The humanoid, which observes much of what MuJoCo derives."""
+
+    frame_skip = 5
+    backend = "rigid"  # its file asks for PGS, and would otherwise be left to MJX, which lacks that
+
+    _: KW_ONLY
+    ctrl_cost_weight: float = param(0.1)  # the cost of the squared action
+    exclude_current_positions_from_observation: bool = static(True)  # hides where on the ground it is
+    include_cinert_in_observation: bool = static(True)  # whether it observes the bodies' inertias
+    include_cvel_in_observation: bool = static(True)  # whether it observes the bodies' velocities
+    include_qfrc_actuator_in_observation: bool = static(True)  # whether it observes the motors' torques
+    include_cfrc_ext_in_observation: bool = static(True)  # whether it observes the contact forces
+
+    derived = ("cinert", "cvel", "qfrc_actuator", "cfrc_ext", "ten_length", "ten_velocity")
+
+    def observe(self, state: MujocoState) -> Array:
+        parts = [state.qpos[2 if self.exclude_current_positions_from_observation else 0 :], state.qvel]
+        # Without the world's row, or the free joint's.
+        for name, first in (("cinert", 1), ("cvel", 1), ("qfrc_actuator", 6), ("cfrc_ext", 1)):
+            if getattr(self, f"include_{name}_in_observation"):
+                parts.append(state.derived[name][first:].ravel())
+        return jnp.concatenate(parts)
+
+    def info(self, state: MujocoState) -> dict[str, Array]:
+        return {
+            "x_position": state.qpos[0],
+            "y_position": state.qpos[1],
+            "tendon_length": state.derived["ten_length"],
+            "tendon_velocity": state.derived["ten_velocity"],
+        }
+
+
+def contact_cost(state: MujocoState, weight: float, limits: Range) -> Array:
+    return jnp.clip(weight * jnp.sum(state.derived["cfrc_ext"] ** 2), *limits)
+
+
 def inside(values: Array, limits: Range) -> Array:
     return jnp.all((limits[0] < values) & (values < limits[1]))
 

@@ -1,11 +1,13 @@
-"""The eight tasks beside Gymnasium's. Each has one program that steps it, since compiling one takes long."""
+"""The ten tasks beside Gymnasium's. Each has one program that steps it, since compiling one takes long."""
 
+import copy
 import dataclasses
 import functools
 import inspect
 
 import gymnasium
 import jax
+import mujoco
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,12 +16,16 @@ from scipy import stats
 import jaxenv
 from jaxenv.agents import PPO
 from jaxenv.envs.mujoco import IDS
-from tests.support import key, tiered
+from tests.support import deep, key, tiered
 
 LANES = 32
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
 FORCE_TOLERANCE = {"rtol": 1e-3, "atol": 1e-2}  # a contact turns each m/s of error into about 50 N
-ON_THE_GROUND = ("Hopper-v5", "Walker2d-v5", "HalfCheetah-v5", "Ant-v5")
+HUMANOIDS = ("Humanoid-v5", "HumanoidStandup-v5")
+ON_THE_GROUND = ("Hopper-v5", "Walker2d-v5", "HalfCheetah-v5", "Ant-v5", *HUMANOIDS)
+ENDLESS = ("Reacher-v5", "Swimmer-v5", "HalfCheetah-v5", "HumanoidStandup-v5")
+IN_CI = [id for id in IDS if id != "HumanoidStandup-v5"]  # which is Humanoid's model again, lying down
+MORE_INFO = {"HumanoidStandup-v5": ["reward_survive"]}
 
 _RUNNER = {"forward_reward_weight": 2.0, "ctrl_cost_weight": 0.3}
 _SURVIVOR = _RUNNER | {"healthy_reward": 3.0}
@@ -32,15 +38,34 @@ OTHER_VALUES = {
     "Walker2d-v5": _SURVIVOR | {"healthy_angle_range": (-0.3, 0.1), "terminate_when_unhealthy": False},
     "Ant-v5": _SURVIVOR
     | {"healthy_z_range": (0.5, 0.7), "contact_cost_weight": 0.01, "contact_force_range": (-0.5, 2.0)},
+    "Humanoid-v5": _SURVIVOR
+    | {"healthy_z_range": (1.2, 1.35), "contact_cost_weight": 1e-5, "contact_cost_range": (0.1, 0.5)},
+    "HumanoidStandup-v5": {
+        "ctrl_cost_weight": 0.3,
+        "impact_cost_weight": 1e-5,
+        "impact_cost_range": (0.1, 0.5),
+    },
 }
 
 
-def each_of(ids, quick=("InvertedPendulum-v5",), slow=None):
+def each_of(ids, quick=("InvertedPendulum-v5",), slow=IN_CI):
     return pytest.mark.parametrize("id", tiered(ids, quick, slow))
 
 
+def gymnasiums(id, **params):
+    """With Newton's solver. The humanoids' files name PGS, which stops short of the optimum."""
+    original = gymnasium.make(id, **params)
+    original.unwrapped.model.opt.solver = mujoco.mjtSolver.mjSOL_NEWTON
+    return original
+
+
+def first_tolerance(id):
+    """A humanoid's first observation is no mere copy of its state: it has inertias, summed in float32."""
+    return {"atol": 1e-6, "rtol": 1e-6 if id in HUMANOIDS else 1e-7}
+
+
 def pair(id, **params):
-    return jaxenv.make(id, **params).unwrapped, gymnasium.make(id, **params).unwrapped
+    return jaxenv.make(id, **params).unwrapped, gymnasiums(id, **params).unwrapped
 
 
 @jax.jit
@@ -71,18 +96,18 @@ def place(original, state):
 
 
 @functools.cache
-def visited(id):
+def visited(id, batches=4):
     """States of Gymnasium's random episodes, the actions taken there, and whether anything touched."""
-    original, rows = gymnasium.make(id, max_episode_steps=100), []
+    original, rows = gymnasiums(id, max_episode_steps=100), []
     original.reset(seed=0)
-    for action in random_actions(original.action_space, 10 * 4 * LANES):
+    for action in random_actions(original.action_space, 10 * batches * LANES):
         state = original.unwrapped.state_vector()
         _, _, terminated, truncated, _ = original.step(action)
         rows.append((np.float32(state), action, original.unwrapped.data.ncon > 0, terminated))
         if terminated or truncated:
             original.reset()
     states, actions, touches, ends = map(np.array, zip(*rows, strict=True))
-    chosen = np.random.default_rng(0).permutation(len(rows))[: 4 * LANES]
+    chosen = np.random.default_rng(0).permutation(len(rows))[: batches * LANES]
     chosen[: ends.sum().clip(max=8)] = np.flatnonzero(ends)[:8]
     return states[chosen], actions[chosen], touches[chosen]
 
@@ -95,15 +120,16 @@ def compare_steps(env, original, states, *actions):
     ours, theirs = jax.device_get(ours), []
     for lane, state in enumerate(states):
         place(original, state)
-        theirs.append([original.step(action[lane]) for action in actions][-1])
+        # Gymnasium's info holds views of MuJoCo's data.
+        theirs.append(copy.deepcopy([original.step(action[lane]) for action in actions][-1]))
     obs, reward, terminated, truncated, infos = zip(*theirs, strict=True)
-    motion = slice(27 if "cfrc_ext" in env.derived else None)
+    motion = slice(-original.data.cfrc_ext[1:].size if "cfrc_ext" in env.derived else None)
     assert_allclose(ours.obs[:, motion], np.array(obs)[:, motion], **TOLERANCE)
     assert_allclose(ours.obs, obs, **FORCE_TOLERANCE)
     assert_allclose(ours.reward, reward, **TOLERANCE)
     assert_array_equal(ours.terminated, terminated)
     assert_array_equal(ours.truncated, truncated)
-    assert ours.info.keys() == infos[0].keys() | {"diverged"}
+    assert ours.info.keys() == infos[0].keys() | set(MORE_INFO.get(original.spec.id, ())) | {"diverged"}
     for name in infos[0]:
         assert_allclose(ours.info[name], [info[name] for info in infos], err_msg=name, **TOLERANCE)
     return np.array(terminated)
@@ -111,11 +137,12 @@ def compare_steps(env, original, states, *actions):
 
 @each_of(IDS)
 def test_a_step_is_gymnasiums(id):
-    (env, original), (states, actions, touches) = pair(id), visited(id)
-    batches = zip(np.split(states, 4), np.split(actions, 4), strict=True)
+    count = 32 if id in HUMANOIDS else 4
+    (env, original), (states, actions, touches) = pair(id), visited(id, count)
+    batches = zip(np.split(states, count), np.split(actions, count), strict=True)
     ends = np.concatenate([compare_steps(env, original, *batch) for batch in batches])
     assert (touches.sum() > 20) == (id in ON_THE_GROUND)
-    assert ends.any() == (id not in ("Reacher-v5", "Swimmer-v5", "HalfCheetah-v5"))
+    assert ends.any() == (id not in ENDLESS)
 
 
 @each_of(IDS)
@@ -131,14 +158,24 @@ def test_other_weights_and_ranges_act_as_in_gymnasium(id):
     compare_steps(*pair(id, **OTHER_VALUES[id]), states[:LANES], actions[:LANES])
 
 
+@pytest.mark.deep
+def test_standups_weight_for_height_acts_although_gymnasium_ignores_it():
+    env, original = pair("HumanoidStandup-v5", uph_cost_weight=2.0)
+    states, actions, _ = (part[:LANES] for part in visited("HumanoidStandup-v5"))
+    batch, _ = placed(env, *np.split(states, [env.model.nq], axis=1))
+    place(original, states[0])
+    expected = 2 * original.step(actions[0])[4]["reward_linup"]
+    assert_allclose(stepped(env, batch, actions)[1].info["reward_linup"][0], expected, **TOLERANCE)
+
+
 @each_of(IDS)
 def test_the_first_observation_and_info_are_gymnasiums(id):
     (env, original), rows = pair(id), []
     for seed in range(LANES):
-        rows.append((*original.reset(seed=seed), np.float32(original.state_vector())))
+        rows.append((*copy.deepcopy(original.reset(seed=seed)), np.float32(original.state_vector())))
     obs, infos, states = zip(*rows, strict=True)
     _, first = placed(env, *np.split(np.array(states), [env.model.nq], axis=1))
-    assert_allclose(first.obs, obs, atol=1e-6)
+    assert_allclose(first.obs, obs, **first_tolerance(id))
     for name in infos[0]:
         assert_allclose(first.info[name], [info[name] for info in infos], atol=1e-6, err_msg=name)
 
@@ -154,12 +191,12 @@ def returns_and_lengths(env, states, actions):
     return totals
 
 
-@each_of(IDS, slow=["Hopper-v5"])
+@each_of(IDS, slow=["Hopper-v5", "Humanoid-v5"])
 def test_random_returns_are_distributed_as_gymnasiums(id):
     # Both get the same starts and actions. That takes most of the sampling error out of the comparison,
-    # except in HalfCheetah, whose episodes are long and chaotic.
+    # except where episodes are long and chaotic.
     (env, original), horizon = pair(id), 50 if id in ("Reacher-v5", "Ant-v5") else 100
-    batches = 4 if id == "HalfCheetah-v5" else 1
+    batches = 4 if id in ("HalfCheetah-v5", *HUMANOIDS) else 1
     states, actions = (
         starts(id)[: batches * LANES],
         random_actions(env.action_space, horizon, batches * LANES),
@@ -213,13 +250,19 @@ def test_spaces_limits_and_keywords_are_gymnasiums(id):
         ("Hopper-v5", {"exclude_current_positions_from_observation": False}),
         ("Swimmer-v5", {"exclude_current_positions_from_observation": False}),
         ("Ant-v5", {"include_cfrc_ext_in_observation": False}),
+        deep(
+            "Humanoid-v5", {"include_cinert_in_observation": False, "include_cfrc_ext_in_observation": False}
+        ),
+        deep("Humanoid-v5", {"exclude_current_positions_from_observation": False}),
+        deep("HumanoidStandup-v5", {"include_cvel_in_observation": False}),
+        deep("HumanoidStandup-v5", {"include_qfrc_actuator_in_observation": False}),
     ],
 )
 def test_the_observations_options_are_gymnasiums(id, params):
     env, original = pair(id, **params)
     obs, _ = original.reset(seed=0)
     observe = jax.jit(lambda qpos, qvel: env.observe(env.state_at(qpos, qvel)))
-    assert_allclose(observe(original.data.qpos, original.data.qvel), obs, atol=1e-6)
+    assert_allclose(observe(original.data.qpos, original.data.qvel), obs, **first_tolerance(id))
     assert env.observation_space.shape == obs.shape
 
 
