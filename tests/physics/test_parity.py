@@ -91,3 +91,16 @@ def test_contacts_of_both_kinds_and_limits_act_together_as_in_mujoco():
     states = visited(model.mj, 4, 300, episode=50, spread=0.05, dtype=np.float32)  # in two blocks
     theirs = assert_as_in_mujoco(model, 2, (), states, 1e-3)
     assert ((theirs["ncon"] == 3) & (theirs["nl"] > 0)).sum() > 5
+
+
+@pytest.mark.slow
+def test_touch_is_mujocos_on_the_ground_and_with_a_cutoff():
+    sites = (
+        '<site name="ground" pos="0.2 0 0" size="0.1"/><body pos="0 0 0.06"><site name="body" size="0.5"/>'
+    )
+    sensors = '<sensor><touch site="ground"/><touch site="body" cutoff="30"/></sensor><actuator>'
+    model = specialised(FOLDER.replace('<body pos="0 0 0.06">', sites).replace("<actuator>", sensors))
+    with jax.enable_x64(True):
+        theirs = assert_as_in_mujoco(model, 1, ("touch",), visited(model.mj, 4, 64, spread=0.05), 1e-7)
+    assert theirs["touch"][:, 0].max() > 10
+    assert 5 < (theirs["touch"][:, 1] == 30).sum() < 59

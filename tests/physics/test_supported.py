@@ -104,12 +104,17 @@ def test_a_bad_argument_is_named(call, reason):
 
 
 @pytest.mark.parametrize(
-    ("option", "site", "reason"), [('integrator="RK4"', "sphere", "with RK4"), ("", "box", "spherical sites")]
+    ("option", "site", "sensor", "reason"),
+    [
+        ('integrator="RK4"', "sphere", "", "with RK4"),
+        ("", "box", "", "spherical sites"),
+        ("", "sphere", 'nsample="2" delay="0.01"', "no delay"),
+    ],
 )
-def test_a_touch_sensor_that_would_read_otherwise_is_refused(option, site, reason):
+def test_a_touch_sensor_that_would_read_otherwise_is_refused(option, site, sensor, reason):
     text = FOLDER.replace("<option", f"<option {option}").replace(
         BALL, f'<site name="s" type="{site}"/>{BALL}'
     )
-    model = specialised(text.replace("<actuator>", '<sensor><touch site="s"/></sensor><actuator>'))
+    model = specialised(text.replace("<actuator>", f'<sensor><touch site="s" {sensor}/></sensor><actuator>'))
     with pytest.raises(ValueError, match=reason):
         jax.eval_shape(lambda x: rigid.derive(model, ("touch",), x, x, x, x[:1]), np.zeros(5, np.float32))

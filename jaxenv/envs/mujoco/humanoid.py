@@ -1,8 +1,8 @@
 """Walk along x on two legs, in three dimensions, without falling.
 
-Observation: The torso's height and quaternion, and the 17 joints' angles; the 23 velocities; each of the 13
-    bodies' inertia (10 numbers) and then velocity (6), about the centre of mass; the motors' torques on the 17
-    joints; then the torque and force of contacts on each body (6).
+Observation: The torso's height and quaternion, and the 17 joints' angles; the 23 velocities; the inertia of
+    each of the 13 bodies (10 numbers), and then their velocities (6), both about the centre of mass; the
+    motors' torques on the 17 joints; then the torque and force of contacts on each body (6).
 Actions: The torques at the abdomen (3), the right hip (3) and knee, the left hip and knee, the right shoulder
     (2) and elbow, and the left shoulder and elbow.
 Reward: The velocity of the centre of mass along x, less the squared action and the squared contact forces,

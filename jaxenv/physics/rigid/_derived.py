@@ -13,10 +13,19 @@ from jaxenv.physics.rigid import _algebra, _inertia, _kinematics, _pairs
 from jaxenv.physics.rigid._algebra import TINY, at_point, cross, exact, spatial, wrench, zeros
 from jaxenv.physics.rigid._constraints import Pyramid
 from jaxenv.physics.rigid._forward import Block, stages
-from jaxenv.physics.rigid._kernels import evaluate, stored
+from jaxenv.physics.rigid._kernels import evaluate, stored, unstacked
 from jaxenv.physics.rigid._kinematics import Pose
 from jaxenv.physics.rigid._model import SPHERE, WORLD, Model
-from jaxenv.physics.rigid._scalars import Number, Vector, at_least, given, given_vector, vector, where
+from jaxenv.physics.rigid._scalars import (
+    Number,
+    Vector,
+    at_least,
+    at_most,
+    given,
+    given_vector,
+    vector,
+    where,
+)
 
 OF_POSITIONS = (
     *("xpos", "xquat", "xmat", "xipos", "ximat", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat"),
@@ -29,12 +38,12 @@ OF_FORCES = ("actuator_force", "qfrc_actuator", "qfrc_constraint", "cfrc_ext", "
 def force_shapes(model: Model) -> dict[str, tuple[int, ...]]:
     """The shape of each field that needs the solver."""
     mj = model.mj
-    shapes = (mj.nu,), (mj.nv,), (mj.nv,), (mj.nbody, 6), _touch_sites(mj).shape
+    shapes = (mj.nu,), (mj.nv,), (mj.nv,), (mj.nbody, 6), _touch_sensors(mj).shape
     return dict(zip(OF_FORCES, shapes, strict=True))
 
 
-def _touch_sites(mj: Any) -> Any:
-    return mj.sensor_objid[mj.sensor_type == int(require("mujoco", "mujoco").mjtSensor.mjSENS_TOUCH)]
+def _touch_sensors(mj: Any) -> Any:
+    return np.flatnonzero(mj.sensor_type == int(require("mujoco", "mujoco").mjtSensor.mjSENS_TOUCH))
 
 
 class Derived:
@@ -142,30 +151,41 @@ class Derived:
 
     def touch(self) -> Vector:
         """The normal forces of the site's body's contacts that are in the site, or whose push is from it."""
-        model, mj, found = self._model, self._mj, []
-        if model.is_runge_kutta:
+        mj, found = self._mj, []
+        if self._model.is_runge_kutta:
             raise ValueError("touch is not computed with RK4, whose sensors MuJoCo reads at another stage")
-        for site in _touch_sites(mj):
+        for sensor in _touch_sensors(mj):
+            site, cutoff = mj.sensor_objid[sensor], float(mj.sensor_cutoff[sensor])
             if mj.site_type[site] != SPHERE:
                 raise ValueError(f"touch is computed only in spherical sites, which site {site} is not")
-            body, radius = mj.site_bodyid[site], float(mj.site_size[site, 0])
-            pose = self._pose(body)
-            centre = pose.point(self._rest.site_xpos[site])
-            total = sum(
-                where(_meets(centre - pyramid.point, -pyramid.axes[0], radius), force[0], 0.0)
-                for touched, pyramid, force in self._on_planes()
-                if touched == body
-            )
-            if model.between_geoms and self._sides[body].any():
-                pyramid, force = self._between
-                way = (
-                    centre + (pose.origin - _pairs.origin_of(model, self._stages.kinematics)) - pyramid.point
+            if mj.sensor_history[sensor, 0]:
+                raise ValueError(
+                    f"touch is computed with no delay or interval, but sensor {sensor} has a history"
                 )
-                side = given(jnp.asarray(self._sides[body, :, None], self._block.like.dtype))
-                felt = where(_meets(way, pyramid.axes[0] * -side, radius), force[0], 0.0)
-                total = total + self._over_pairs(abs(self._sides[body : body + 1]), [felt])[0, 0]
-            found.append(total)
+            total = self._touch_at(site) if self._model.enables("SENSOR") else 0.0
+            found.append(at_most(total, cutoff) if cutoff > 0 else total)
         return vector(found)
+
+    def _touch_at(self, site: int) -> Number:
+        model, mj, total = self._model, self._mj, 0.0
+        body, radius = mj.site_bodyid[site], float(mj.site_size[site, 0])
+        centre = self._pose(body).point(self._rest.site_xpos[site])
+        for ground, touched, pyramid, force in self._on_planes():
+            if body in (ground, touched):
+                way = centre + (self._origin(body) - self._origin(touched)) - pyramid.point
+                outwards = pyramid.axes[0] * (1.0 if body == ground else -1.0)
+                total = total + where(_meets(way, outwards, radius), force[0], 0.0)
+        if model.between_geoms and self._sides[body].any():
+            pyramid, force = self._between
+            way = (
+                centre
+                + (self._origin(body) - _pairs.origin_of(model, self._stages.kinematics))
+                - pyramid.point
+            )
+            side = given(jnp.asarray(self._sides[body, :, None], self._block.like.dtype))
+            felt = where(_meets(way, pyramid.axes[0] * -side, radius), force[0], 0.0)
+            total = total + self._over_pairs(abs(self._sides[body : body + 1]), [felt])[0, 0]
+        return total
 
     # What those share.
 
@@ -221,18 +241,15 @@ class Derived:
         link = self._model.link_of[body]
         return self._stages.kinematics.poses[link if link == WORLD else self._model.links[link].root].origin
 
-    def _on_planes(self) -> Iterator[tuple[int, Pyramid, Vector]]:
-        """Each contact, with the body that it pushes and its force along each axis."""
+    def _on_planes(self) -> Iterator[tuple[int, int, Pyramid, Vector]]:
+        """Each contact, after the plane's body and the one that it pushes, and its force along each axis."""
         model = self._model
         accelerations = _kinematics.link_motions(model, self._stages.kinematics.motions, self._qacc)
         for pair, own in zip(model.on_planes, self._stages.on_planes, strict=True):
-            body = self._mj.geom_bodyid[pair.geoms[1]]
+            ground, body = self._mj.geom_bodyid[list(pair.geoms)]
             for pyramid in own:
-                yield (
-                    body,
-                    pyramid,
-                    _along_axes(pyramid, pyramid.residuals(accelerations[model.link_of[body]])),
-                )
+                residuals = pyramid.residuals(accelerations[model.link_of[body]])
+                yield ground, body, pyramid, _along_axes(pyramid, residuals)
 
     @functools.cached_property
     def _between(self) -> tuple[Pyramid, Vector]:
@@ -254,14 +271,15 @@ class Derived:
         places = _pairs.all_numbers(self._model, self._block.like)[1]
         arrays, highest = evaluate(vector(values), places), jax.lax.Precision.HIGHEST
         sums = jnp.einsum("bp,kpl->bkl", weights.astype(places.dtype), arrays, precision=highest)
-        return vector(map(given_vector, sums))
+        rows = sums.reshape(-1, sums.shape[-1])
+        return given_vector(unstacked(rows) if self._block.is_on_cpu else rows).reshape(sums.shape[:2])
 
     @functools.cached_property
     def _on_bodies(self) -> Vector:
         """(nbody, 6): the contacts' spatial forces."""
         model, found = self._model, zeros(self._mj.nbody, 6)
-        for pair, (body, pyramid, force) in zip(self._pair_of_each(), self._on_planes(), strict=True):
-            pushed, ground = wrench(force @ pyramid.axes, pyramid.point), self._mj.geom_bodyid[pair.geoms[0]]
+        for ground, body, pyramid, force in self._on_planes():
+            pushed = wrench(force @ pyramid.axes, pyramid.point)
             found[body] += pushed
             found[ground] -= _about(pushed, -self._origin(body))
         if model.between_geoms:
@@ -271,11 +289,6 @@ class Derived:
             for body in np.flatnonzero(self._sides.any(1)).tolist():
                 found[body] += _about(totals[body], self._origin(body) - origin)
         return found
-
-    def _pair_of_each(self) -> list[Any]:
-        return [
-            pair for pair, own in zip(self._model.on_planes, self._stages.on_planes, strict=True) for _ in own
-        ]
 
 
 def _push(weight: Number, residual: Number) -> Number:

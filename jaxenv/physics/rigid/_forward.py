@@ -24,9 +24,9 @@ class Block(NamedTuple):
     parameters: Parameters
     ctrl: Vector
     like: Array  # (lanes,): of the floats' dtype
-    lists_pairs: bool = False  # see _pairs
+    is_on_cpu: bool = False  # and not differentiated. See _pairs
     stacks_carries: bool = False  # see _integration
-    is_differentiated: bool = False
+    is_differentiated: bool = False  # see _solver.solve
 
 
 class Stages(NamedTuple):
@@ -85,19 +85,19 @@ def forward(block: Block, qpos: Vector, qvel: Vector, guess: list[Array]) -> Sol
     problem, poses, rows = found.problem, found.kinematics.poses, None
 
     def needs(kept: Any) -> Any:
-        """Results that depend on all that is read from here on, which is then computed only once."""
+        """A dry run of what follows, which shows `stored` what is read from here on."""
         problem, poses, scene = kept
         turned = _kinematics.to_own_axes(model, poses, given_vector([like] * model.mj.nv))
-        if scene is not None and not block.lists_pairs:
+        if scene is not None and not block.is_on_cpu:
             scene = scene._replace(near=[])
         return _solver.needs(model, problem, like), turned, scene
 
     if scene is not None or guess:
-        # What follows the solver needs only the rotations.
+        # Computed here, so that the solver's passes do not repeat it. Poses keep only their rotations.
         poses = [pose._replace(origin=None, position=None, quaternion=None) for pose in poses]
         problem, poses, scene = stored((problem, poses, scene), like, needs)
     if scene is not None:
-        rows = (_pairs.of_touching if block.lists_pairs else _pairs.of_all)(model, scene, like)
+        rows = (_pairs.of_touching if block.is_on_cpu else _pairs.of_all)(model, scene, like)
     qacc, next_guess, unsettled = _solver.solve(model, problem, rows, guess, like, block.is_differentiated)
     own, damped = (
         _kinematics.to_own_axes(model, poses, each) for each in (qacc, _damped(block, problem, qacc))

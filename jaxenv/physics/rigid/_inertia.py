@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from jax import Array, lax
 
+from jaxenv.ops import computed_once
 from jaxenv.physics.rigid._algebra import TINY, exact, identity, point_inertia, symmetric, zeros
 from jaxenv.physics.rigid._kinematics import Pose
 from jaxenv.physics.rigid._model import WORLD, Model
@@ -79,18 +80,20 @@ def _eliminate(matrix: Vector, force: Vector, dof: int) -> None:
 
 
 def solve_dense(columns: list[Array]) -> list[Array]:
-    """By Cholesky, on arrays. A column has a matrix's entries from the diagonal down, and then the force."""
+    """By LDLᵀ, on arrays. A column has a matrix's entries from the diagonal down, and then the force."""
 
     def entry(column: Array, row: int) -> Array:
         return lax.index_in_dim(column, row, keepdims=False)
 
-    factor: list[Array] = []
+    factor: list[Array] = []  # the columns of L
+    scaled: list[Array] = []  # those of L D
     for index, column in enumerate(columns):
-        for place, earlier in enumerate(factor):
-            column = column - lax.slice_in_dim(earlier, index - place, None) * entry(earlier, index - place)
-        factor.append(column / lax.sqrt(entry(column, 0)))  # XLA never repeats a division in its consumers
+        for place, (unit, whole) in enumerate(zip(factor, scaled, strict=True)):
+            column = column - lax.slice_in_dim(whole, index - place, None) * entry(unit, index - place)
+        scaled.append(computed_once(column))
+        factor.append(computed_once(scaled[-1] / entry(scaled[-1], 0)))
     solution: list[Array] = []
     for column in reversed(factor):
         known = sum(entry(column, 1 + place) * rate for place, rate in enumerate(solution))
-        solution.insert(0, (entry(column, -1) - known) / entry(column, 0))
+        solution.insert(0, computed_once(entry(column, -1) - known))
     return solution

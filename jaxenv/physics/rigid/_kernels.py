@@ -18,6 +18,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from jaxenv._util import _axes
+from jaxenv.ops import computed_once
 from jaxenv.physics.rigid import _programs
 from jaxenv.physics.rigid._programs import OPERATIONS, Kernel, Program
 from jaxenv.physics.rigid._scalars import Scalar, given
@@ -66,6 +67,16 @@ def _computed(tree: _Tree, scalars: list[Scalar], like: Array, signed_results: b
     }
 
     return _map(lambda scalar: fresh.get(scalar.serial, scalar), tree)
+
+
+def unstacked(array: Array) -> list[Array]:
+    """`list(array)`, for a CPU. XLA compiles a kernel for each index that it knows, but one for the rest."""
+    corner = array.ravel()[:1].sum()
+    index, rows = jnp.int32(corner < corner), []  # a zero that it cannot foresee
+    for _ in range(len(array)):
+        rows.append(jax.lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False))
+        index = computed_once(index + 1)
+    return rows
 
 
 def without_derivatives(tree: _Tree) -> _Tree:

@@ -18,7 +18,7 @@ from jaxenv.physics.rigid import _derived, _integration, _parameters
 from jaxenv.physics.rigid._algebra import zeros
 from jaxenv.physics.rigid._forward import Block
 from jaxenv.physics.rigid._integration import Evaluation
-from jaxenv.physics.rigid._kernels import evaluate
+from jaxenv.physics.rigid._kernels import evaluate, unstacked
 from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._parameters import Changes
 from jaxenv.physics.rigid._scalars import given_vector, vector
@@ -109,7 +109,7 @@ def _of_one_lane(
 
     def lanes_first(inputs: Any) -> Any:
         on_cpu = functools.partial(
-            _in_blocks, functools.partial(lanes_last, lists_pairs=True), min(_BLOCK // model.mj.nv, 512)
+            _in_blocks, functools.partial(lanes_last, is_on_cpu=True), min(_BLOCK // model.mj.nv, 512)
         )
         return jax.lax.platform_dependent(
             inputs, cpu=on_cpu, default=functools.partial(all_at_once, stacks_carries=True)
@@ -127,8 +127,9 @@ def _of_one_lane(
 
 
 def _in_blocks(function: Callable[[Any], Any], most_lanes: int, inputs: Any) -> Any:
-    """`function` of arrays with the lanes last, on `inputs` with the lanes first."""
-    lanes = len(jax.tree.leaves(inputs)[0])
+    """`function` on `inputs` of shapes (lanes, n). It gets a list of n arrays of a block's lanes for each."""
+    leaves, structure = jax.tree.flatten(inputs)
+    lanes = len(leaves[0])
     count = -(-lanes // most_lanes)
     size = -(-lanes // count)
     if size > 4 * _CACHE_LINE:
@@ -136,11 +137,13 @@ def _in_blocks(function: Callable[[Any], Any], most_lanes: int, inputs: Any) -> 
         lines = -(-size // _CACHE_LINE)
         size = (lines + (lines % 4 == 0)) * _CACHE_LINE
 
-    def split(leaf: Array) -> Array:
-        padded = jnp.concatenate([leaf, jnp.broadcast_to(leaf[:1], (count * size - lanes, *leaf.shape[1:]))])
-        return jnp.moveaxis(padded.reshape(count, size, *leaf.shape[1:]), 1, -1)
+    def of_block(block: Array) -> Any:
+        rows = iter(unstacked(block))
+        return function(structure.unflatten([[next(rows) for _ in range(leaf.shape[1])] for leaf in leaves]))
 
     def join(leaf: Array) -> Array:
         return jnp.moveaxis(leaf, -1, 1).reshape(count * size, *leaf.shape[1:-1])[:lanes]
 
-    return jax.tree.map(join, jax.lax.map(function, jax.tree.map(split, inputs)))
+    table = jnp.concatenate(leaves, 1)  # as one array, since each would need kernels of its own
+    table = jnp.concatenate([table, jnp.broadcast_to(table[:1], (count * size - lanes, table.shape[1]))])
+    return jax.tree.map(join, jax.lax.map(of_block, table.reshape(count, size, -1).swapaxes(1, 2)))

@@ -60,9 +60,8 @@ class Model:
     between_geoms: list[Pair]
     tendons: Vector  # (ntendon, nv): each degree of freedom's share in the length
     is_runge_kutta: bool
-    corrects_turning: (
-        bool  # from version 4, RK4 corrects an angular velocity for how far its stage has turned
-    )
+    # From MuJoCo 4, RK4 corrects an angular velocity for how far its stage has turned.
+    corrects_turning: bool
 
     def enables(self, *flags: str) -> bool:
         return enables(self.mj, *flags)

@@ -162,10 +162,11 @@ class Kernel(NamedTuple):
     writes: list[int]
 
 
-def kernels(program: Program, width: int, length: int) -> Iterator[Kernel]:
+def kernels(program: Program, width: int, length: int) -> list[Kernel]:
     """The program in pieces of up to `length` steps, which each read and write up to `width` values.
 
-    The steps keep their order, so the stages are written to use a value soon after they compute it.
+    Compiling and running both cost mostly for the values that go through memory, so the order of steps with
+    the fewest of those is taken.
     """
     steps = program.steps
     needs = [{o for o in step.operands if steps[o].operation != "constant"} for step in steps]
@@ -173,14 +174,36 @@ def kernels(program: Program, width: int, length: int) -> Iterator[Kernel]:
     for index, operands in enumerate(needs):
         for operand in operands:
             users[operand].append(index)
-    left, kept = [index for index, step in enumerate(steps) if step.operands], set(program.outputs)
-    while left:
-        computes = _cheapest_start(left, needs, users, kept, width, length)
-        inside = set(computes)
-        reads = sorted({operand for index in computes for operand in needs[index]} - inside)
-        writes = [index for index in computes if index in kept or not inside.issuperset(users[index])]
-        yield Kernel(reads, computes, writes)
-        left = left[len(computes) :]
+    kept = set(program.outputs)
+
+    def cut(order: Iterable[int]) -> Iterator[Kernel]:
+        left = [index for index in order if steps[index].operands]
+        while left:
+            computes = _cheapest_start(left, needs, users, kept, width, length)
+            inside = set(computes)
+            reads = sorted({operand for index in computes for operand in needs[index]} - inside)
+            writes = [index for index in computes if index in kept or not inside.issuperset(users[index])]
+            yield Kernel(reads, computes, writes)
+            left = left[len(computes) :]
+
+    choices = (list(cut(order)) for order in _orders(program, needs, users))
+    return min(choices, key=lambda pieces: sum(max(len(each.reads), len(each.writes)) for each in pieces))
+
+
+def _orders(program: Program, needs: list[set[int]], users: list[list[int]]) -> Iterator[Iterable[int]]:
+    """As written, which is stage by stage; and two orders that go joint by joint through all the stages."""
+    written = range(len(needs))
+    yield written
+    # For each step, when the last of the inputs that lead to it is first read.
+    ready: list[int] = []
+    for operands, readers in zip(needs, users, strict=True):
+        ready.append(max((ready[operand] for operand in operands), default=min(readers, default=0)))
+    yield sorted(written, key=ready.__getitem__)
+    # And which output, in that order, is the first to need it.
+    due = {index: (ready[index], index) for index in program.outputs}
+    for index in reversed(written):
+        due[index] = min((due[each] for each in (index, *users[index]) if each in due), default=(0, 0))
+    yield sorted(written, key=due.__getitem__)
 
 
 def _cheapest_start(

@@ -99,6 +99,7 @@ def _dense_step(matrix: Vector, force: Vector, dofs: list[int], of_pairs: Array)
 
 
 def _with_active_rows(model: Model, problem: Problem, active: Any) -> tuple[_inertia.Loads, Vector, Vector]:
+    """The parts of `(M + JᵀDJ) qacc = force + JᵀD aref`, over the active rows of limits and planes."""
     matrix, force = exact(np.diag(model.mj.dof_armature)), problem.force.copy()
     for row, limit in enumerate(problem.limits):
         weight = where(flag_of(active, row), limit.weight, 0.0)
@@ -162,7 +163,7 @@ def solve(
 
 
 def needs(model: Model, problem: Problem, like: Array) -> Any:
-    """Results that depend on all of `problem` that `solve` reads."""
+    """A dry run of one pass. It is never computed, and only shows what `solve` reads of `problem`."""
     active = [given(like)] * len(problem.has_weight)
     qacc = newton_step(model, problem, active)
     return qacc, wanted(model, problem, qacc, active, 0.0), problem.has_weight
@@ -172,6 +173,7 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
     def one_pass(search: _Search) -> _Search:
         active, passes = given_vector(search.active), given(search.passes)
         qacc = newton_step(model, problem, active, _of_pairs(rows, search.active_pairs))
+        # While a lane is bold, all its wrong rows change sides at once, and none is forgiven.
         roundings = _ROUNDINGS * float(jnp.finfo(like.dtype).eps) * at_least(passes - BOLD_PASSES, 0.0)
         slack, is_bold = functools.reduce(at_least, abs(qacc), 1.0) * roundings, passes < BOLD_PASSES
         pivoted, unsettled = _pivot(problem, active, wanted(model, problem, qacc, active, slack), is_bold)
@@ -179,10 +181,8 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
         if rows is None:
             return _axes.vary(evaluate(after, like), like)
         after, slack, is_bold = evaluate((after, slack, is_bold), like)
-        moved, start = (
-            [after.qacc[dof] for dof in _pairs.dofs_of(model)],
-            (search.active_pairs, after.unsettled),
-        )
+        moved = [after.qacc[dof] for dof in _pairs.dofs_of(model)]
+        start = search.active_pairs, after.unsettled
         active_pairs, unsettled = _pivot_pairs(rows, moved, slack, is_bold, start)
         return _axes.vary(after._replace(active_pairs=active_pairs, unsettled=unsettled), like)
 
