@@ -2,9 +2,14 @@
 
 Both start from the states of random episodes in Gymnasium. A step's error is the largest over its observation
 and reward, divided by one more than the size of Gymnasium's value.
+
+Gymnasium runs with Newton's solver. The humanoids' files name PGS, which stops short of the optimum, so they
+have a second row with that solver. Their errors are mostly in the contact forces, so the last column leaves
+those out.
 """
 
 import argparse
+from collections.abc import Iterator
 
 import gymnasium
 import jax
@@ -15,10 +20,13 @@ import jaxenv
 from benchmarks.mujoco_tasks import TASKS, visited_states
 from benchmarks.timing import in_turns, machine
 
+SOLVERS = {mujoco.mjtSolver.mjSOL_NEWTON.value: "Newton", mujoco.mjtSolver.mjSOL_PGS.value: "PGS"}
 
-def gymnasiums_steps(task: str, qpos: np.ndarray, qvel: np.ndarray, actions: np.ndarray) -> np.ndarray:
+
+def gymnasiums_steps(task: str, solver: int, *starts: np.ndarray) -> np.ndarray:
     original, rows = gymnasium.make(task).unwrapped, []
-    for positions, velocities, action in zip(qpos, qvel, actions, strict=True):
+    original.model.opt.solver = solver
+    for positions, velocities, action in zip(*starts, strict=True):
         original.reset(seed=0)
         original.set_state(positions, velocities)
         obs, reward, terminated, *_ = original.step(action)
@@ -26,11 +34,8 @@ def gymnasiums_steps(task: str, qpos: np.ndarray, qvel: np.ndarray, actions: np.
     return np.array(rows)
 
 
-def compare(task: str, backend: str, lanes: int) -> str:
-    env, (qpos, qvel, _) = (
-        jaxenv.make(task, backend=backend).unwrapped,
-        visited_states(task, lanes),
-    )
+def compare(task: str, backend: str, lanes: int) -> Iterator[str]:
+    env, (qpos, qvel, _) = jaxenv.make(task, backend=backend).unwrapped, visited_states(task, lanes)
     space = env.action_space
     actions = np.float32(np.random.default_rng(2).uniform(space.low, space.high, (lanes, *space.shape)))
 
@@ -39,15 +44,23 @@ def compare(task: str, backend: str, lanes: int) -> str:
     def step(qpos, qvel, action):
         return env.step(jax.random.key(0), env.state_at(qpos, qvel), action)[1]
 
-    timestep, theirs = step(qpos, qvel, actions), gymnasiums_steps(task, qpos, qvel, actions)
+    timestep = step(qpos, qvel, actions)
     own = np.column_stack([timestep.obs, timestep.reward])
-    errors = (np.abs(own - theirs[:, :-1]) / (1 + np.abs(theirs[:, :-1]))).max(1)
-    figures = " | ".join(f"{error:.0e}" for error in np.percentile(errors, [50, 99, 100]))
+    forces = range(own.shape[1] - 1)[6 - 6 * env.model.nbody :] if "cfrc_ext" in env.derived else []
     seconds = in_turns({"step": lambda: step(qpos, qvel, actions)})["step"]
-    return (
-        f"| {task} | {backend} | {figures} | {(errors > 1e-3).sum()} "
-        f"| {(timestep.terminated != theirs[:, -1]).sum()} | {lanes / seconds / 1e3:.3g} |"
-    )
+    for solver in dict.fromkeys([mujoco.mjtSolver.mjSOL_NEWTON.value, env.model.opt.solver]):
+        theirs = gymnasiums_steps(task, solver, qpos, qvel, actions)
+        each = np.abs(own - theirs[:, :-1]) / (1 + np.abs(theirs[:, :-1]))
+        errors, in_motion = each.max(1), np.delete(each, forces, 1).max(1)
+        yield (
+            f"| {task} | {backend}, {SOLVERS[solver]} | {spread(errors, ' | ')} | {(errors > 1e-3).sum()} "
+            f"| {(timestep.terminated != theirs[:, -1]).sum()} | {lanes / seconds / 1e3:.3g} "
+            f"| {spread(in_motion, ', ')} |"
+        )
+
+
+def spread(errors: np.ndarray, between: str) -> str:
+    return between.join(f"{error:.0e}" for error in np.percentile(errors, [50, 99, 100]))
 
 
 def main() -> None:
@@ -59,11 +72,12 @@ def main() -> None:
     mujoco.set_mju_user_warning(lambda text: None)  # HalfCheetah's model has a deprecated attribute
     print(f"{machine()}, MuJoCo {mujoco.__version__}, {arguments.lanes:,} steps\n")
     errors = "Median error | 99th percentile | Largest | Over 1e-3"
-    print(f"| Task | Back end | {errors} | Other end | k steps/s |")
-    print("|---|" + "--:|" * 7)
+    others = "Other end | k steps/s | Without forces: median, 99th, largest"
+    print(f"| Task | Back end, Gymnasium's solver | {errors} | {others} |")
+    print("|---|---|" + "--:|" * 7)
     for task in arguments.tasks:
         for backend in arguments.backends:
-            print(compare(task, backend, arguments.lanes), flush=True)
+            print(*compare(task, backend, arguments.lanes), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,16 @@
 jaxenv is `make_vec` with its defaults, and MJX the same with `backend="mjx"`. Both take the same actions from
 the same states, those of random episodes in Gymnasium. EnvPool runs the whole task in float64, with the
 model's own solver settings. For one core's figures, run it under `taskset -c 0`.
+
+The humanoids' tasks do not run on MJX. MJX only steps their model, with Newton's solver in place of PGS.
 """
 
 import argparse
 import importlib.metadata
+import tempfile
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -20,6 +24,7 @@ import numpy as np
 import jaxenv
 from benchmarks.contestants import envpools_batch, ours
 from benchmarks.timing import Contestant, compile_scan, in_turns, machine
+from jaxenv.envs.mujoco import MujocoEnv
 
 # The steps of each lane in one timed run.
 TASKS = {
@@ -31,6 +36,8 @@ TASKS = {
     "Walker2d-v5": 16,
     "HalfCheetah-v5": 16,
     "Ant-v5": 4,
+    "Humanoid-v5": 2,
+    "HumanoidStandup-v5": 2,
 }
 MJX_SHARE = 8  # MJX is so much slower that it takes only one in this many steps
 
@@ -48,17 +55,35 @@ def visited_states(task: str, lanes: int) -> tuple[np.ndarray, ...]:
     return tuple(map(np.array, zip(*rows[::7], strict=True)))
 
 
+class BareHumanoid(MujocoEnv):
+    frame_skip = 5
+    ls_iterations = 8
+    derived = ("qfrc_actuator", "cfrc_ext")
+
+    def reward(self, before, action, after):
+        return after.qvel[0]
+
+
+def on_mjx(task: str) -> jaxenv.Env:
+    if not task.startswith("Humanoid"):
+        return jaxenv.make(task, backend="mjx")
+    text = Path(gymnasium.make(task).unwrapped.fullpath).read_text()
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, "humanoid.xml")).write_text(text.replace('solver="PGS"', 'solver="Newton"'))
+        return BareHumanoid(xml_file=copy, backend="mjx")
+
+
 def from_jaxenv(
-    task: str, backend: str | None, qpos: np.ndarray, qvel: np.ndarray, warmstart: np.ndarray
+    task: str | jaxenv.Env, qpos: np.ndarray, qvel: np.ndarray, warmstart: np.ndarray
 ) -> Contestant:
-    env = jaxenv.make_vec(task, len(qpos), backend=backend)
+    env = jaxenv.make_vec(task, len(qpos))
 
     def reset(key):
         states = jax.vmap(env.unwrapped.state_at)(qpos, qvel)._replace(qacc_warmstart=jnp.asarray(warmstart))
         state, timestep = env.reset_to(key, states)
         return state, timestep.obs
 
-    return Contestant(reset, ours(task, len(qpos), backend=backend).step)
+    return Contestant(reset, ours(task, len(qpos)).step)
 
 
 def envpools_loop(task: str, actions: np.ndarray) -> Callable[[], Any]:
@@ -70,11 +95,11 @@ def envpools_loop(task: str, actions: np.ndarray) -> Callable[[], Any]:
 def compare(task: str, lanes: int, steps: int, with_mjx: bool) -> str:
     space, start = jaxenv.make(task).action_space, visited_states(task, lanes)
     actions = np.random.default_rng(2).uniform(space.low, space.high, (steps, lanes, *space.shape))
-    own_scan, own_compile = compile_scan(from_jaxenv(task, None, *start), jnp.float32(actions))
+    own_scan, own_compile = compile_scan(from_jaxenv(task, *start), jnp.float32(actions))
     runs, fewer = {"jaxenv": own_scan, "EnvPool": envpools_loop(task, actions)}, max(1, steps // MJX_SHARE)
     if with_mjx:
         runs["MJX"], mjx_compile = compile_scan(
-            from_jaxenv(task, "mjx", *start), jnp.float32(actions[:fewer])
+            from_jaxenv(on_mjx(task), *start), jnp.float32(actions[:fewer])
         )
     seconds = in_turns(runs)
     own, pool = (1e6 * seconds[name] / steps / lanes for name in ("jaxenv", "EnvPool"))

@@ -78,7 +78,7 @@ def main():
             states = jax.tree.map(lambda leaf: leaf[200:500], states)
         if name in ("hopper", "walker2d"):  # 125 steps a second are more than a GIF plays
             states = jax.tree.map(lambda leaf: leaf[::3], states)
-        if name.startswith("dm-control") and env.unwrapped.render_fps == 100:
+        if name.startswith(("humanoid", "dm-control")) and env.unwrapped.render_fps > 50:
             states = jax.tree.map(lambda leaf: leaf[::2], states)
         print(name, render.gif(env, states, HERE / f"{name}.gif"))
 

@@ -45,6 +45,28 @@ def reach(obs, step):
     return 0.3 * (np.array([shoulder, elbow]) - angles) - 0.07 * obs[6:8]
 
 
+def servos(obs, angles):
+    """A humanoid's torques towards these angles. Its first two motors are swapped."""
+    return (1.5 * (angles - obs[5:22]) - 0.03 * obs[28:45])[np.r_[1, 0, 2:17]]
+
+
+def stagger(obs, step):
+    """Each pair of limbs swings in turn, and the abdomen and hips lean against the torso's tilt."""
+    w, x, y, z = obs[1:5]
+    pitch, roll = [2 * (w * y - x * z), 0.1 * obs[26]], [2 * (w * x + y * z), 0.1 * obs[25]]
+    phases = 0.82 * 0.015 * step + np.array([-0.26, -0.09, 0.16, -0.98, -0.46])
+    waist, sway, hip, knee, elbow = np.array([-0.06, -0.36, -0.43, -0.01, 0.59]) * np.sin(2 * np.pi * phases)
+    sway, lean = sway + np.dot([0.8, -0.31], roll), 0.24 + np.dot([0.69, 0.73], pitch)
+    legs = [[1.1 + side * sway, 0, lean + side * hip, 0.41 + side * knee] for side in (1, -1)]
+    arms = [[0, 0, -0.39 + side * elbow] for side in (1, -1)]
+    return servos(obs, np.concatenate([[0, -0.56 + np.dot([0.83, 0.15], pitch), waist], *legs, *arms]))
+
+
+def sit_up(obs, step):
+    leg = [0.06, 0, -2.52, -0.28]
+    return servos(obs, np.array([0, -1.3, 0, *leg, *leg, -0.51, 1.21, -1.72, 0.51, -1.21, -1.72]))
+
+
 def walking(name, id, steps):
     env, (rate, phase, swing, mean) = jaxenv.make(id, reset_noise_scale=0), map(np.array, GAITS[id])
 
@@ -64,4 +86,6 @@ def scenes():
         walking("walker2d", "Walker2d-v5", 250),
         walking("half-cheetah", "HalfCheetah-v5", 60),
         walking("ant", "Ant-v5", 50),
+        ("humanoid", jaxenv.make("Humanoid-v5", reset_noise_scale=0), stagger, 0, 200, 0),
+        ("humanoid-standup", jaxenv.make("HumanoidStandup-v5", reset_noise_scale=0), sit_up, 0, 96, 20),
     ]

@@ -85,15 +85,19 @@ def solve_dense(columns: list[Array]) -> list[Array]:
     def entry(column: Array, row: int) -> Array:
         return lax.index_in_dim(column, row, keepdims=False)
 
+    def kept(array: Array) -> Array:
+        """Or XLA would repeat its arithmetic in all that follows. Only a GPU heeds the barrier."""
+        return lax.optimization_barrier(computed_once(array))  # type: ignore[no-any-return, no-untyped-call]
+
     factor: list[Array] = []  # the columns of L
     scaled: list[Array] = []  # those of L D
     for index, column in enumerate(columns):
         for place, (unit, whole) in enumerate(zip(factor, scaled, strict=True)):
             column = column - lax.slice_in_dim(whole, index - place, None) * entry(unit, index - place)
-        scaled.append(computed_once(column))
-        factor.append(computed_once(scaled[-1] / entry(scaled[-1], 0)))
+        scaled.append(kept(column))
+        factor.append(scaled[-1] / entry(scaled[-1], 0))
     solution: list[Array] = []
     for column in reversed(factor):
         known = sum(entry(column, 1 + place) * rate for place, rate in enumerate(solution))
-        solution.insert(0, computed_once(entry(column, -1) - known))
+        solution.insert(0, kept(entry(column, -1) - known))
     return solution
