@@ -87,7 +87,7 @@ def solve_dense(columns: list[Array]) -> list[Array]:
 
     def kept(array: Array) -> Array:
         """Or XLA would repeat its arithmetic in all that follows. Only a GPU heeds the barrier."""
-        return lax.optimization_barrier(computed_once(array))  # type: ignore[no-any-return, no-untyped-call]
+        return lax.optimization_barrier(computed_once(array))
 
     factor: list[Array] = []  # the columns of L
     scaled: list[Array] = []  # those of L D

@@ -128,7 +128,7 @@ def _of_one_lane(
 
 def _in_blocks(function: Callable[[Any], Any], most_lanes: int, inputs: Any) -> Any:
     """`function` on `inputs` of shapes (lanes, n). It gets a list of n arrays of a block's lanes for each."""
-    leaves, structure = jax.tree.flatten(inputs)
+    leaves = jax.tree.leaves(inputs)
     lanes = len(leaves[0])
     count = -(-lanes // most_lanes)
     size = -(-lanes // count)
@@ -139,7 +139,7 @@ def _in_blocks(function: Callable[[Any], Any], most_lanes: int, inputs: Any) -> 
 
     def of_block(block: Array) -> Any:
         rows = iter(unstacked(block))
-        return function(structure.unflatten([[next(rows) for _ in range(leaf.shape[1])] for leaf in leaves]))
+        return function(jax.tree.map(lambda leaf: [next(rows) for _ in range(leaf.shape[1])], inputs))
 
     def join(leaf: Array) -> Array:
         return jnp.moveaxis(leaf, -1, 1).reshape(count * size, *leaf.shape[1:-1])[:lanes]

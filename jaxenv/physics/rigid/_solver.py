@@ -92,17 +92,20 @@ def _dense_step(matrix: Vector, force: Vector, dofs: list[int], of_pairs: Array)
     # With the pairs' degrees of freedom last, what they add is the end of the last columns.
     order = [dof for dof in range(len(force)) if dof not in dofs] + dofs
     system = np.column_stack([symmetric(matrix)[np.ix_(order, order)], force[order]])
-    columns = evaluate([row[index:] for index, row in enumerate(system)], of_pairs[0, 0])
-    columns = jax.lax.platform_dependent(columns, cpu=lambda columns: columns, default=_in_one_launch)
+    entries = evaluate([list(row[index:]) for index, row in enumerate(system)], of_pairs[0, 0])
+    columns = jax.lax.platform_dependent(
+        entries, cpu=lambda entries: list(map(jnp.stack, entries)), default=_stacked_at_once
+    )
     for index, row in enumerate(of_pairs):
         columns[index - len(dofs)] += row[index:]
     return given_vector(_inertia.solve_dense(columns))[np.argsort(order)]
 
 
-def _in_one_launch(columns: list[Array]) -> list[Array]:
-    """The same, as parts of one array. An accelerator would launch a kernel to stack each."""
-    joined = jax.lax.optimization_barrier(jnp.concatenate(columns))  # type: ignore[no-untyped-call]
-    return [joined[slice(*span)] for span in itertools.pairwise(np.cumsum([0, *map(len, columns)]).tolist())]
+def _stacked_at_once(columns: list[list[Array]]) -> list[Array]:
+    """As parts of one array, since an accelerator would launch a kernel to stack each."""
+    joined = jax.lax.optimization_barrier(jnp.stack(list(itertools.chain(*columns))))
+    spans = itertools.pairwise(itertools.accumulate(map(len, columns), initial=0))
+    return [joined[slice(*span)] for span in spans]
 
 
 def _with_active_rows(model: Model, problem: Problem, active: Any) -> tuple[_inertia.Loads, Vector, Vector]:
@@ -198,9 +201,8 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
 
     all_pairs = None if rows is None else jnp.ones(rows.table.shape[:2] + like.shape, bool)
     zero = jnp.zeros(like.shape, like.dtype)
-    # The first pass replaces these. They differ so that one kernel makes them, and not a copy for each.
-    unread = evaluate([given(zero) + (1.0 + dof) for dof in range(model.mj.nv)], like)
-    start = _Search(zero, guess, all_pairs, unread, zero + 1)
+    # Any accelerations do, since no pass reads them. A constant would be copied for each degree of freedom.
+    start = _Search(zero, guess, all_pairs, evaluate(list(problem.force + 1), like), zero + 1)
     return jax.lax.while_loop(goes_on, one_pass, _axes.vary(start, like))
 
 
