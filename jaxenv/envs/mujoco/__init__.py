@@ -29,7 +29,8 @@ IDS = {
     "HumanoidStandup-v5": "humanoid_standup:HumanoidStandup",
 }
 TRAITS = {"slow_to_compile": list(IDS), "only_traced": list(IDS)}
-GPU_BUDGET = {"step": (7300, 40), "render": (78, 0), "update": (13800, 80)}
+GPU_BUDGET = {"step": (3600, 24), "render": (78, 0), "update": (7400, 48)}
+GPU_BUDGET_OF = {"InvertedPendulum-v5": {"step": (160, 10), "update": (500, 19)}}
 
 
 def __getattr__(name: str) -> Any:
