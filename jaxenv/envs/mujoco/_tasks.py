@@ -139,7 +139,14 @@ class Figure(Task):
     include_qfrc_actuator_in_observation: bool = static(True)  # whether it observes the motors' torques
     include_cfrc_ext_in_observation: bool = static(True)  # whether it observes the contact forces
 
-    derived = ("cinert", "cvel", "qfrc_actuator", "cfrc_ext", "ten_length", "ten_velocity")
+    derived: ClassVar[tuple[str, ...]] = (
+        "cinert",
+        "cvel",
+        "qfrc_actuator",
+        "cfrc_ext",
+        "ten_length",
+        "ten_velocity",
+    )
 
     def observe(self, state: MujocoState) -> Array:
         parts = [state.qpos[2 if self.exclude_current_positions_from_observation else 0 :], state.qvel]
