@@ -67,21 +67,27 @@ def at_point(motion: Vector, point: Vector) -> Vector:
     return motion[3:] + cross(motion[:3], point)
 
 
+def motion_at(motion: Vector, point: Vector) -> Vector:
+    return spatial(motion[:3], at_point(motion, point))
+
+
 def wrench(force: Vector, point: Vector) -> Vector:
     return spatial(cross(point, force), force)
 
 
-def cross_motion(velocity: Vector, motion: Vector) -> Vector:
-    spin, drift = velocity[:3], velocity[3:]
-    return spatial(cross(spin, motion[:3]), cross(spin, motion[3:]) + cross(drift, motion[:3]))
+def force_from(force: Vector, point: Vector) -> Vector:
+    """A spatial force about the origin, from one about `point`."""
+    return spatial(force[:3] + cross(point, force[3:]), force[3:])
 
 
-def cross_force(velocity: Vector, force: Vector) -> Vector:
-    spin, drift = velocity[:3], velocity[3:]
-    return spatial(cross(spin, force[:3]) + cross(drift, force[3:]), cross(spin, force[3:]))
+def inertia_from(inertia: Vector, point: Vector) -> Vector:
+    """A spatial inertia about the origin, from one about `point`."""
+    arm, mass = skew(point), inertia[3:, 3:]
+    moment = inertia[:3, 3:] + arm @ mass
+    turning = inertia[:3, :3] + arm @ inertia[3:, :3] + moment @ arm.T
+    return np.block([[symmetric(turning), moment], [moment.T, mass]])
 
 
 def point_inertia(mass: Vector, point: Vector) -> Vector:
     """The spatial inertia of a point whose `mass`, a 3 by 3 matrix, may differ by direction."""
-    moment = skew(point) @ mass
-    return np.block([[symmetric(moment @ skew(point).T), moment], [moment.T, mass]])
+    return inertia_from(np.block([[zeros(3, 6)], [zeros(3, 3), mass]]), point)

@@ -36,7 +36,10 @@ def capsule(model: Model, geom: int, poses: list[Pose]) -> Capsule:
 
 
 def with_plane(model: Model, pair: Pair, poses: list[Pose]) -> Iterator[Contact]:
-    """One for a sphere, and one at each end of a capsule, with the first tangent along the capsule."""
+    """One for a sphere, and one at each end of a capsule, with the first tangent along the capsule.
+
+    Their points are measured from the link's anchor.
+    """
     (plane, geom), rest = pair.geoms, model.rest
     pose, shape = poses[model.link_of_geom(geom)], capsule(model, geom, poses)
     normal = exact(rest.geom_xmat[plane, 2::3])
@@ -47,9 +50,9 @@ def with_plane(model: Model, pair: Pair, poses: list[Pose]) -> Iterator[Contact]
         # A friction pyramid is the same both ways, so a capsule that keeps to one line has a fixed one.
         tangent = exact(varying) if sum(varying) == 1 else normalised(along, _X)
         frame = vector([normal, tangent, cross(normal, tangent)])
-    height = normal @ (pose.origin - exact(rest.geom_xpos[plane]))
+    height = normal @ (pose.origin - exact(rest.geom_xpos[plane]) + pose.position)
     for end in (1, -1) if shape.half_length else (0,):
-        centre = pose.point(rest.geom_xpos[geom] + end * reach)
+        centre = pose.arm(rest.geom_xpos[geom] + end * reach)
         distance = normal @ centre + (height - shape.radius)
         yield Contact(distance, centre - normal * (shape.radius + distance / 2), frame)
 

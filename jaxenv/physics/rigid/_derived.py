@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxenv._util._extras import require
 from jaxenv.physics.rigid import _algebra, _inertia, _kinematics, _pairs
-from jaxenv.physics.rigid._algebra import TINY, at_point, cross, exact, spatial, wrench, zeros
+from jaxenv.physics.rigid._algebra import TINY, at_point, exact, wrench, zeros
 from jaxenv.physics.rigid._constraints import Pyramid
 from jaxenv.physics.rigid._forward import Block, stages
 from jaxenv.physics.rigid._kernels import evaluate, stored, unstacked
@@ -92,8 +92,8 @@ class Derived:
         found = zeros(self._mj.nbody, 10)
         for body in self._bodies[1:]:
             pose = self._pose(body)
-            pose = pose._replace(position=pose.position - self._centre(body))
             inertia = _inertia.inertia_of(self._model, [body], self._block.parameters.mass_scale, pose)
+            inertia = _algebra.inertia_from(inertia, pose.position - self._centre(body))
             found[body] = inertia[[0, 1, 2, 0, 0, 1, 2, 0, 1, 3], [0, 1, 2, 1, 2, 2, 4, 5, 3, 3]]
         return found
 
@@ -113,13 +113,11 @@ class Derived:
     # Velocities.
 
     def cvel(self) -> Vector:
-        velocities = map(self._velocity, self._bodies)
-        return vector(
-            spatial(each[:3], at_point(each, self._centre(body))) for body, each in enumerate(velocities)
-        )
+        ways = (self._centre(body) - self._pose(body).position for body in self._bodies)
+        return vector(map(_algebra.motion_at, map(self._velocity, self._bodies), ways))
 
     def subtree_linvel(self) -> Vector:
-        centres = (self._pose(body).point(self._rest.xipos[body]) for body in self._bodies)
+        centres = (self._pose(body).arm(self._rest.xipos[body]) for body in self._bodies)
         return self._subtree_means(vector(map(at_point, map(self._velocity, self._bodies), centres)))
 
     def ten_velocity(self) -> Vector:
@@ -134,11 +132,11 @@ class Derived:
         return self._stages.qfrc_actuator
 
     def qfrc_constraint(self) -> Vector:
-        model, (poses, motions) = self._model, self._stages.kinematics
+        model, (poses, joints) = self._model, self._stages.kinematics
         on_links = [zeros(6)] * (len(model.links) + 1)
         for link, force in zip(model.link_of, self._on_bodies, strict=True):
-            on_links[link] = on_links[link] + force
-        total = _kinematics.joint_forces(model, motions, on_links[:-1])
+            on_links[link] = on_links[link] + _about(force, poses[link].position)
+        total = _kinematics.joint_forces(model, joints, on_links[:-1])
         for limit in self._stages.problem.limits:
             total = total + limit.shares * (limit.sign * _push(limit.weight, *limit.residuals(self._qacc)))
         return _kinematics.to_own_axes(model, poses, total)
@@ -244,11 +242,12 @@ class Derived:
     def _on_planes(self) -> Iterator[tuple[int, int, Pyramid, Vector]]:
         """Each contact, after the plane's body and the one that it pushes, and its force along each axis."""
         model = self._model
-        accelerations = _kinematics.link_motions(model, self._stages.kinematics.motions, self._qacc)
+        accelerations = _kinematics.link_motions(model, self._stages.kinematics.joints, self._qacc)
         for pair, own in zip(model.on_planes, self._stages.on_planes, strict=True):
             ground, body = self._mj.geom_bodyid[list(pair.geoms)]
             for pyramid in own:
                 residuals = pyramid.residuals(accelerations[model.link_of[body]])
+                pyramid = pyramid._replace(point=self._pose(body).position + pyramid.point)
                 yield ground, body, pyramid, _along_axes(pyramid, residuals)
 
     @functools.cached_property
@@ -306,7 +305,7 @@ def _along_axes(pyramid: Pyramid, residuals: list[Number]) -> Vector:
 
 def _about(force: Vector, point: Vector) -> Vector:
     """A spatial force, with its torque taken about `point`."""
-    return spatial(force[:3] - cross(point, force[3:]), force[3:])
+    return _algebra.force_from(force, -point)
 
 
 def _meets(way: Vector, direction: Vector, radius: float) -> Number:

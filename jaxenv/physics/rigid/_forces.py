@@ -5,24 +5,28 @@ import math
 import numpy as np
 
 from jaxenv.physics.rigid import _algebra
-from jaxenv.physics.rigid._algebra import TINY, exact, spatial, zeros
-from jaxenv.physics.rigid._kinematics import Pose
-from jaxenv.physics.rigid._model import FREE, WORLD, Model
+from jaxenv.physics.rigid._algebra import TINY, cross, exact, spatial, zeros
+from jaxenv.physics.rigid._kinematics import Joints, Pose
+from jaxenv.physics.rigid._model import WORLD, Model
 from jaxenv.physics.rigid._scalars import Vector, at_least, at_most, clip, vector
 
 _TENDON = 3  # MuJoCo's mjTRN_TENDON
 
 
-def bias(model: Model, gravity: Vector, inertias: list[Vector], velocities: list[Vector]) -> list[Vector]:
+def bias(model: Model, gravity: Vector, joints: Joints, inertias: list[Vector], qvel: Vector) -> list[Vector]:
     """The spatial force that each link needs against gravity and its own motion, by Newton and Euler."""
     rising = spatial(zeros(3), -gravity if model.enables("GRAVITY") else zeros(3))
-    accelerations, forces = {WORLD: rising}, []
+    # The accelerations are those of the anchors themselves, so that the speed of the whole never enters.
+    spins, accelerations, forces = {WORLD: zeros(3)}, {WORLD: rising}, []
     for index, link in enumerate(model.links):
-        velocity, inertia = velocities[index], inertias[index]
-        carrier = spatial(zeros(3), velocity[3:]) if link.kind == FREE else velocities[link.parent]
-        own = spatial(velocity[:3], zeros(3)) if link.kind == FREE else velocity
-        accelerations[index] = accelerations[link.parent] + _algebra.cross_motion(carrier, own)
-        forces.append(inertia @ accelerations[index] + _algebra.cross_force(velocity, inertia @ velocity))
+        above, offset = spins[link.parent], joints.offsets[index]
+        turning, sliding = np.split(qvel[link.dofs] @ joints.motions[link.dofs], 2)
+        swerve = spatial(cross(above, turning), cross(above, cross(above, offset) + 2 * sliding))
+        accelerations[index] = _algebra.motion_at(accelerations[link.parent], offset) + swerve
+        spins[index] = spin = above + turning
+        angular, linear = np.split(inertias[index][:, :3] @ spin, 2)
+        whirl = spatial(cross(spin, angular), cross(spin, linear))
+        forces.append(inertias[index] @ accelerations[index] + whirl)
     return forces
 
 
@@ -49,7 +53,7 @@ def fluid(model: Model, poses: list[Pose], velocities: list[Vector]) -> list[Vec
             continue
         moments = mj.body_inertia[body]
         box = np.sqrt(np.maximum(moments.sum() - 2 * moments, TINY) / mj.body_mass[body] * 6)
-        centre = poses[link].point(model.rest.xipos[body])
+        centre = poses[link].arm(model.rest.xipos[body])
         axes = poses[link].rotation @ exact(model.rest.ximat[body].reshape(3, 3))
         spin = velocities[link][:3] @ axes
         drift = (_algebra.at_point(velocities[link], centre) - exact(mj.opt.wind)) @ axes

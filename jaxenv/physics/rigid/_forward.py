@@ -50,15 +50,15 @@ class Solution(NamedTuple):
 
 def stages(block: Block, qpos: Vector, qvel: Vector) -> Stages:
     model, parameters = block.model, block.parameters
-    poses, motions = kinematics = _kinematics.kinematics(model, qpos)
+    poses, joints = kinematics = _kinematics.kinematics(model, qpos)
     positions, qvel = _kinematics.coordinates(model, qpos), _kinematics.to_world_axes(model, poses, qvel)
-    velocities = _kinematics.link_motions(model, motions, qvel)
+    velocities = _kinematics.link_motions(model, joints, qvel)
     inertias = _inertia.link_inertias(model, parameters.mass_scale, poses)
 
-    bias = _forces.bias(model, parameters.gravity, inertias, velocities)
+    bias = _forces.bias(model, parameters.gravity, joints, inertias, qvel)
     on_links = [drag - own for drag, own in zip(_forces.fluid(model, poses, velocities), bias, strict=True)]
     actuator_force, qfrc_actuator = _forces.actuation(model, positions, qvel, block.ctrl)
-    force = _kinematics.joint_forces(model, motions, on_links) + qfrc_actuator
+    force = _kinematics.joint_forces(model, joints, on_links) + qfrc_actuator
     force = force + _forces.springs_and_dampers(model, parameters.damping, positions, qvel)
 
     limits = list(_constraints.limits(model, parameters, positions, qvel))
@@ -66,7 +66,7 @@ def stages(block: Block, qpos: Vector, qvel: Vector) -> Stages:
     pyramids: list[list[Pyramid]] = [[] for _ in model.links]
     for pair, own in zip(model.on_planes, on_planes, strict=True):
         pyramids[model.link_of_geom(pair.geoms[1])] += own
-    problem = Problem(motions, inertias, force, limits, pyramids, _solver.rows_with_weight(limits, pyramids))
+    problem = Problem(joints, inertias, force, limits, pyramids, _solver.rows_with_weight(limits, pyramids))
     return Stages(kinematics, qvel, velocities, actuator_force, qfrc_actuator, on_planes, problem)
 
 
@@ -112,5 +112,5 @@ def _damped(block: Block, problem: Problem, qacc: Vector) -> Vector:
         return qacc
     matrix = np.diag(exact(model.mj.dof_armature) + extra)
     return qacc - _inertia.accelerations(
-        model, problem.motions, lambda link: (problem.inertias[link], zeros(6)), matrix, extra * qacc
+        model, problem.joints, lambda link: (problem.inertias[link], zeros(6)), matrix, extra * qacc
     )

@@ -6,8 +6,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxenv.ops import computed_once
+from jaxenv.physics.rigid import _algebra
 from jaxenv.physics.rigid._algebra import TINY, exact, identity, point_inertia, symmetric, zeros
-from jaxenv.physics.rigid._kinematics import Pose
+from jaxenv.physics.rigid._kinematics import Joints, Pose
 from jaxenv.physics.rigid._model import WORLD, Model
 from jaxenv.physics.rigid._scalars import Number, Vector, at_least, is_zero
 
@@ -15,7 +16,7 @@ Loads = Callable[[int], tuple[Vector, Vector]]  # from a link to a spatial inert
 
 
 def inertia_of(model: Model, bodies: list[int], mass_scale: Vector, pose: Pose) -> Vector:
-    """(6, 6): the spatial inertia of some bodies of one link."""
+    """(6, 6): the spatial inertia of some bodies of one link, about its anchor."""
     mj, rest = model.mj, model.rest
     masses = [mass_scale[body] * float(mj.body_mass[body]) for body in bodies]
     places = [exact(rest.xipos[body] - pose.anchor) for body in bodies]
@@ -27,7 +28,7 @@ def inertia_of(model: Model, bodies: list[int], mass_scale: Vector, pose: Pose) 
         axes = rest.ximat[body].reshape(3, 3)
         about_centre = about_centre + exact(axes * mj.body_inertia[body] @ axes.T) * mass_scale[body]
         about_centre = about_centre + point_inertia(identity() * part, place - centre)[:3, :3]
-    inertia = point_inertia(identity() * mass, pose.position + pose.rotation @ centre)
+    inertia = point_inertia(identity() * mass, pose.rotation @ centre)
     # What is the same about every axis need not be turned.
     even = identity() * about_centre[1, 1]
     inertia[:3, :3] += even + symmetric(pose.rotation @ (about_centre - even) @ pose.rotation.T)
@@ -39,31 +40,34 @@ def link_inertias(model: Model, mass_scale: Vector, poses: list[Pose]) -> list[V
     return [inertia_of(model, own, mass_scale, pose) for own, pose in zip(bodies, poses, strict=False)]
 
 
-def accelerations(model: Model, motions: Vector, loads: Loads, matrix: Vector, force: Vector) -> Vector:
+def accelerations(model: Model, joints: Joints, loads: Loads, matrix: Vector, force: Vector) -> Vector:
     """Solves `(M + matrix) x = force + f`, where `loads` gives each link's part of M and f.
 
     Each row is eliminated as soon as it is whole. That is MuJoCo's LᵀDL factorisation, which fills in none of
     a tree's zeros.
     """
     matrix, force = matrix.copy(), force.copy()
-    for dof in add_links(model, motions, loads, matrix, force):
+    for dof in add_links(model, joints, loads, matrix, force):
         _eliminate(matrix, force, dof)
     for dof in range(1, len(force)):
         force[dof] -= matrix[dof, :dof] @ force[:dof]
     return force
 
 
-def add_links(model: Model, motions: Vector, loads: Loads, matrix: Vector, force: Vector) -> Iterator[int]:
+def add_links(model: Model, joints: Joints, loads: Loads, matrix: Vector, force: Vector) -> Iterator[int]:
     """The composite rigid body algorithm. Adds to the lower half of `matrix`, yielding each row done."""
-    carried = [(zeros(6, 6), zeros(6))] * len(model.links)
+    (motions, offsets), carried = joints, [(zeros(6, 6), zeros(6))] * len(model.links)
     for index, link in reversed(list(enumerate(model.links))):
         inertia, push = map(np.add, loads(index), carried[index])
         if link.parent != WORLD:
-            carried[link.parent] = inertia + carried[link.parent][0], push + carried[link.parent][1]
-        above = [dof for other in model.chain(index) for dof in model.links[other].dofs]
+            passed = _algebra.inertia_from(inertia, offsets[index]), _algebra.force_from(push, offsets[index])
+            carried[link.parent] = passed[0] + carried[link.parent][0], passed[1] + carried[link.parent][1]
         for dof in reversed(link.dofs):
-            columns = [other for other in above if other <= dof]
-            matrix[dof, columns] += motions[columns] @ (inertia @ motions[dof])
+            needed = inertia @ motions[dof]
+            for above in model.chain(index):
+                columns = [other for other in model.links[above].dofs if other <= dof]
+                matrix[dof, columns] += motions[columns] @ needed
+                needed = _algebra.force_from(needed, offsets[above])
             force[dof] += motions[dof] @ push
             yield dof
 

@@ -1,7 +1,9 @@
 """Kinematics: where the links are, and how each degree of freedom moves them.
 
-Points and spatial vectors have the world's axes, and are measured from the origin of their tree, which moves
-with it. So are a free joint's rotations: `to_world_axes` and `to_own_axes` convert MuJoCo's.
+Everything has the world's axes, a free joint's rotations too: `to_world_axes` and `to_own_axes` convert
+MuJoCo's. Points are measured from the origin of their tree, which moves with it. A link's spatial vectors and
+inertia are taken about its own anchor. About the tree's origin, a light foot's inertia would be a small
+difference of large terms, of which float32 keeps too few digits.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxenv.physics.rigid import _algebra
-from jaxenv.physics.rigid._algebra import cross, exact, identity, spatial, zeros
+from jaxenv.physics.rigid._algebra import exact, identity, spatial, zeros
 from jaxenv.physics.rigid._model import FREE, HINGE, WORLD, Model
 from jaxenv.physics.rigid._scalars import Vector, sincos, vector
 
@@ -23,19 +25,27 @@ class Pose(NamedTuple):
     quaternion: Vector  # the same
     anchor: Vector  # in the world, at rest
 
+    def arm(self, at_rest: Any) -> Vector:
+        """The way from the anchor to a point of the link, given where in the world that is at rest."""
+        return self.rotation @ exact(at_rest - self.anchor)
+
     def point(self, at_rest: Any) -> Vector:
-        """Where a point of the link is, given where in the world it is at rest."""
-        return self.position + self.rotation @ exact(at_rest - self.anchor)
+        return self.position + self.arm(at_rest)
+
+
+class Joints(NamedTuple):
+    motions: Vector  # (nv, 6): the spatial velocity that a unit of each degree of freedom gives its link
+    offsets: Vector  # (links, 3): the way to each one's anchor from its parent's
 
 
 class Kinematics(NamedTuple):
     poses: list[Pose]  # for each link, and last the world's
-    motions: Vector  # (nv, 6): the spatial velocity that a unit of each degree of freedom gives
+    joints: Joints
 
 
 def kinematics(model: Model, qpos: Vector) -> Kinematics:
     poses = [Pose(zeros(3), zeros(3), identity(), UNTURNED, zeros(3))] * (len(model.links) + 1)
-    motions = zeros(model.mj.nv, 6)
+    motions, offsets = zeros(model.mj.nv, 6), zeros(len(model.links), 3)
     for index, link in enumerate(model.links):
         if link.kind == FREE:
             turn = _algebra.normalised(qpos[link.qpos + 3 : link.qpos + 7], UNTURNED)
@@ -44,38 +54,40 @@ def kinematics(model: Model, qpos: Vector) -> Kinematics:
             motions[link.dofs] = exact(np.roll(np.eye(6), 3, 0))
             continue
         parent, amount = poses[link.parent], qpos[link.qpos] - float(model.mj.qpos0[link.qpos])
-        origin, _, rotation, quaternion, _ = parent
-        position, axis = parent.point(link.anchor), rotation @ link.axis
+        origin, position, rotation, quaternion, _ = parent
+        offset, axis = parent.arm(link.anchor), rotation @ link.axis
         if link.kind != HINGE:
-            position = position + axis * amount
-        if index <= link.root:
-            origin, position = origin + position, zeros(3)
+            offset = offset + axis * amount
+        if index <= link.root:  # nothing above it turns
+            origin = origin + offset
+        else:
+            position, offsets[index] = position + offset, offset
         if link.kind == HINGE:
             rotation = rotation @ _algebra.rotation_about(link.axis, *sincos(amount))
             sine, cosine = sincos(amount / 2)
             quaternion = _algebra.quaternion_product(quaternion, vector([cosine, *(link.axis * sine)]))
         poses[index] = Pose(origin, position, rotation, quaternion, link.anchor)
-        motions[link.dofs] = (
-            spatial(axis, cross(position, axis)) if link.kind == HINGE else spatial(zeros(3), axis)
-        )
-    return Kinematics(poses, motions)
+        motions[link.dofs] = spatial(axis, zeros(3)) if link.kind == HINGE else spatial(zeros(3), axis)
+    return Kinematics(poses, Joints(motions, offsets))
 
 
-def link_motions(model: Model, motions: Vector, rates: Vector) -> list[Vector]:
+def link_motions(model: Model, joints: Joints, rates: Vector) -> list[Vector]:
     """Each link's spatial velocity, and last the world's, from the joints'. Accelerations go alike."""
     found = [zeros(6)] * (len(model.links) + 1)
     for index, link in enumerate(model.links):
-        found[index] = found[link.parent] + rates[link.dofs] @ motions[link.dofs]
+        carried = _algebra.motion_at(found[link.parent], joints.offsets[index])
+        found[index] = carried + rates[link.dofs] @ joints.motions[link.dofs]
     return found
 
 
-def joint_forces(model: Model, motions: Vector, forces: list[Vector]) -> Vector:
+def joint_forces(model: Model, joints: Joints, forces: list[Vector]) -> Vector:
     """What spatial forces on the links amount to in the joints."""
     carried, found = [*forces, zeros(6)], zeros(model.mj.nv)
     for index, link in reversed(list(enumerate(model.links))):
-        found[link.dofs] = motions[link.dofs] @ carried[index]
+        found[link.dofs] = joints.motions[link.dofs] @ carried[index]
         if link.parent != WORLD:
-            carried[link.parent] = carried[link.parent] + carried[index]
+            passed = _algebra.force_from(carried[index], joints.offsets[index])
+            carried[link.parent] = carried[link.parent] + passed
     return found
 
 

@@ -20,7 +20,7 @@ class Link(NamedTuple):
 
     kind: int
     parent: int
-    root: int  # the link at whose anchor the spatial vectors of this tree are taken
+    root: int  # the link whose anchor is the origin of this tree
     dofs: range
     qpos: int  # its first index in qpos
     axis: Vector

@@ -15,7 +15,7 @@ from jax import Array
 
 from jaxenv._util import _axes
 from jaxenv.physics.rigid import _collision, _constraints
-from jaxenv.physics.rigid._algebra import at_point, cross, spatial, zeros
+from jaxenv.physics.rigid._algebra import at_point, motion_at, zeros
 from jaxenv.physics.rigid._collision import Capsule
 from jaxenv.physics.rigid._constraints import Pyramid, Surface
 from jaxenv.physics.rigid._kernels import evaluate
@@ -81,9 +81,8 @@ def scene(model: Model, parameters: Parameters, kinematics: Kinematics, qvel: Ve
         shape = _collision.capsule(model, geom, poses)
         shapes[geom] = shape._replace(centre=shape.centre + offset(model.link_of_geom(geom)))
     motions = vector(
-        spatial(spin, drift + cross(offset(model.mj.dof_jntid[dof]), spin))
-        for dof in dofs
-        for spin, drift in [np.split(kinematics.motions[dof], 2)]
+        motion_at(kinematics.joints.motions[dof], -(offset(link) + poses[link].position))
+        for dof, link in zip(dofs, model.mj.dof_jntid[dofs], strict=True)
     )
     pairs = model.between_geoms
     surfaces = [_constraints.surface(model, parameters, pair, _tangents(model)) for pair in pairs]

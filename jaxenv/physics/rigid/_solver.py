@@ -22,7 +22,7 @@ from jaxenv.physics.rigid import _inertia, _pairs
 from jaxenv.physics.rigid._algebra import exact, point_inertia, symmetric, wrench, zeros
 from jaxenv.physics.rigid._constraints import Limit, Pyramid
 from jaxenv.physics.rigid._kernels import evaluate, without_derivatives
-from jaxenv.physics.rigid._kinematics import link_motions
+from jaxenv.physics.rigid._kinematics import Joints, link_motions
 from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._pairs import Rows
 from jaxenv.physics.rigid._scalars import (
@@ -52,7 +52,7 @@ _ROUNDINGS, _MOST_PASSES = 4, 500
 
 
 class Problem(NamedTuple):
-    motions: Vector
+    joints: Joints
     inertias: list[Vector]  # of each link
     force: Vector  # (nv,): all but the constraints'
     limits: list[Limit]
@@ -80,12 +80,12 @@ def newton_step(model: Model, problem: Problem, active: Any, of_pairs: Array | N
     if of_pairs is not None:
         dofs = _pairs.dofs_of(model)
         if len(dofs) > MOST_UNROLLED_DOFS:
-            list(_inertia.add_links(model, problem.motions, loads, matrix, force))
+            list(_inertia.add_links(model, problem.joints, loads, matrix, force))
             return _dense_step(matrix, force, dofs, of_pairs)
         added = vector(map(given_vector, of_pairs))
         matrix[np.ix_(dofs, dofs)] += added[:, :-1]
         force[dofs] += added[:, -1]
-    return _inertia.accelerations(model, problem.motions, loads, matrix, force)
+    return _inertia.accelerations(model, problem.joints, loads, matrix, force)
 
 
 def _dense_step(matrix: Vector, force: Vector, dofs: list[int], of_pairs: Array) -> Vector:
@@ -138,7 +138,7 @@ def _with_active_rows(model: Model, problem: Problem, active: Any) -> tuple[_ine
 def wanted(model: Model, problem: Problem, qacc: Vector, active: Any, slack: Number) -> list[Any]:
     """Words with a flag for each row that is active at `qacc`. Within `slack` of 0, a row stays as it is."""
     words: list[Any] = [0] * len(active)
-    accelerations, rows = link_motions(model, problem.motions, qacc), itertools.count()
+    accelerations, rows = link_motions(model, problem.joints, qacc), itertools.count()
     residuals = itertools.chain(
         (limit.residuals(qacc) for limit in problem.limits),
         (each.residuals(accelerations[link]) for link, own in enumerate(problem.pyramids) for each in own),
