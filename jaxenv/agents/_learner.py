@@ -103,8 +103,8 @@ class Learner(struct.PyTreeNode):
         env = id_or_env if isinstance(id_or_env, jaxenv.Env) else jaxenv.make(id_or_env)
         _settings.refuse_unknown(cls, settings, env)
         task = type(env.unwrapped)
-        of_family = cls._tuned.get(task.__module__.rpartition(".")[0], {})
-        return cls(env, **cls._tuned.get(task.__name__, of_family) | settings)
+        names = task.__module__, task.__module__.rpartition(".")[0], task.__name__
+        return cls(env, **next((cls._tuned[name] for name in names if name in cls._tuned), {}) | settings)
 
     @property
     def num_updates(self) -> int:

@@ -50,6 +50,7 @@ class PPO(Learner):
     clip_range: float = 0.2
     value_weight: float = 0.5
     entropy_weight: float = 0.0
+    initial_std: float = 1.0  # of continuous actions, in units in which their bounds lie at -1 and 1
 
     _tuned: ClassVar[dict[str, dict[str, Any]]] = _tuned.PPO
 
@@ -67,7 +68,7 @@ class PPO(Learner):
     def _distribution(self, team: Team, outputs: Any, obs: Any) -> Categorical | Gaussian:
         space = team.action_space
         if isinstance(space, spaces.Box):
-            return Gaussian(outputs["actor"], outputs["log_std"], space)
+            return Gaussian(outputs["actor"], outputs["log_std"] + jnp.log(jnp.float32(self.initial_std)), space)
         return Categorical.of(outputs["actor"], space, obs)
 
     def _choose(self, team: Team, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:

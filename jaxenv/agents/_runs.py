@@ -19,7 +19,10 @@ CHECKPOINT = "checkpoint.npz"
 LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "pqn": PQN}
 _KIND, _VERSION = "jaxenv training run", 2
 # What a run means by storing no value for a setting: the releases that wrote it had no other.
-_LEFT_OUT = {"flatten_observations": False}
+_LEFT_OUT = {
+    "ppo": {"flatten_observations": False, "initial_std": 1.0},
+    "pqn": {"flatten_observations": False},
+}
 
 
 class Run(NamedTuple):
@@ -56,7 +59,7 @@ def read_recipe(path: Path) -> dict[str, Any]:
             f"{path} is a training run of version {recipe.get('version')}, and this jaxenv reads up to "
             f"version {_VERSION}. Upgrade jaxenv."
         )
-    return recipe | {"settings": _LEFT_OUT | recipe["settings"]}
+    return recipe | {"settings": _LEFT_OUT[recipe["agent"]] | recipe["settings"]}
 
 
 def checkpoint_in(path: str | os.PathLike[str]) -> Path:

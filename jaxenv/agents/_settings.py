@@ -28,6 +28,7 @@ _OTHER_NAMES = {
     "vf_coef": "value_weight",
     "clip_coef": "clip_range",
     "clip_eps": "clip_range",
+    "log_std_init": "initial_std",
     "net_arch": "hidden_sizes",
 }
 
@@ -185,6 +186,8 @@ def _check_value(name: str, field: dataclasses.Field[Any], value: Any) -> None:
         most = 1 if field.name in _SHARES else math.inf
         if not 0 <= float(value) <= most:
             raise ValueError(f"{name} must be {'from 0 to 1' if most == 1 else 'at least 0'}, got {value}")
+        if field.name == "initial_std" and not 0 < float(value) < math.inf:
+            raise ValueError(f"{name} must be above 0 and finite, got {value}")
 
 
 def _not_one_number(name: str, value: Any) -> TypeError:

@@ -1,4 +1,4 @@
-"""Settings that differ from a learner's defaults, by the name of the environment's class or package."""
+"""Settings that differ from a learner's defaults, by the environment's module, or else package, or else class."""
 
 from typing import Any
 
