@@ -16,6 +16,13 @@ class SparseClock(Clock):
     sparse_reset = True
 
 
+class RareClock(Clock):
+    sparse_reset = "rare"
+
+
+each_kind = pytest.mark.parametrize("kind", [SparseClock, RareClock])
+
+
 @pytest.fixture(params=[contextlib.nullcontext, accelerator_forms], ids=["cpu", "accelerator"])
 def either_form(request):
     with request.param():
@@ -36,8 +43,10 @@ def totals(env, key):
 @pytest.mark.newest_jax
 @pytest.mark.parametrize(("wrap", "lanes"), [(lambda env: env, 600), (wrapped, (2, 39))])
 def test_the_episodes_are_those_of_the_plain_reset(wrap, lanes, either_form):
-    sparse, plain = (play(jaxenv.make_vec(wrap(env), lanes), 0, 20) for env in (SparseClock(), Clock()))
-    assert_same(sparse, plain)
+    *sparse, plain = (
+        play(jaxenv.make_vec(wrap(kind()), lanes), 0, 20) for kind in (SparseClock, RareClock, Clock)
+    )
+    assert_same(sparse, [plain, plain])
     assert plain[3].done.sum(-1).max() > (37 if lanes == 600 else 10)  # more than one round serves
 
 
@@ -48,6 +57,8 @@ def test_the_episodes_are_those_of_the_plain_reset(wrap, lanes, either_form):
         (contextlib.nullcontext, "cpu", {1: 15}),
         (accelerator_forms, True, {0: 62, 1: 62, 62: 62, 63: 124, 1000: 1054}),
         (accelerator_forms, "cpu", {1: 1000}),
+        (contextlib.nullcontext, "rare", {0: 0, 1: 64, 1000: 1024}),
+        (accelerator_forms, "rare", {0: 0, 1: 1000}),
     ],
 )
 def test_rounds_draw_for_a_64th_of_the_lanes_or_on_an_accelerator_a_16th(platform, wish, drawn_by_ended):
@@ -72,16 +83,34 @@ def test_rounds_draw_for_a_64th_of_the_lanes_or_on_an_accelerator_a_16th(platfor
         draws.clear()
 
 
+@pytest.mark.parametrize("lanes", [(), (3,)])
+def test_a_rare_reset_draws_nothing_for_one_lane_or_a_few_that_go_on(lanes):
+    draws = []
+
+    class Counted(RareClock):
+        def restart(self, key, state):
+            jax.debug.callback(draws.append, state.tag)
+            return self.initial(key)
+
+    env = wrappers.Batch(Counted(), lanes) if lanes else Counted()
+    state, restart = jax.jit(env.reset)(key())[0], jax.jit(env.reset_where)
+    for ends in (False, True):
+        restart(key(1), state, np.full(lanes, ends))
+        jax.effects_barrier()
+        assert bool(draws) == ends
+
+
 def test_a_misspelt_wish_is_refused():
     class Misspelt(Clock):
         sparse_reset = "gpu"
 
-    with pytest.raises(ValueError, match="sparse_reset must be False, True or \"cpu\", got 'gpu'"):
+    with pytest.raises(ValueError, match="sparse_reset must be False, True, .cpu. or .rare., got 'gpu'"):
         jaxenv.rollout(jaxenv.make_vec(Misspelt(), 2), None, key(), 1)
 
 
 @pytest.mark.slow
-def test_gradients_and_an_outer_vmap_pass_through(either_form):
+@each_kind
+def test_gradients_and_an_outer_vmap_pass_through(kind, either_form):
     def gradients(kind):
         def total(pay, key):
             scaled = wrappers.TransformObservation(
@@ -93,36 +122,39 @@ def test_gradients_and_an_outer_vmap_pass_through(either_form):
         pays, keys = jnp.array([0.5, 2.0]), jax.random.split(key())
         return jax.jit(lambda: (jax.vmap(total)(pays, keys), jax.grad(total)(pays[0], keys[0])))()
 
-    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, 1e-6), *map(gradients, (SparseClock, Clock)))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, 1e-6), *map(gradients, (kind, Clock)))
 
 
 @pytest.mark.slow
 @pytest.mark.newest_jax
-def test_each_device_serves_its_own_lanes(either_form):
+@each_kind
+def test_each_device_serves_its_own_lanes(kind, either_form):
     expected = totals(jaxenv.make_vec(Clock(), 140), key())[1]
-    assert_same(totals(jaxenv.make_vec(SparseClock(), 140, sharding=sharding_of(2)), key())[1], expected)
-    local = jaxenv.make_vec(SparseClock(), 70, axis_name="lanes")
+    assert_same(totals(jaxenv.make_vec(kind(), 140, sharding=sharding_of(2)), key())[1], expected)
+    local = jaxenv.make_vec(kind(), 70, axis_name="lanes")
     spread = jax.shard_map(
         lambda key: totals(local, key)[1], mesh=mesh_of(2), in_specs=jax.P(), out_specs=jax.P("lanes")
     )
     assert_same(jax.jit(spread)(key()), expected)
 
 
-def test_a_vmap_of_the_users_own_takes_lanes_spread_over_an_explicit_mesh():
+@each_kind
+def test_a_vmap_of_the_users_own_takes_lanes_spread_over_an_explicit_mesh(kind):
     def restarted(env, keys, states, mask):
         return jax.jit(jax.vmap(lambda *lane: env.reset_where(*lane)[0]))(keys, states, mask)
 
     states = jax.jit(jaxenv.wrappers.Batch(Clock(), 40).reset)(key())[0]
     lanes = jax.random.split(key(), 40), states, np.arange(40) % 3 == 0
     with jax.set_mesh(mesh_of(2, jax.sharding.AxisType.Explicit)):
-        sparse = restarted(SparseClock(), *jax.device_put(lanes, jax.P("lanes")))
+        sparse = restarted(kind(), *jax.device_put(lanes, jax.P("lanes")))
     assert_same(sparse, restarted(Clock(), *lanes))
 
 
 @pytest.mark.slow
 @pytest.mark.newest_jax
-def test_checked_still_raises(either_form):
-    env = jaxenv.make_vec(wrappers.Checked(SparseClock()), (2, 40))
+@each_kind
+def test_checked_still_raises(kind, either_form):
+    env = jaxenv.make_vec(wrappers.Checked(kind()), (2, 40))
     with pytest.raises(Exception, match="the action is outside"):
         jaxenv.rollout(env, lambda key, obs: jnp.full((2, 40), 3), key(), 8)
 

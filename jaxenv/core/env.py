@@ -42,7 +42,8 @@ class Env(Frozen):
     clips_actions: ClassVar[bool] = True
     # Set to True where `initial` costs more than a step: a batch then draws only for the lanes that restart.
     # On an accelerator the host then waits once a step, so unless `initial` dwarfs a step, set it to "cpu".
-    sparse_reset: ClassVar[bool | Literal["cpu"]] = False
+    # With "rare", a step that ends no lane draws nothing, on any device.
+    sparse_reset: ClassVar[bool | Literal["cpu", "rare"]] = False
     # Set to False for one agent with several rewards, if its spaces look like those of as many agents.
     # True insists on simultaneous agents, so that spaces that do not fit them are an error.
     agent_axis: ClassVar[bool | None] = None
@@ -352,17 +353,19 @@ class Env(Frozen):
                 )
             return new
 
-        if where := self._where_sparse():
+        if (where := self._where_sparse()) == "rare":
+            return _sparse.select_seldom(mask, fresh, _axes.vary(state, self, key))
+        if where:
             return _sparse.select_computed(mask, fresh, state, on_accelerators=where is True)
         return _trees.select(mask, fresh(), state)
 
-    def _where_sparse(self) -> bool | Literal["cpu"]:
+    def _where_sparse(self) -> bool | Literal["cpu", "rare"]:
         """The widest `sparse_reset` of all the layers."""
         wishes = [layer.sparse_reset for layer in self._layers()]
         for wish in wishes:
-            if wish not in (False, True, "cpu"):
-                raise ValueError(f'sparse_reset must be False, True or "cpu", got {wish!r}')
-        return True in wishes or ("cpu" in wishes and "cpu")
+            if wish not in (False, True, "cpu", "rare"):
+                raise ValueError(f'sparse_reset must be False, True, "cpu" or "rare", got {wish!r}')
+        return ("rare" in wishes and "rare") or True in wishes or ("cpu" in wishes and "cpu")
 
     def _at_rest(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
         """The report of a state that no step led to."""

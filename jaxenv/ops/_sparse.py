@@ -12,9 +12,10 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 from jaxenv._util import _axes, _compat, _trees
 from jaxenv._util._strictness import lenient
 
-FURTHER_ROUNDS = "further_rounds"  # names that loop in the compiled program
+SELDOM = "seldom"  # in the compiled program, names a loop or a branch that most steps skip
 _SMALL_ROUNDS, _LARGE_ROUNDS = 64, 16  # how many it takes to serve all lanes
 _WARP = 32
+_SELDOM_LANES = 64  # in a round. Where lanes seldom need work, they tend to need it together
 
 Leaves = list[Array]
 _InLanes = Callable[[Array, Leaves], Leaves]
@@ -90,6 +91,20 @@ def select_computed(
     return jax.tree.unflatten(structure, results)
 
 
+def select_seldom(mask: Array, compute: Callable[[], Any], others: Any) -> Any:
+    """`select_computed`, but while `mask` is false in every lane, no device computes anything.
+
+    Under `shard_map`, `others` must vary over all the axes that the computed value does.
+    """
+    mask, others = jnp.asarray(mask, bool), _axes.vary(others, mask)
+
+    def serve() -> Any:
+        return _axes.vary(select_computed(mask, compute, others, _SELDOM_LANES), others)
+
+    with jax.named_scope(SELDOM):
+        return jax.lax.cond(in_any_lane(mask), serve, lambda: others)
+
+
 def _widened(value: Any, other: Any) -> Array:
     """`value` in the dtype and shape that `where` would give it. A scatter would keep those of its target."""
     value, kind = jnp.asarray(value), jnp.result_type(value, other)
@@ -127,7 +142,7 @@ def _in_a_large_round(compute: _InLanes, size: int, mask: Array, inputs: Leaves,
         return served + size, _put(leaves, places, compute(jnp.minimum(places, count - 1), inputs))
 
     first = _axes.vary(serve((jnp.int32(0), others)), mask, inputs)
-    with jax.named_scope(FURTHER_ROUNDS):
+    with jax.named_scope(SELDOM):
         return jax.lax.while_loop(lambda carry: in_any_lane(carry[0] < rank[-1]), serve, first)[1]
 
 

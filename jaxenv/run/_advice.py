@@ -33,7 +33,7 @@ def _on_reset(env: Env, found: Profile, sparse_gain: Callable[[], float]) -> str
     has_own_class = not all(is_ours(type(layer)) for layer in env._layers())
     if (share := found.shares["reset"]) < _MOST_OF_A_STEP or not has_own_class:
         return None
-    is_sparse = env._where_sparse() in (True, found.device)
+    is_sparse = env._where_sparse() in (True, "rare", found.device)
     if not is_sparse and (gain := sparse_gain()) >= _WORTHWHILE_GAIN:
         return (
             f"The reset is {share:.0%} of a step, since every lane draws a start on every step. Set "

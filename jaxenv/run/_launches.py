@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from jaxenv.ops._sparse import FURTHER_ROUNDS
+from jaxenv.ops._sparse import SELDOM
 from jaxenv.wrappers._opponent import REPLIES
 
 _COMPUTATION = re.compile(r"^(ENTRY )?%(\S+) \(.*?\{\n(.*?)^\}", re.DOTALL | re.MULTILINE)
@@ -24,7 +24,7 @@ class Launches(NamedTuple):
 
     kernels: int = 0
     waits: int = 0  # other than these two kinds:
-    sparse_waits: int = 0  # for whether a sparse reset needs further rounds, whose kernels are left out
+    sparse_waits: int = 0  # for whether a sparse reset has more to draw, whose kernels are left out
     reply_waits: int = 0  # for whether an opponent has more moves to make
 
 
@@ -51,6 +51,8 @@ class Program:
         opcode = _first(_OPCODE, line)
         if opcode == "while":
             return self._of_loop(line)
+        if opcode == "conditional" and re.search(rf'{SELDOM}\)*/cond"', line):
+            return Launches(sparse_waits=1)
         if opcode == "conditional":
             listed = _first(r"((?:true|branch)_computations?=.*?)(?:, metadata|$)", line)
             branches = [self._of(name) for name in re.findall(r"%([^\s,}]+)", listed) if name in self._lines]
@@ -65,7 +67,7 @@ class Program:
         body, test = self._of(_callee("body", line)), self._of(_callee("condition", line))
         if (trips := _trips(line)) is not None:  # the host counts these itself, and never runs the test
             return Launches(*(trips * count for count in body))
-        if re.search(rf'{FURTHER_ROUNDS}\)*/while"', line):
+        if re.search(rf'{SELDOM}\)*/while"', line):
             return _total(test, Launches(sparse_waits=1))
         is_reply = re.search(rf'{REPLIES}\)*/while"', line)
         return _total(body, test, Launches(reply_waits=1) if is_reply else Launches(waits=1))

@@ -58,7 +58,7 @@ def test_a_step_is_counted_apart_from_what_goes_round_it():
     assert 200 < _gpu.scan_launches(step, X, X).kernels < 210
 
 
-@pytest.mark.parametrize(("wish", "waits"), [(False, 0), ("cpu", 0), (True, 1)])
+@pytest.mark.parametrize(("wish", "waits"), [(False, 0), ("cpu", 0), (True, 1), ("rare", 1)])
 def test_a_sparse_reset_adds_one_wait_which_is_told_apart(wish, waits):
     class Sparse(Clock):
         sparse_reset = wish

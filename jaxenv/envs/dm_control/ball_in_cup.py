@@ -29,7 +29,7 @@ class BallInCup(Task):
     ls_iterations = 8
 
     derived = ("site_xpos",)
-    sparse_reset = True
+    sparse_reset = "rare"
 
     def initial(self, key: Array) -> MujocoState:
         def draw(key: Array) -> Array:

@@ -34,7 +34,7 @@ class Cheetah(Task):
     move_speed: float = param(10.0, above=0)  # the m/s that earn the whole reward
 
     derived = ("subtree_linvel",)
-    sparse_reset = True
+    sparse_reset = "rare"
 
     def initial(self, key: Array) -> MujocoState:
         model = self.model

@@ -39,7 +39,7 @@ class Finger(Task):
     target_radius: float = param(0.07, above=0)  # to turn: how near the target's centre the tip must be
 
     derived = ("site_xpos", "touch")
-    sparse_reset = True
+    sparse_reset = "rare"
 
     def edit(self, spec: Any) -> None:
         # Nothing can reach these, and MJX would get their contacts wrong.

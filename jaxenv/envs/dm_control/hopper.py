@@ -33,7 +33,7 @@ class Hopper(Task):
     move_speed: float = param(0.0, at_least=0)  # the m/s that earn the whole reward; 0 to stand
 
     derived = ("xipos", "subtree_linvel", "touch")
-    sparse_reset = True
+    sparse_reset = "rare"
 
     def initial(self, key: Array) -> MujocoState:
         state = super().initial(key)

@@ -37,7 +37,7 @@ class Humanoid(Task):
     move_speed: float = param(0.0, at_least=0)  # the m/s that earn the whole reward; 0 to stand
 
     derived = ("xpos", "xmat", "subtree_linvel")
-    sparse_reset = True
+    sparse_reset = "rare"
 
     def initial(self, key: Array) -> MujocoState:
         return self._motionless(self._free_of_contact(key, self._random_pose))
