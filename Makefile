@@ -96,6 +96,8 @@ $(VENV)/.has-gpu-compiler: $(VENV)/.has-core
 		jax-cuda12-plugin==$$version jax-cuda12-pjrt==$$version nvidia-cuda-nvcc-cu12
 	@touch $@
 
+# From Python 3.13 on, the extras leave dm-control out, since a dependency of it does not build.
 $(VENV)/.has-%: $(VENV)/.has-core
 	$(PIP) $(PINS) --editable ".[$*]"
+	$(if $(filter test test-all bench,$*),$(PIP) --no-deps dm-control)
 	@touch $@

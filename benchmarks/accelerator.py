@@ -49,7 +49,8 @@ TASKS = {
     "Snake-v1": Task("jumanji", "Snake-v1", most_lanes=2**17),
     "PassOrdering-v0": Task(),
     "LunarLander-v3": Task(),
-    "HalfCheetah-v5": Task(most_lanes=2**15, most_steps=4, needs="mujoco"),
+    "HalfCheetah-v5": Task(most_lanes=2**15, most_steps=32, needs="mujoco"),
+    "dm_control/walker-walk-v0": Task(most_lanes=2**15, most_steps=32, needs="dm_control"),
 }
 LANES = (2**15, 2**20, 2**10)  # in the order in which they are given time
 SEEDS, TOTAL_STEPS = (1, 256), 100_000

@@ -1,8 +1,9 @@
-"""The MuJoCo tasks beside EnvPool's C MuJoCo, and beside MJX: `python -m benchmarks.mujoco_tasks`.
+"""The MuJoCo and DM Control tasks beside EnvPool's C MuJoCo, and MJX: `python -m benchmarks.mujoco_tasks`.
 
-jaxenv is `make_vec` with its defaults, and MJX the same with `backend="mjx"`. Both take the same actions from
-the same states, those of random episodes in Gymnasium. EnvPool runs the whole task in float64, with the
-model's own solver settings. For one core's figures, run it under `taskset -c 0`.
+jaxenv is `make_vec` with its defaults. EnvPool runs the whole task in float64, with the model's own solver
+settings. Both take the same random actions, and go on from where their last run ended, after a warm-up in
+which the figures fall over. MJX is `backend="mjx"`, from the states that the warm-up reached.
+For one core's figures, run it under `taskset -c 0`.
 
 The humanoids' tasks do not run on MJX. MJX only steps their model, with Newton's solver in place of PGS.
 """
@@ -11,7 +12,7 @@ import argparse
 import importlib.metadata
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,31 +29,30 @@ from jaxenv.envs.mujoco import MujocoEnv
 
 # The steps of each lane in one timed run.
 TASKS = {
+    "HalfCheetah-v5": 16,
+    "Hopper-v5": 16,
+    "Walker2d-v5": 16,
+    "dm_control/cheetah-run-v0": 1000,  # a whole episode, since its reset takes 200 steps of physics
+    "dm_control/walker-walk-v0": 8,
+    "Ant-v5": 4,
+    "Humanoid-v5": 4,
+    "HumanoidStandup-v5": 2,
     "InvertedPendulum-v5": 64,
     "InvertedDoublePendulum-v5": 32,
     "Reacher-v5": 64,
     "Swimmer-v5": 32,
-    "Hopper-v5": 16,
-    "Walker2d-v5": 16,
-    "HalfCheetah-v5": 16,
-    "Ant-v5": 4,
-    "Humanoid-v5": 2,
-    "HumanoidStandup-v5": 2,
+    "dm_control/acrobot-swingup-v0": 64,
+    "dm_control/cartpole-swingup-v0": 64,
+    "dm_control/hopper-hop-v0": 16,
+    "dm_control/humanoid-walk-v0": 4,
+    "dm_control/pendulum-swingup-v0": 64,
+    "dm_control/point_mass-easy-v0": 64,
+    "dm_control/reacher-easy-v0": 64,
+    "dm_control/ball_in_cup-catch-v0": 4,
+    "dm_control/finger-spin-v0": 8,
 }
+WARM_UP_STEPS = 32
 MJX_SHARE = 8  # MJX is so much slower that it takes only one in this many steps
-
-
-def visited_states(task: str, lanes: int) -> tuple[np.ndarray, ...]:
-    """Positions, velocities and the solver's warm start at every seventh step of random episodes."""
-    env, rows = gymnasium.make(task, max_episode_steps=100), []
-    env.reset(seed=0)
-    env.action_space.seed(0)
-    for _ in range(7 * lanes):
-        if any(env.step(env.action_space.sample())[2:4]):
-            env.reset()
-        data = env.unwrapped.data
-        rows.append([np.float32(values) for values in (data.qpos, data.qvel, data.qacc_warmstart)])
-    return tuple(map(np.array, zip(*rows[::7], strict=True)))
 
 
 class BareHumanoid(MujocoEnv):
@@ -73,34 +73,57 @@ def on_mjx(task: str) -> jaxenv.Env:
         return BareHumanoid(xml_file=copy, backend="mjx")
 
 
-def from_jaxenv(
-    task: str | jaxenv.Env, qpos: np.ndarray, qvel: np.ndarray, warmstart: np.ndarray
-) -> Contestant:
-    env = jaxenv.make_vec(task, len(qpos))
+def from_states(task: jaxenv.Env, states: Any) -> Contestant:
+    env = jaxenv.make_vec(task, len(states.qpos))
 
     def reset(key):
-        states = jax.vmap(env.unwrapped.state_at)(qpos, qvel)._replace(qacc_warmstart=jnp.asarray(warmstart))
-        state, timestep = env.reset_to(key, states)
+        placed = jax.vmap(env.unwrapped.state_at)(states.qpos, states.qvel)
+        state, timestep = env.reset_to(key, placed._replace(qacc_warmstart=states.qacc_warmstart))
         return state, timestep.obs
 
-    return Contestant(reset, ours(task, len(qpos)).step)
+    return Contestant(reset, ours(task, len(states.qpos)).step)
 
 
-def envpools_loop(task: str, actions: np.ndarray) -> Callable[[], Any]:
-    pool = envpools_batch(task, actions.shape[1])
+def random_actions(task: str, steps: int, lanes: int) -> list[np.ndarray]:
+    space, rng = jaxenv.make(task).action_space, np.random.default_rng(2)
+    shape, runs = (steps, lanes, *space.shape), 1 + WARM_UP_STEPS // steps
+    return [np.float32(rng.uniform(space.low, space.high, shape)) for _ in range(runs)]
+
+
+def our_runs(task: str, actions: list[np.ndarray]) -> tuple[Iterator[Any], float]:
+    """The state after each run, and the seconds to compile."""
+    on_device = list(map(jnp.asarray, actions))
+    scan, seconds = compile_scan(ours(task, actions[0].shape[1]), on_device[0])
+
+    def runs() -> Iterator[Any]:
+        start, keys, _ = scan.args
+        while True:
+            for each in on_device:
+                start = scan.func(start, keys, each)[:2]
+                yield start[0]
+
+    return runs(), seconds
+
+
+def envpools_runs(task: str, actions: list[np.ndarray]) -> Iterator[Any]:
+    if task.startswith("dm_control/"):  # cheetah-run-v0 is its CheetahRun-v1
+        task = "".join(task.split("/")[1].replace("_", "-").title().split("-")[:-1]) + "-v1"
+    pool = envpools_batch(task, actions[0].shape[1])
     pool.reset()
-    return lambda: sum(pool.step(action)[1] for action in actions)
+    while True:
+        for each in actions:
+            yield sum(pool.step(action)[1] for action in each)
 
 
 def compare(task: str, lanes: int, steps: int, with_mjx: bool) -> str:
-    space, start = jaxenv.make(task).action_space, visited_states(task, lanes)
-    actions = np.random.default_rng(2).uniform(space.low, space.high, (steps, lanes, *space.shape))
-    own_scan, own_compile = compile_scan(from_jaxenv(task, *start), jnp.float32(actions))
-    runs, fewer = {"jaxenv": own_scan, "EnvPool": envpools_loop(task, actions)}, max(1, steps // MJX_SHARE)
+    actions, fewer = random_actions(task, steps, lanes), max(1, steps // MJX_SHARE)
+    (own_runs, own_compile), pools_runs = our_runs(task, actions), envpools_runs(task, actions)
+    for _ in actions[1:]:  # and `in_turns` warms up with one more
+        next(own_runs), next(pools_runs)
+    runs: dict[str, Callable[[], Any]] = {"jaxenv": own_runs.__next__, "EnvPool": pools_runs.__next__}
     if with_mjx:
-        runs["MJX"], mjx_compile = compile_scan(
-            from_jaxenv(on_mjx(task), *start), jnp.float32(actions[:fewer])
-        )
+        start = from_states(on_mjx(task), jaxenv.innermost_state(next(own_runs)))
+        runs["MJX"], mjx_compile = compile_scan(start, jnp.asarray(actions[0][:fewer]))
     seconds = in_turns(runs)
     own, pool = (1e6 * seconds[name] / steps / lanes for name in ("jaxenv", "EnvPool"))
     row = f"| {task} | {own:.3g} | {own_compile:.1f} | {pool:.3g} | {pool / own:.1f} |"

@@ -15,7 +15,7 @@ against the CPU, times PPO over 1 and 256 seeds, and gives steps a second at 1,0
 CPU it only tries itself out, on one task.
 
 It races whichever of gymnax, pgx, jumanji, xminigrid and jaxmarl are installed, and takes in HalfCheetah if \
-jaxenv's `mujoco` extra is.
+jaxenv's `mujoco` extra is, and DM Control's walker with `dm-control`.
 
 The next cells write the benchmark's files, which are copies of those in `benchmarks/`."""
 

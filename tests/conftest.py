@@ -2,6 +2,7 @@ import contextlib
 import functools
 import gc
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -139,6 +140,13 @@ def use_compiler(is_unoptimised, is_earlier):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     use_compiler(*compiler_of(item))
+
+
+@pytest.fixture(autouse=True)
+def _no_log_file():
+    """The cheetahs' models make MuJoCo warn, which it would do in a file in the working directory."""
+    if mujoco := sys.modules.get("mujoco"):
+        mujoco.set_mju_user_warning(print)
 
 
 def pytest_runtest_logreport(report):

@@ -13,7 +13,7 @@ from benchmarks import notebook
 from tests.support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-MOSTLY_TRAINING = ("3_ppo_over_many_seeds", "7_pass_ordering")
+MOSTLY_TRAINING = ("3_ppo_over_many_seeds", "7_pass_ordering", "9_half_cheetah")
 each_notebook = pytest.mark.parametrize(
     "path",
     [

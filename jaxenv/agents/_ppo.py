@@ -68,7 +68,9 @@ class PPO(Learner):
     def _distribution(self, team: Team, outputs: Any, obs: Any) -> Categorical | Gaussian:
         space = team.action_space
         if isinstance(space, spaces.Box):
-            return Gaussian(outputs["actor"], outputs["log_std"] + jnp.log(jnp.float32(self.initial_std)), space)
+            return Gaussian(
+                outputs["actor"], outputs["log_std"] + jnp.log(jnp.float32(self.initial_std)), space
+            )
         return Categorical.of(outputs["actor"], space, obs)
 
     def _choose(self, team: Team, outputs: Any, obs: Any, key: Array, done_share: Any) -> tuple[Array, Array]:

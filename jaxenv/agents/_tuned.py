@@ -39,12 +39,27 @@ _LANDER = {
     "gae_lambda": 0.98,
     "entropy_weight": 0.01,
 }
+_LOCOMOTION = {"total_steps": 3_000_000, "num_envs": 128, "num_minibatches": 8}
+# With a little entropy it finds a gait, where without it the walker kneels.
+_CONTROL_SUITE = _LOCOMOTION | {
+    "total_steps": 5_000_000,
+    "flatten_observations": True,
+    "learning_rate": 2e-3,
+    "entropy_weight": 0.01,
+}
 
 PPO: dict[str, dict[str, Any]] = {
     **dict.fromkeys(_MINATAR, _ARCADE | {"entropy_weight": 0.01}),
     "jaxenv.envs.minigrid": _GRIDS | {"entropy_weight": 0.01},
     "jaxenv.envs.mpe": _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01},
+    "jaxenv.envs.dm_control": _CONTROL_SUITE,
     **_BOARDS,
+    "Ant": _LOCOMOTION | {"learning_rate": 5e-4, "gamma": 0.98, "gae_lambda": 0.8, "initial_std": 0.5},
+    # With more noise at first, it learns to shuffle along on its back.
+    "HalfCheetah": _LOCOMOTION
+    | {"gamma": 0.98, "gae_lambda": 0.9, "entropy_weight": 0.005, "initial_std": 0.4},
+    "Hopper": _LOCOMOTION,
+    "Walker2d": _LOCOMOTION,
     "CartPole": {
         "total_steps": 100_000,
         "num_epochs": 2,

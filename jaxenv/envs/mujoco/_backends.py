@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv.physics import rigid
+from jaxenv.physics._mjcf import ModelFile
 from jaxenv.physics.mjx import _model, _physics
-from jaxenv.physics.mjx._model import ModelFile
 from jaxenv.physics.mjx._physics import MujocoState
 from jaxenv.physics.mjx._scaling import Scales
 

@@ -17,8 +17,8 @@ from jaxenv import Env, Outcome, param, random, spaces, static
 from jaxenv.envs.mujoco import _backends, _drawing
 from jaxenv.faults import Fault
 from jaxenv.ops import select
+from jaxenv.physics._mjcf import ModelFile, load, read
 from jaxenv.physics.mjx import _physics
-from jaxenv.physics.mjx._model import ModelFile, load, read
 from jaxenv.physics.mjx._physics import MujocoState
 from jaxenv.physics.mjx._scaling import Scales
 from jaxenv.validate import describe, require_finite

@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.physics.mjx._model import ModelFile, libraries
+from jaxenv.physics._mjcf import ModelFile
+from jaxenv.physics.mjx._model import libraries
 from jaxenv.render import Canvas
 
 _WIDTH, _HEIGHT = 320, 200

@@ -11,10 +11,11 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes, _compat, _trees
+from jaxenv.physics._mjcf import ModelFile
 from jaxenv.physics.mjx._contacts import collision, touch, touch_sensors
 from jaxenv.physics.mjx._forward import explicit_euler, forward, implicit_fast
 from jaxenv.physics.mjx._linalg import without_lapack
-from jaxenv.physics.mjx._model import ModelFile, libraries
+from jaxenv.physics.mjx._model import for_mjx, libraries
 from jaxenv.physics.mjx._scaling import Scales, scaled
 from jaxenv.physics.mjx._supported import major_version
 
@@ -70,14 +71,14 @@ def at_rest(file: ModelFile, names: tuple[str, ...], qpos: Array, qvel: Array) -
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def poses(file: ModelFile, names: tuple[str, ...], qpos: Array) -> dict[str, Array]:
     with _compat.enable_x64(False), jax.default_matmul_precision("highest"):
-        model, blank = file.for_mjx()
+        model, blank = for_mjx(file)
         return _read(names, model, libraries()[1].kinematics(model, blank.replace(qpos=qpos)))
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def collides(file: ModelFile, qpos: Array) -> Array:
     with _compat.enable_x64(False), jax.default_matmul_precision("highest"):
-        model, blank = file.for_mjx()
+        model, blank = for_mjx(file)
         contact = collision(model, libraries()[1].kinematics(model, blank.replace(qpos=qpos)))._impl.contact
         return (contact.dist < contact.includemargin).any()
 
@@ -95,7 +96,7 @@ def advance(
 def _advance(
     file: ModelFile, frames: int, ls_iterations: int | None, scales: Scales, state: MujocoState, ctrl: Array
 ) -> tuple[MujocoState, Array]:
-    model, blank = file.for_mjx()
+    model, blank = for_mjx(file)
     model = scaled(file, model, scales)
     model = model.tree_replace({"opt.ls_iterations": ls_iterations or model.opt.ls_iterations})
     return integrate(model, blank, frames, state, ctrl)

@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array
 from jax.scipy.linalg import cho_factor, cho_solve
 
-from jaxenv.physics.mjx._model import ModelFile, libraries
+from jaxenv.physics._mjcf import ModelFile
+from jaxenv.physics.mjx._model import libraries
 
 _LEAST_FRICTION = 1e-5  # MuJoCo's mjMINMU, which MJX leaves out
 

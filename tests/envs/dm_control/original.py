@@ -1,13 +1,14 @@
 """dm_control's own tasks, and ways to play them."""
 
 import functools
-import os
 from typing import NamedTuple
-from unittest import mock
 
 import jax
 import mujoco.rollout
 import numpy as np
+
+from benchmarks.locomotion import dm_controls
+from tests.envs.trained import trained_policy
 
 EPISODES, STEPS = 8, 128
 
@@ -15,12 +16,6 @@ EPISODES, STEPS = 8, 128
 def names(id):
     """Its domain and task."""
     return id.removeprefix("dm_control/").removesuffix("-v0").split("-")
-
-
-def load(id, random=0):
-    with mock.patch.dict(os.environ, MUJOCO_GL="disable"):  # or it looks for a display
-        from dm_control import suite
-    return suite.load(*names(id), {"random": random})
 
 
 def target_of(original):
@@ -51,7 +46,7 @@ def stacked(rows):
 
 
 # A player is called at the start of each episode, and may move the original to another start. It gives a
-# policy, from an observation to an action. To hold a task to a trained policy's states, add one to PLAYERS.
+# policy, from an observation to an action.
 
 
 def at_random(id, original, rng, episode):
@@ -132,7 +127,16 @@ def head_start(domain, task, original, rng):
     place(original, qpos, qvel)
 
 
-PLAYERS = {"random": at_random, "search": by_search}
+def as_trained(id, original, rng, episode):
+    """The episodes are taken up at times all through the task's own."""
+    policy = trained_policy(id)
+    for _ in range(100 * episode):
+        original.step(policy(original.task.get_observation(original.physics)))
+    return policy
+
+
+PLAYERS = {"random": at_random, "search": by_search, "trained": as_trained}
+UNTRAINED = ("random", "search")
 
 
 class Steps(NamedTuple):
@@ -146,7 +150,7 @@ class Steps(NamedTuple):
 @functools.cache
 def played(id, player):
     """1,024 steps of the original, each from a state and an action that float32 holds exactly."""
-    original, rng, rows = load(id), np.random.default_rng(0), []
+    original, rng, rows = dm_controls(id), np.random.default_rng(0), []
     for episode in range(EPISODES):
         original.reset()
         policy = PLAYERS[player](id, original, rng, episode)

@@ -9,16 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import jaxenv
+from benchmarks.locomotion import dm_controls
 from jaxenv.envs.dm_control import IDS
 from jaxenv.physics import rigid
-from tests.envs.dm_control.original import PLAYERS, load, names, place, played, stacked, state_of
-from tests.support import key, tiered
+from tests.envs.dm_control.original import UNTRAINED, place, played, stacked, state_of
+from tests.support import deep, key, tiered
 
 LANES = 32
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
-# A known shortfall, which the docs state: the most of 1,024 steps in which float32 may miss the tolerance.
-# The engine takes inertias about the torso, so a light limb's own is a small difference of large terms.
-MISSES = {"walker": 3, "humanoid": 8}
 
 
 def ids(*parts):
@@ -66,14 +64,14 @@ def outcomes(obs, reward):
     return columns((obs | {name: np.expm1(obs[name]) / 10 for name in obs.keys() & {"touch"}}, reward))
 
 
-def misses(ours, theirs, times=1):
+def misses(ours, theirs):
     """For each row, whether it is outside the tolerance."""
-    return ~np.isclose(ours, theirs, times * TOLERANCE["rtol"], times * TOLERANCE["atol"]).all(1)
+    return ~np.isclose(ours, theirs, **TOLERANCE).all(1)
 
 
 def is_on_an_edge(id, steps):
     """Whether the original's own step jumps if it starts a micron away, as where a contact just begins."""
-    original, rng, (qpos, *rest), rows = load(id), np.random.default_rng(0), steps.before, []
+    original, rng, (qpos, *rest), rows = dm_controls(id), np.random.default_rng(0), steps.before, []
     original.reset()
     for _ in range(32):
         place(original, qpos + rng.uniform(-1e-6, 1e-6, qpos.shape), *rest)
@@ -83,7 +81,7 @@ def is_on_an_edge(id, steps):
 
 
 @each_of(IDS)
-@pytest.mark.parametrize("player", PLAYERS)
+@pytest.mark.parametrize("player", [*UNTRAINED, deep("trained")])
 def test_a_step_matches_the_originals(id, player):
     env, steps = task(id), played(id, player)
     batches = [lanes((steps.before, steps.action), rows) for rows in np.arange(1024).reshape(-1, LANES)]
@@ -94,23 +92,20 @@ def test_a_step_matches_the_originals(id, player):
 
     found, expected = outcomes(ours.obs, ours.reward), outcomes(steps.obs, steps.reward)
     missed = np.flatnonzero(misses(found, expected))
-    allowed = MISSES.get(names(id)[0], 0)
-    assert len(missed) <= allowed + 2
-    missed = [row for row in missed if not is_on_an_edge(id, lanes(steps, row))]
-    assert len(missed) <= allowed
-    assert not misses(found[missed], expected[missed], times=5).any()
+    assert len(missed) <= 2
+    assert [row for row in missed if not is_on_an_edge(id, lanes(steps, row))] == []
 
 
 @each_of(IDS)
 def test_the_compared_steps_reach_both_ends_of_the_reward(id):
-    rewards = np.concatenate([played(id, player).reward for player in PLAYERS])
+    rewards = np.concatenate([played(id, player).reward for player in UNTRAINED])
     assert (rewards > 0.8).sum() >= 5
     assert (rewards < 0.2).sum() >= 5
 
 
 @each_of(ids("hopper", "walker", "humanoid"), slow=[])
 def test_in_float64_no_step_misses(id):
-    env, steps = task(id), jax.tree.map(lambda *x: np.concatenate(x), *(played(id, p) for p in PLAYERS))
+    env, steps = task(id), jax.tree.map(lambda *x: np.concatenate(x), *(played(id, p) for p in UNTRAINED))
     step = jax.vmap(functools.partial(rigid.step, env.chosen_backend.model, env.frame_skip))
     with jax.enable_x64(True):
         qvel = step(*map(np.float64, (*steps.before, steps.action))).qvel
@@ -125,7 +120,7 @@ def assert_alike_in_distribution(ours, theirs):
 
 @each_of(IDS, slow=[id for id in IN_CI if id not in ids("sparse", "hard", "-hop")])
 def test_episodes_start_as_the_originals_do(id):
-    original, rows = load(id), []
+    original, rows = dm_controls(id), []
     for _ in range(1000):
         first = original.reset()
         rows.append((state_of(original), dict(first.observation)))
@@ -152,7 +147,7 @@ def test_a_drawn_pose_settles_where_the_originals_does(id):
 
     env, rows = task(id), []
     poses = iter(np.asarray(jax.vmap(env._random_pose)(jax.random.split(key(), 2000)))[:, 3:])
-    original = load(id, Drawn())
+    original = dm_controls(id, Drawn())
     for _ in range(200):
         original.reset()
         rows.append(state_of(original))
@@ -162,7 +157,7 @@ def test_a_drawn_pose_settles_where_the_originals_does(id):
 
 @each_of(IDS, slow=ids("cartpole-balance-"))
 def test_random_episodes_agree_in_length_return_and_liveliness(id):
-    env, original, rng = task(id), load(id), np.random.default_rng(0)
+    env, original, rng = task(id), dm_controls(id), np.random.default_rng(0)
     length = jaxenv.make(id).max_episode_steps
     actions = rng.uniform(-1, 1, (2, length, LANES, *env.action_space.shape)).astype(np.float32)
     ours, theirs = np.zeros((2, LANES, 2))
@@ -182,7 +177,7 @@ def test_random_episodes_agree_in_length_return_and_liveliness(id):
 
 @each_of(IDS, slow=IDS)
 def test_its_actions_and_times_are_the_originals(id):
-    env, original = jaxenv.make(id), load(id)
+    env, original = jaxenv.make(id), dm_controls(id)
     assert_array_equal(env.action_space.low, original.action_spec().minimum)
     assert_array_equal(env.action_space.high, original.action_spec().maximum)
     assert env.unwrapped.dt == pytest.approx(original.control_timestep())

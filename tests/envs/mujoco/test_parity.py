@@ -16,6 +16,7 @@ from scipy import stats
 import jaxenv
 from jaxenv.agents import PPO
 from jaxenv.envs.mujoco import IDS
+from tests.envs.trained import trained_policy
 from tests.support import deep, key, tiered
 
 LANES = 32
@@ -96,16 +97,16 @@ def place(original, state):
 
 
 @functools.cache
-def visited(id, batches=4):
-    """States of Gymnasium's random episodes, the actions taken there, and whether anything touched."""
-    original, rows = gymnasiums(id, max_episode_steps=100), []
-    original.reset(seed=0)
-    for action in random_actions(original.action_space, 10 * batches * LANES):
-        state = original.unwrapped.state_vector()
-        _, _, terminated, truncated, _ = original.step(action)
+def visited(id, batches=4, policy=None):
+    """States of Gymnasium's episodes, the actions taken there, and whether anything touched."""
+    original, rows = gymnasiums(id, max_episode_steps=None if policy else 100), []
+    obs, _ = original.reset(seed=0)
+    for at_random in random_actions(original.action_space, 10 * batches * LANES):
+        state, action = original.unwrapped.state_vector(), np.float32(policy(obs)) if policy else at_random
+        obs, _, terminated, truncated, _ = original.step(action)
         rows.append((np.float32(state), action, original.unwrapped.data.ncon > 0, terminated))
         if terminated or truncated:
-            original.reset()
+            obs, _ = original.reset()
     states, actions, touches, ends = map(np.array, zip(*rows, strict=True))
     chosen = np.random.default_rng(0).permutation(len(rows))[: batches * LANES]
     chosen[: ends.sum().clip(max=8)] = np.flatnonzero(ends)[:8]
@@ -135,12 +136,23 @@ def compare_steps(env, original, states, *actions):
     return np.array(terminated)
 
 
+def compare_1024_steps(id, policy=None):
+    """Gives where anything touched, and Gymnasium's `terminated`."""
+    (env, original), (states, actions, touches) = pair(id), visited(id, 32, policy)
+    batches = zip(np.split(states, 32), np.split(actions, 32), strict=True)
+    return touches, np.concatenate([compare_steps(env, original, *batch) for batch in batches])
+
+
+@pytest.mark.deep
+@pytest.mark.parametrize("id", IDS)
+def test_a_trained_policys_step_is_gymnasiums(id):
+    touches, _ = compare_1024_steps(id, trained_policy(id))
+    assert (touches.sum() > 20) == (id in ON_THE_GROUND)
+
+
 @each_of(IDS)
 def test_a_step_is_gymnasiums(id):
-    count = 32 if id in HUMANOIDS else 4
-    (env, original), (states, actions, touches) = pair(id), visited(id, count)
-    batches = zip(np.split(states, count), np.split(actions, count), strict=True)
-    ends = np.concatenate([compare_steps(env, original, *batch) for batch in batches])
+    touches, ends = compare_1024_steps(id)
     assert (touches.sum() > 20) == (id in ON_THE_GROUND)
     assert ends.any() == (id not in ENDLESS)
 
