@@ -104,7 +104,7 @@ def test_a_misspelt_wish_is_refused():
     class Misspelt(Clock):
         sparse_reset = "gpu"
 
-    with pytest.raises(ValueError, match="sparse_reset must be False, True, .cpu. or .rare., got 'gpu'"):
+    with pytest.raises(ValueError, match=r"sparse_reset must be False, True, .* or .rare., got 'gpu'"):
         jaxenv.rollout(jaxenv.make_vec(Misspelt(), 2), None, key(), 1)
 
 

@@ -1,4 +1,4 @@
-"""Settings that differ from a learner's defaults, by the environment's module, or else package, or else class."""
+"""Settings that differ from a learner's defaults, by a task's module, or else package, or else class."""
 
 from typing import Any
 
@@ -58,7 +58,9 @@ PPO: dict[str, dict[str, Any]] = {
     # With more noise at first, it learns to shuffle along on its back.
     "HalfCheetah": _LOCOMOTION
     | {"gamma": 0.98, "gae_lambda": 0.9, "entropy_weight": 0.005, "initial_std": 0.4},
-    "Hopper": _LOCOMOTION,
+    # With a gamma of 0.995, it learns to stand still.
+    "Hopper": _LOCOMOTION
+    | {"total_steps": 4_000_000, "gamma": 0.992, "gae_lambda": 0.97, "entropy_weight": 0.005},
     "Walker2d": _LOCOMOTION,
     "CartPole": {
         "total_steps": 100_000,
