@@ -52,6 +52,8 @@ TASKS = {
     "dm_control/finger-spin-v0": 8,
 }
 WARM_UP_STEPS = 32
+# In DM Control, each of EnvPool's lanes takes 15 MB and a tenth of a second to make, and more are slower.
+DM_CONTROL_LANES = 32
 MJX_SHARE = 8  # MJX is so much slower that it takes only one in this many steps
 
 
@@ -117,7 +119,9 @@ def envpools_runs(task: str, actions: list[np.ndarray]) -> Iterator[Any]:
 
 def compare(task: str, lanes: int, steps: int, with_mjx: bool) -> str:
     actions, fewer = random_actions(task, steps, lanes), max(1, steps // MJX_SHARE)
-    (own_runs, own_compile), pools_runs = our_runs(task, actions), envpools_runs(task, actions)
+    pools_lanes = min(lanes, DM_CONTROL_LANES) if task.startswith("dm_control/") else lanes
+    own_runs, own_compile = our_runs(task, actions)
+    pools_runs = envpools_runs(task, [each[:, :pools_lanes] for each in actions])
     for _ in actions[1:]:  # and `in_turns` warms up with one more
         next(own_runs), next(pools_runs)
     runs: dict[str, Callable[[], Any]] = {"jaxenv": own_runs.__next__, "EnvPool": pools_runs.__next__}
@@ -125,7 +129,7 @@ def compare(task: str, lanes: int, steps: int, with_mjx: bool) -> str:
         start = from_states(on_mjx(task), jaxenv.innermost_state(next(own_runs)))
         runs["MJX"], mjx_compile = compile_scan(start, jnp.asarray(actions[0][:fewer]))
     seconds = in_turns(runs)
-    own, pool = (1e6 * seconds[name] / steps / lanes for name in ("jaxenv", "EnvPool"))
+    own, pool = 1e6 * seconds["jaxenv"] / steps / lanes, 1e6 * seconds["EnvPool"] / steps / pools_lanes
     row = f"| {task} | {own:.3g} | {own_compile:.1f} | {pool:.3g} | {pool / own:.1f} |"
     if with_mjx:
         mjx = 1e6 * seconds["MJX"] / fewer / lanes
