@@ -136,11 +136,30 @@ def compare_steps(env, original, states, *actions):
     return np.array(terminated)
 
 
+def jumps(original, state, action):
+    """Whether Gymnasium's own velocities jump if it starts a micron away, as where a contact just begins."""
+    size, rows = original.model.nq, []
+    for shift in np.r_[np.zeros((1, size)), np.random.default_rng(0).uniform(-1e-6, 1e-6, (32, size))]:
+        place(original, state + np.pad(shift, (0, original.model.nv)))
+        original.step(action)
+        rows.append(original.data.qvel.copy())
+    return not np.allclose(rows, rows[0], **TOLERANCE)
+
+
 def compare_1024_steps(id, policy=None):
     """Gives where anything touched, and Gymnasium's `terminated`."""
     (env, original), (states, actions, touches) = pair(id), visited(id, 32, policy)
-    batches = zip(np.split(states, 32), np.split(actions, 32), strict=True)
-    return touches, np.concatenate([compare_steps(env, original, *batch) for batch in batches])
+    ends, on_an_edge = [], 0
+    for lanes in np.arange(1024).reshape(-1, LANES):
+        try:
+            ends.append(compare_steps(env, original, states[lanes], actions[lanes]))
+        except AssertionError:  # no step in float32 can match one that jumps, so the others are tried alone
+            steady = [lane for lane in lanes if not jumps(original, states[lane], actions[lane])]
+            on_an_edge += LANES - len(steady)
+            lanes = np.resize(steady, LANES)
+            ends.append(compare_steps(env, original, states[lanes], actions[lanes]))
+    assert on_an_edge <= 3
+    return touches, np.concatenate(ends)
 
 
 @pytest.mark.deep
