@@ -22,6 +22,7 @@ from tests.support import deep, key, tiered
 LANES = 32
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
 FORCE_TOLERANCE = {"rtol": 1e-3, "atol": 1e-2}  # a contact turns each m/s of error into about 50 N
+MOST_ON_AN_EDGE = 8  # of 1,024 steps. A figure that lies still grazes the floor in a few
 HUMANOIDS = ("Humanoid-v5", "HumanoidStandup-v5")
 ON_THE_GROUND = ("Hopper-v5", "Walker2d-v5", "HalfCheetah-v5", "Ant-v5", *HUMANOIDS)
 ENDLESS = ("Reacher-v5", "Swimmer-v5", "HalfCheetah-v5", "HumanoidStandup-v5")
@@ -113,6 +114,11 @@ def visited(id, batches=4, policy=None):
     return states[chosen], actions[chosen], touches[chosen]
 
 
+def without_forces(env):
+    """The part of an observation before the contact forces."""
+    return slice(-6 * (env.model.nbody - 1) if "cfrc_ext" in env.derived else None)
+
+
 def compare_steps(env, original, states, *actions):
     """Takes a step for each batch of actions, compares the last, and gives Gymnasium's `terminated`."""
     batch, _ = placed(env, *np.split(states, [env.model.nq], axis=1))
@@ -124,7 +130,7 @@ def compare_steps(env, original, states, *actions):
         # Gymnasium's info holds views of MuJoCo's data.
         theirs.append(copy.deepcopy([original.step(action[lane]) for action in actions][-1]))
     obs, reward, terminated, truncated, infos = zip(*theirs, strict=True)
-    motion = slice(-original.data.cfrc_ext[1:].size if "cfrc_ext" in env.derived else None)
+    motion = without_forces(env)
     assert_allclose(ours.obs[:, motion], np.array(obs)[:, motion], **TOLERANCE)
     assert_allclose(ours.obs, obs, **FORCE_TOLERANCE)
     assert_allclose(ours.reward, reward, **TOLERANCE)
@@ -136,29 +142,33 @@ def compare_steps(env, original, states, *actions):
     return np.array(terminated)
 
 
-def jumps(original, state, action):
-    """Whether Gymnasium's own velocities jump if it starts a micron away, as where a contact just begins."""
-    size, rows = original.model.nq, []
-    for shift in np.r_[np.zeros((1, size)), np.random.default_rng(0).uniform(-1e-6, 1e-6, (32, size))]:
-        place(original, state + np.pad(shift, (0, original.model.nv)))
-        original.step(action)
-        rows.append(original.data.qvel.copy())
-    return not np.allclose(rows, rows[0], **TOLERANCE)
+def misses(env, obs, original, state, action):
+    """Whether `obs` is outside the tolerance of Gymnasium's next observation."""
+    place(original, state)
+    expected, motion = original.step(action)[0], without_forces(env)
+    agrees = np.allclose(obs, expected, **FORCE_TOLERANCE)
+    return not (agrees and np.allclose(obs[motion], expected[motion], **TOLERANCE))
+
+
+def is_on_an_edge(env, original, state, action):
+    """Whether Gymnasium's own step jumps if it starts a micron away, as where a contact just begins."""
+    place(original, state)
+    obs, shifts = original.step(action)[0], np.random.default_rng(0).uniform(-1e-6, 1e-6, (32, len(state)))
+    return any(misses(env, obs, original, state + shift, action) for shift in shifts)
 
 
 def compare_1024_steps(id, policy=None):
-    """Gives where anything touched, and Gymnasium's `terminated`."""
+    """Gives where anything touched, and Gymnasium's `terminated`. No float32 can match a step on an edge."""
     (env, original), (states, actions, touches) = pair(id), visited(id, 32, policy)
-    ends, on_an_edge = [], 0
+    ends, missed = [], []
     for lanes in np.arange(1024).reshape(-1, LANES):
-        try:
-            ends.append(compare_steps(env, original, states[lanes], actions[lanes]))
-        except AssertionError:  # no step in float32 can match one that jumps, so the others are tried alone
-            steady = [lane for lane in lanes if not jumps(original, states[lane], actions[lane])]
-            on_an_edge += LANES - len(steady)
-            lanes = np.resize(steady, LANES)
-            ends.append(compare_steps(env, original, states[lanes], actions[lanes]))
-    assert on_an_edge <= 3
+        batch, _ = placed(env, *np.split(states[lanes], [env.model.nq], axis=1))
+        rows = zip(lanes, np.asarray(stepped(env, batch, actions[lanes])[1].obs), strict=True)
+        missed += [lane for lane, obs in rows if misses(env, obs, original, states[lane], actions[lane])]
+        others = np.resize(np.setdiff1d(lanes, missed), LANES)
+        ends.append(compare_steps(env, original, states[others], actions[others]))
+    assert len(missed) <= MOST_ON_AN_EDGE
+    assert [lane for lane in missed if not is_on_an_edge(env, original, states[lane], actions[lane])] == []
     return touches, np.concatenate(ends)
 
 
