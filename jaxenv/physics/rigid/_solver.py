@@ -5,6 +5,9 @@ are active there, that is the optimum, exactly. Otherwise the wrong rows change 
 again. This is block principal pivoting. It nearly always ends in a few passes, but can cycle. So after
 `BOLD_PASSES` only the first wrong row changes sides, which for a positive definite problem must end (Murty,
 "Note on a Bard-type scheme for solving the complementarity problem", 1974).
+
+A large model's matrix is ill-conditioned, and one solution with it can be off by 1e-3 in float32. So there each
+pass solves only for what the last one left, and a lane takes one more after its rows are right.
 """
 
 import functools
@@ -17,12 +20,12 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes
-from jaxenv.ops import in_any_lane
+from jaxenv.ops import computed_once, in_any_lane
 from jaxenv.physics.rigid import _inertia, _pairs
-from jaxenv.physics.rigid._algebra import exact, point_inertia, symmetric, wrench, zeros
+from jaxenv.physics.rigid._algebra import at_point, exact, point_inertia, symmetric, wrench, zeros
 from jaxenv.physics.rigid._constraints import Limit, Pyramid
 from jaxenv.physics.rigid._kernels import evaluate, without_derivatives
-from jaxenv.physics.rigid._kinematics import Joints, link_motions
+from jaxenv.physics.rigid._kinematics import Joints, joint_forces, link_motions
 from jaxenv.physics.rigid._model import Model
 from jaxenv.physics.rigid._pairs import Rows
 from jaxenv.physics.rigid._scalars import (
@@ -65,7 +68,7 @@ class _Search(NamedTuple):
     active: list[Array]  # words with a flag for each row of the limits, and then of the pyramids
     active_pairs: Array | None  # (pairs, rows of each, lanes)
     qacc: list[Array]
-    unsettled: Array  # 1 where a row is wrong, and 0 elsewhere
+    unsettled: Array  # 1 where a row is wrong, a half where only the last refinement is left, and else 0
 
 
 def rows_with_weight(limits: list[Limit], pyramids: list[list[Pyramid]]) -> list[Scalar]:
@@ -79,13 +82,30 @@ def newton_step(model: Model, problem: Problem, active: Any, of_pairs: Array | N
     loads, matrix, force = _with_active_rows(model, problem, active)
     if of_pairs is not None:
         dofs = _pairs.dofs_of(model)
-        if len(dofs) > MOST_UNROLLED_DOFS:
+        if _is_large(model):
             list(_inertia.add_links(model, problem.joints, loads, matrix, force))
             return _dense_step(matrix, force, dofs, of_pairs)
         added = vector(map(given_vector, of_pairs))
         matrix[np.ix_(dofs, dofs)] += added[:, :-1]
         force[dofs] += added[:, -1]
     return _inertia.accelerations(model, problem.joints, loads, matrix, force)
+
+
+def _is_large(model: Model) -> bool:
+    return len(_pairs.dofs_of(model)) > MOST_UNROLLED_DOFS
+
+
+def _remainder(model: Model, problem: Problem, qacc: Vector) -> Problem:
+    """The problem whose solution is what `qacc` lacks. Taken link by link, it loses few digits."""
+    accelerations = link_motions(model, problem.joints, qacc)
+    needed = [inertia @ each for inertia, each in zip(problem.inertias, accelerations, strict=False)]
+    force = problem.force - joint_forces(model, problem.joints, needed) - exact(model.mj.dof_armature) * qacc
+    limits = [limit._replace(reference=-limit.residuals(qacc)[0]) for limit in problem.limits]
+    pyramids = [
+        [each._replace(references=each.references - each.axes @ at_point(motion, each.point)) for each in own]
+        for own, motion in zip(problem.pyramids, accelerations, strict=False)
+    ]
+    return problem._replace(force=force, limits=limits, pyramids=pyramids)
 
 
 def _dense_step(matrix: Vector, force: Vector, dofs: list[int], of_pairs: Array) -> Vector:
@@ -180,9 +200,19 @@ def needs(model: Model, problem: Problem, like: Array) -> Any:
 
 
 def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array], like: Array) -> _Search:
+    dofs, refines = _pairs.dofs_of(model), _is_large(model)
+
+    def minimum(search: _Search) -> Vector:
+        active, before = given_vector(search.active), given_vector(search.qacc)
+        if not refines:
+            return newton_step(model, problem, active, _of_pairs(rows, search.active_pairs))
+        of_pairs = _of_pairs(rows, search.active_pairs, [search.qacc[dof] for dof in dofs])
+        better = before + newton_step(model, _remainder(model, problem, before), active, of_pairs)
+        # A lane that is done stays as it is, so that its rounding depends on no other lane.
+        return where(given(search.unsettled) > 0, better, before)
+
     def one_pass(search: _Search) -> _Search:
-        active, passes = given_vector(search.active), given(search.passes)
-        qacc = newton_step(model, problem, active, _of_pairs(rows, search.active_pairs))
+        active, passes, qacc = given_vector(search.active), given(search.passes), minimum(search)
         # While a lane is bold, all its wrong rows change sides at once, and none is forgiven.
         roundings = _ROUNDINGS * float(jnp.finfo(like.dtype).eps) * at_least(passes - BOLD_PASSES, 0.0)
         slack, is_bold = functools.reduce(at_least, abs(qacc), 1.0) * roundings, passes < BOLD_PASSES
@@ -191,9 +221,11 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
         if rows is None:
             return _axes.vary(evaluate(after, like), like)
         after, slack, is_bold = evaluate((after, slack, is_bold), like)
-        moved = [after.qacc[dof] for dof in _pairs.dofs_of(model)]
+        moved = [after.qacc[dof] for dof in dofs]
         start = search.active_pairs, after.unsettled
         active_pairs, unsettled = _pivot_pairs(rows, moved, slack, is_bold, start)
+        if refines:
+            unsettled = jnp.maximum(unsettled, jnp.floor(search.unsettled) / 2)
         return _axes.vary(after._replace(active_pairs=active_pairs, unsettled=unsettled), like)
 
     def goes_on(search: _Search) -> Array:
@@ -201,8 +233,9 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
 
     all_pairs = None if rows is None else jnp.ones(rows.table.shape[:2] + like.shape, bool)
     zero = jnp.zeros(like.shape, like.dtype)
-    # Any accelerations do, since no pass reads them. A constant would be copied for each degree of freedom.
-    start = _Search(zero, guess, all_pairs, evaluate(list(problem.force + 1), like), zero + 1)
+    # Zeros, but not as a constant, which would be copied for each degree of freedom.
+    still = [where(abs(force) < 0, 1.0, 0.0) for force in problem.force]
+    start = _Search(zero, guess, all_pairs, evaluate(still, like), zero + 1)
     return jax.lax.while_loop(goes_on, one_pass, _axes.vary(start, like))
 
 
@@ -218,8 +251,11 @@ def _pivot(problem: Problem, active: Any, wanted: list[Any], is_bold: Any) -> tu
     return pivoted, unsettled
 
 
-def _of_pairs(rows: Rows | None, active: Any) -> Array | None:
-    """(dofs, dofs + 1, lanes): what the pairs' active rows add to the matrix, and last to the force."""
+def _of_pairs(rows: Rows | None, active: Any, qacc: list[Array] | None = None) -> Array | None:
+    """(dofs, dofs + 1, lanes): what the pairs' active rows add to the matrix, and last to the force.
+
+    With `qacc`, that is the force which it leaves.
+    """
     if rows is None:
         return None
     *_, columns, lanes = rows.table.shape
@@ -227,7 +263,11 @@ def _of_pairs(rows: Rows | None, active: Any) -> Array | None:
     def add(total: Array, cut: Any, _: Any) -> Array:
         table = cut(rows.table).reshape(-1, columns, lanes)
         weighted = jnp.where(cut(active).reshape(-1, 1, lanes), table[:, -1:], 0) * table[:, :-2]
-        return total + _sum(weighted[:, :, None] * table[:, None, :-1])
+        sides = table[:, :-1]
+        if qacc is not None:
+            left = table[:, -2] - sum(table[:, dof] * rate for dof, rate in enumerate(qacc))
+            sides = jnp.concatenate([table[:, :-2], computed_once(left)[:, None]], 1)
+        return total + _sum(weighted[:, :, None] * sides[:, None])
 
     return _pairs.fold(rows, add, jnp.zeros((columns - 2, columns - 1, lanes), rows.table.dtype))
 

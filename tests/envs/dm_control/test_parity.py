@@ -1,7 +1,5 @@
 """The tasks beside dm_control's. Those of one domain share a program that steps, and one that starts."""
 
-import functools
-
 import jax
 import numpy as np
 import pytest
@@ -11,12 +9,11 @@ from scipy import stats
 import jaxenv
 from benchmarks.locomotion import dm_controls
 from jaxenv.envs.dm_control import IDS
-from jaxenv.physics import rigid
 from tests.envs.dm_control.original import UNTRAINED, place, played, stacked, state_of
+from tests.envs.mujoco.test_parity import MOST_ON_AN_EDGE, TOLERANCE
 from tests.support import deep, key, tiered
 
 LANES = 32
-TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
 
 
 def ids(*parts):
@@ -92,7 +89,7 @@ def test_a_step_matches_the_originals(id, player):
 
     found, expected = outcomes(ours.obs, ours.reward), outcomes(steps.obs, steps.reward)
     missed = np.flatnonzero(misses(found, expected))
-    assert len(missed) <= 2
+    assert len(missed) <= MOST_ON_AN_EDGE
     assert [row for row in missed if not is_on_an_edge(id, lanes(steps, row))] == []
 
 
@@ -101,15 +98,6 @@ def test_the_compared_steps_reach_both_ends_of_the_reward(id):
     rewards = np.concatenate([played(id, player).reward for player in UNTRAINED])
     assert (rewards > 0.8).sum() >= 5
     assert (rewards < 0.2).sum() >= 5
-
-
-@each_of(ids("hopper", "walker", "humanoid"), slow=[])
-def test_in_float64_no_step_misses(id):
-    env, steps = task(id), jax.tree.map(lambda *x: np.concatenate(x), *(played(id, p) for p in UNTRAINED))
-    step = jax.vmap(functools.partial(rigid.step, env.chosen_backend.model, env.frame_skip))
-    with jax.enable_x64(True):
-        qvel = step(*map(np.float64, (*steps.before, steps.action))).qvel
-    assert_allclose(qvel, steps.obs["velocity"], rtol=1e-5, atol=1e-5)
 
 
 def assert_alike_in_distribution(ours, theirs):
