@@ -5,7 +5,7 @@ settings. Both take the same random actions, and go on from where their last run
 which the figures fall over. MJX is `backend="mjx"`, from the states that the warm-up reached.
 For one core's figures, run it under `taskset -c 0`.
 
-The humanoids' tasks do not run on MJX. MJX only steps their model, with Newton's solver in place of PGS.
+For the humanoids and DM Control, MJX only steps the model, with Newton's solver in place of any PGS.
 """
 
 import argparse
@@ -57,22 +57,24 @@ DM_CONTROL_LANES = 32
 MJX_SHARE = 8  # MJX is so much slower that it takes only one in this many steps
 
 
-class BareHumanoid(MujocoEnv):
-    frame_skip = 5
+class Bare(MujocoEnv):
+    backend = "mjx"
     ls_iterations = 8
-    derived = ("qfrc_actuator", "cfrc_ext")
 
     def reward(self, before, action, after):
         return after.qvel[0]
 
 
 def on_mjx(task: str) -> jaxenv.Env:
+    env = jaxenv.make(task).unwrapped
+    if task.startswith("dm_control/") and env.chosen_backend.name != "mjx":
+        return Bare(xml_file=str(env.xml_file), frame_skip=env.frame_skip)
     if not task.startswith("Humanoid"):
         return jaxenv.make(task, backend="mjx")
     text = Path(gymnasium.make(task).unwrapped.fullpath).read_text()
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder, "humanoid.xml")).write_text(text.replace('solver="PGS"', 'solver="Newton"'))
-        return BareHumanoid(xml_file=copy, backend="mjx")
+        return Bare(xml_file=copy, frame_skip=env.frame_skip)
 
 
 def from_states(task: jaxenv.Env, states: Any) -> Contestant:

@@ -21,7 +21,7 @@ def assert_within_budget(id, program, launches, record_property):
     record_property(program, tuple(launches))  # for --junitxml, from which to set a budget
     assert 0 < launches.kernels <= kernels
     assert launches.waits <= waits
-    assert launches.sparse_waits <= 1
+    assert launches.sparse_waits <= (2 if program == "update" else 1)  # one a step
 
 
 def assert_lowers_for_a_tpu(function, *arguments):

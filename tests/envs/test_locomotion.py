@@ -19,6 +19,6 @@ TARGETS = {
 @pytest.mark.parametrize("id", TARGETS)
 def test_a_tuned_policy_reaches_its_target_and_scores_within_a_tenth_of_that_in_the_original(id):
     agent, state = trained(id)
-    score = float(agent.evaluate(state, key(1), 128).returns.mean())
+    score = float(agent.evaluate(state, key(1), 256).returns.mean())
     assert score >= TARGETS[id]
-    assert returns_in_the_original(id, trained_policy(id), 32).mean() == pytest.approx(score, rel=0.1)
+    assert returns_in_the_original(id, trained_policy(id), 128).mean() == pytest.approx(score, rel=0.1)

@@ -41,6 +41,5 @@ TRAITS = {
     "only_traced": list(IDS),
     "on_mjx": [id for id in IDS if "finger" in id or "ball_in_cup" in id],
 }
-# The cheetah's settling steps set these.
-GPU_BUDGET = {"step": (10400, 240), "render": (34, 0), "update": (21000, 480)}
+GPU_BUDGET = {"step": (2850, 12), "render": (34, 0), "update": (5400, 24)}
 GPU_BUDGET_OF = {"dm_control/reacher-easy-v0": {"step": (48, 1), "render": (16, 0), "update": (320, 2)}}

@@ -29,7 +29,7 @@ IDS = {
     "HumanoidStandup-v5": "humanoid_standup:HumanoidStandup",
 }
 TRAITS = {"slow_to_compile": list(IDS), "only_traced": list(IDS)}
-GPU_BUDGET = {"step": (3600, 24), "render": (78, 0), "update": (7400, 48)}
+GPU_BUDGET = {"step": (3100, 24), "render": (78, 0), "update": (6500, 48)}
 GPU_BUDGET_OF = {"InvertedPendulum-v5": {"step": (160, 10), "update": (500, 19)}}
 
 

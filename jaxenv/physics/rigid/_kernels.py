@@ -25,8 +25,9 @@ from jaxenv.physics.rigid._scalars import Scalar, given
 
 _Tree = TypeVar("_Tree")
 
-# LLVM stops vectorising at a width of about 110, and is slow to compile a very long loop.
-_WIDTH, _LENGTH = 96, 2500
+# A kernel's most operands, and steps. LLVM stops vectorising at about 110, and is slow to compile a very long
+# loop. On a GPU each kernel is a launch, whose pointers to operands and results must fit in 4 KB.
+_SIZES = {"cpu": (96, 2500), "cuda": (192, 6000)}
 
 
 def evaluate(tree: Any, like: Array) -> Any:
@@ -130,9 +131,9 @@ def _elementwise(*inputs: Array, program: Program, dtype: Any) -> list[Array]:
     return _compute(program, Kernel(program.inputs, computes, program.outputs), dtype, inputs)
 
 
-def _in_kernels(*inputs: Array, program: Program, dtype: Any) -> list[Array]:
+def _in_kernels(sizes: tuple[int, int], *inputs: Array, program: Program, dtype: Any) -> list[Array]:
     values = {index: array.ravel() for index, array in zip(program.inputs, inputs, strict=True)}
-    for kernel in _programs.kernels(program, _WIDTH, _LENGTH):
+    for kernel in _programs.kernels(program, *sizes):
         results = _in_one_loop(program, kernel, dtype, inputs[0].size, [values[i] for i in kernel.reads])
         values |= zip(kernel.writes, results, strict=True)
     return [values[index].reshape(inputs[0].shape) for index in program.outputs]
@@ -207,8 +208,9 @@ _run.multiple_results = True
 _run.def_impl(_elementwise)
 _run.def_abstract_eval(_types)
 mlir.register_lowering(_run, mlir.lower_fun(_elementwise, multiple_results=True))
-for _platform in ("cpu", "cuda"):
-    mlir.register_lowering(_run, mlir.lower_fun(_in_kernels, multiple_results=True), platform=_platform)
+for _platform, _sizes in _SIZES.items():
+    _lowering = mlir.lower_fun(functools.partial(_in_kernels, _sizes), multiple_results=True)
+    mlir.register_lowering(_run, _lowering, platform=_platform)
 batching.primitive_batchers[_run] = _batched
 ad.primitive_jvps[_run] = _jvp
 ad.primitive_transposes[_run] = _transpose

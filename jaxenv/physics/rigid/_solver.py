@@ -6,7 +6,7 @@ again. This is block principal pivoting. It nearly always ends in a few passes, 
 `BOLD_PASSES` only the first wrong row changes sides, which for a positive definite problem must end (Murty,
 "Note on a Bard-type scheme for solving the complementarity problem", 1974).
 
-A large model's matrix is ill-conditioned, and one solution with it can be off by 1e-3 in float32. So there each
+A large model's matrix is ill-conditioned, so one solution with it can be off by 1e-3 in float32. There, each
 pass solves only for what the last one left, and a lane takes one more after its rows are right.
 """
 
@@ -200,13 +200,18 @@ def needs(model: Model, problem: Problem, like: Array) -> Any:
 
 
 def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array], like: Array) -> _Search:
-    dofs, refines = _pairs.dofs_of(model), _is_large(model)
+    nv, dofs, refines = model.mj.nv, _pairs.dofs_of(model), _is_large(model)
 
     def minimum(search: _Search) -> Vector:
-        active, before = given_vector(search.active), given_vector(search.qacc)
+        active = given_vector(search.active)
         if not refines:
             return newton_step(model, problem, active, _of_pairs(rows, search.active_pairs))
-        of_pairs = _of_pairs(rows, search.active_pairs, [search.qacc[dof] for dof in dofs])
+        # In one kernel of its own. If later ones read the carry, the loop would copy each of its arrays.
+        arrays = evaluate(list(where(given(search.passes) > 0, given_vector(search.qacc), zeros(nv))), like)
+        before, of_pairs = (
+            given_vector(arrays),
+            _of_pairs(rows, search.active_pairs, [arrays[i] for i in dofs]),
+        )
         better = before + newton_step(model, _remainder(model, problem, before), active, of_pairs)
         # A lane that is done stays as it is, so that its rounding depends on no other lane.
         return where(given(search.unsettled) > 0, better, before)
@@ -233,9 +238,8 @@ def _search(model: Model, problem: Problem, rows: Rows | None, guess: list[Array
 
     all_pairs = None if rows is None else jnp.ones(rows.table.shape[:2] + like.shape, bool)
     zero = jnp.zeros(like.shape, like.dtype)
-    # Zeros, but not as a constant, which would be copied for each degree of freedom.
-    still = [where(abs(force) < 0, 1.0, 0.0) for force in problem.force]
-    start = _Search(zero, guess, all_pairs, evaluate(still, like), zero + 1)
+    # Any accelerations do, since the first pass reads none. A constant would be copied for each.
+    start = _Search(zero, guess, all_pairs, evaluate(list(problem.force + 1), like), zero + 1)
     return jax.lax.while_loop(goes_on, one_pass, _axes.vary(start, like))
 
 
