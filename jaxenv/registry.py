@@ -134,7 +134,7 @@ def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
         raise ValueError(
             f"{id!r} runs on the host, and is no id. Call jaxenv.interop.from_{library}({name!r}, num_envs)."
         )
-    namesakes = _versions(wanted, list_envs()).values() or _namesakes(wanted)
+    namesakes = _versions(wanted, list_envs()).values() or _nearly(wanted) or _namesakes(wanted)
     misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, libraries, 1) if colon]
     hint = did_you_mean(misspelt or sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())
     raise ValueError(
@@ -178,9 +178,16 @@ def _versions(wanted: str, ids: Iterable[str]) -> dict[int, str]:
     }
 
 
+def _nearly(wanted: str) -> list[str]:
+    """The versions of the id that is a letter or two from `wanted`, if there is one."""
+    names = {_name_and_version(key)[0] for key in _registry}
+    nearest = difflib.get_close_matches(_name_and_version(wanted)[0], names, 1, 0.92)
+    return [id for name in nearest for id in _versions(name, list_envs()).values()]
+
+
 def _namesakes(wanted: str) -> list[str]:
     """The ids of a task that another library spells as "breakout-minatar" or "deep_sea/0"."""
-    words = re.split(r"[-/]", wanted.replace("_", ""))
+    words = [_name_and_version(wanted)[0], *re.split(r"[-/]", wanted.replace("_", ""))]
     return [id for key, (id, _) in _registry.items() if _name_and_version(key)[0].rpartition("/")[2] in words]
 
 

@@ -72,6 +72,9 @@ def test_the_time_limit_is_applied_once():
         ("Catch-bsuite", "'bsuite/Catch-v0'"),
         ("deep_sea/0", "'bsuite/DeepSea-v0'"),
         ("Taxi-v3", "'Taxi-v4'"),
+        ("dm_control/hopper-hopp-v0", "'dm_control/hopper-hop-v0'"),
+        ("dm_control/cartpole_swingup-v0", "'dm_control/cartpole-swingup-v0'"),
+        ("cartpole-swingup", "'dm_control/cartpole-swingup-v0' or 'CartPole-v1'"),
     ],
 )
 def test_another_librarys_id_is_answered_with_ours(typed, meant):

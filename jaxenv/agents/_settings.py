@@ -183,11 +183,11 @@ def _check_value(name: str, field: dataclasses.Field[Any], value: Any) -> None:
     if field.type is float and (isinstance(value, (str, list, tuple)) or callable(value)):
         raise _not_one_number(name, value)
     if field.type is float and isinstance(value, numbers.Real):
+        if field.name == "initial_std" and not 0 < float(value) < math.inf:
+            raise ValueError(f"{name} must be above 0 and finite, got {value}")
         most = 1 if field.name in _SHARES else math.inf
         if not 0 <= float(value) <= most:
             raise ValueError(f"{name} must be {'from 0 to 1' if most == 1 else 'at least 0'}, got {value}")
-        if field.name == "initial_std" and not 0 < float(value) < math.inf:
-            raise ValueError(f"{name} must be above 0 and finite, got {value}")
 
 
 def _not_one_number(name: str, value: Any) -> TypeError:

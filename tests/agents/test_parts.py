@@ -84,6 +84,7 @@ def test_training_keeps_its_types_with_x64_on_and_takes_a_raw_key(kind, id):
         ({"learningrate": 1}, "no setting 'learningrate'. Did you mean 'learning_rate'"),
         ({"learning_rate": -1}, "learning_rate must be at least 0"),
         ({"learning_rate": float("nan")}, "learning_rate must be at least 0"),
+        ({"initial_std": 0}, "initial_std must be above 0"),
         ({"learning_rate": None}, "learning_rate must be one number"),
         ({"learning_rate": [1, 2]}, "must be one number.*jax.vmap"),
         ({"learning_rate": jnp.ones(2)}, "must be one number.*jax.vmap"),

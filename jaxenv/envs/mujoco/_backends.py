@@ -98,9 +98,10 @@ def choose(file: ModelFile, wanted: str | None) -> Rigid | Mjx:
                 "where backend='rigid' would solve to the optimum"
             )
     if features := _model.lacking(file):
-        raise ValueError(
-            f"{file} uses a feature that is not supported on MJX: {features}. MJX is used since {reason}."
-        )
+        way_out = f"Nor can it run on jaxenv's own engine, since {reason}."
+        if not lacking and not wanted:
+            way_out = "With backend='rigid', jaxenv's own engine would solve it to the optimum."
+        raise ValueError(f"{file} uses a feature that is not supported on MJX: {features}. {way_out}")
     return Mjx(file, reason)
 
 

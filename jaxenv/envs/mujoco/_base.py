@@ -218,13 +218,16 @@ class MujocoEnv(Env):
 
     def _check_values(self) -> None:
         owner, model, known = type(self).__name__, self.model, self.chosen_backend.fields
-        if not isinstance(self.derived, tuple) or not set(self.derived) <= set(known):
+        if not isinstance(self.derived, tuple):
+            raise ValueError(f'{owner}.derived must be a tuple, such as ("xpos",), got {self.derived!r}')
+        if not set(self.derived) <= set(known):
             raise ValueError(
                 f"{owner}.derived must be a tuple from {', '.join(known)} "
                 f"on the {self.chosen_backend.name} back end, got {self.derived!r}"
             )
         keys = [model.key(index).name for index in range(model.nkey)]
-        if self.keyframe is not None and self.keyframe not in (*range(len(keys)), *filter(None, keys)):
+        choices = None, *range(len(keys)), *filter(None, keys)
+        if isinstance(self.keyframe, (bool, float)) or self.keyframe not in choices:
             raise ValueError(
                 f"{self.xml_file} has no keyframe {self.keyframe!r}. It has {len(keys)}: {keys}."
             )
@@ -236,7 +239,8 @@ class MujocoEnv(Env):
         ):
             if np.shape(scale := getattr(self, name)) not in ((), (count,)):
                 raise ValueError(
-                    f"{owner}.{name} must be one number, or {count}: one a {item}. Got {describe(scale)}."
+                    f"{owner}.{name} must be one number, or {count}: one a {item}. Got {describe(scale)}. "
+                    "For one a lane, vmap over with_params, or use DomainRandomization."
                 )
 
 

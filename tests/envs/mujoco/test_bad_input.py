@@ -11,7 +11,6 @@ import pytest
 
 import jaxenv
 from jaxenv.envs.mujoco import MujocoEnv
-from jaxenv.physics.mjx import _model
 from tests.support import key
 
 SLIDER = Path(__file__).parent / "models" / "slider.xml"
@@ -36,7 +35,7 @@ class Task(MujocoEnv):
         ('<motor joint="x" ctrlrange="-1 1"/>', "", "has no actuators"),
         ('timestep="0.01"', 'timestep="0"', "timestep of 0.0, which must be above 0"),
         ('timestep="0.01"', 'timestep="-1"', "timestep of -1.0, which must be above 0"),
-        ("<option", '<option solver="PGS"', "not supported on MJX: .*PGS"),
+        ("<option", '<option solver="PGS"', "not supported on MJX: .*PGS.*With backend='rigid'"),
         ("<option", '<option integrator="implicit"', "not supported on MJX: .*IMPLICIT"),
         ("<option", '<option noslip_iterations="3"', "not supported on MJX: noslip_iterations"),
         ("<geom", '<geom fluidshape="ellipsoid"', "not supported on MJX: fluidshape"),
@@ -81,6 +80,7 @@ def test_a_bad_keyword_is_refused_with_the_reason(id, params, error, reason):
         ({"reward": lambda self, *step: {"diverged": 1.0}}, ValueError, "has a term 'diverged'"),
         ({"reward": lambda self, *step: step[2].derived["xpos"]}, KeyError, r"set derived = \('xpos',\)"),
         ({"terminated": lambda self, state: state.derived["xmat"]}, KeyError, r"set derived = \('xmat',\)"),
+        ({"derived": ["xpos"]}, ValueError, "derived must be a tuple, such as"),
         ({"derived": ("sensordata",)}, ValueError, "derived must be a tuple from xpos"),
         (
             {"initial": lambda self, key: self.state_at([0, 0], [0])},
@@ -100,7 +100,6 @@ def test_a_faulty_subclass_is_told_its_fault(members, error, reason):
 
 def test_a_missing_library_is_reported_with_the_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco", None)
-    _model.libraries.cache_clear()
     with pytest.raises(ImportError, match=r"jaxenv\[mujoco\]"):
         jaxenv.make("Ant-v5")
 

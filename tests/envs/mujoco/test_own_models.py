@@ -244,6 +244,8 @@ def test_episodes_start_near_the_keyframe(keyframe, tmp_path):
     assert_allclose([first.obs.min(0), first.obs.max(0)], [[-3.01, 1.99], [-2.99, 2.01]], atol=3e-3)
     with pytest.raises(ValueError, match=r"no keyframe 'home'. It has 2: \['still', 'moving'\]"):
         Slider(xml_file=file, keyframe="home")
+    with pytest.raises(ValueError, match=r"no keyframe 0\.0"):
+        Slider(xml_file=file, keyframe=0.0)
 
 
 def test_an_edited_file_is_another_task(tmp_path):
