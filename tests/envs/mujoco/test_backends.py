@@ -52,7 +52,7 @@ def test_it_says_which_back_end_it_has_and_why(option, backend, name, reason, tm
     [
         ('integrator="implicitfast"', "rigid", "rigid back end lacks: IMPLICITFAST"),
         ('integrator="implicit"', None, "on MJX: IMPLICIT .* rigid back end lacks IMPLICIT"),
-        ('solver="PGS"', None, "on MJX: PGS .* backend='rigid' would solve to the optimum"),
+        ('solver="PGS"', None, "on MJX: PGS .* With backend='rigid', .* to the optimum"),
         ("", "warp", "backend must be one of"),
     ],
 )
