@@ -28,7 +28,7 @@ TASKS = [
     *games.SETTINGS,
     *mpe.TASKS,
     *WITH_JUMANJI,
-    *("MaxCut-v0", "PassOrdering-v0", "LunarLander-v3", "HalfCheetah-v5"),
+    *("MaxCut-v0", "PassOrdering-v0", "LunarLander-v3"),
 ]
 
 
