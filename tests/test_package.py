@@ -73,9 +73,11 @@ def test_the_package_lists_no_imports_of_its_own():
 
 def test_no_private_jax_api_is_used():
     sources = {path: path.read_text() for path in (ROOT / "jaxenv").rglob("*.py")}
-    private = re.compile(r"\b(jax|jnp|jaxlib)(\.\w+)*(\._[a-z]| import _)|\bjax\.(interpreters|lib)\b")
+    private = re.compile(r"\b(jax|jnp|jaxlib)(\.\w+)*(\._[a-z]| import _)|\bjax\.lib\b")
     assert sources
     assert [path.name for path, text in sources.items() if private.search(text)] == []
+    # Only there can a primitive get its rules. JAX documents that use, but may change it.
+    assert [path.name for path, text in sources.items() if "jax.interpreters" in text] == ["_kernels.py"]
 
 
 @pytest.mark.slow
