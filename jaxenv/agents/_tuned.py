@@ -40,9 +40,9 @@ _LANDER = {
     "entropy_weight": 0.01,
 }
 _LOCOMOTION = {"total_steps": 3_000_000, "num_envs": 128, "num_minibatches": 8}
-# With a little entropy it finds a gait, where without it the walker kneels.
+# Tuned on walker-walk, which without the entropy stays below 300.
 _CONTROL_SUITE = _LOCOMOTION | {
-    "total_steps": 10_000_000,
+    "total_steps": 5_000_000,
     "flatten_observations": True,
     "learning_rate": 2e-3,
     "entropy_weight": 0.01,
