@@ -12,6 +12,7 @@ from tests.physics.models import (
     FOLDER,
     assert_as_in_mujoco,
     compiled,
+    mujocos_steps,
     packaged,
     random_tree,
     specialised,
@@ -57,7 +58,13 @@ def test_in_float64_a_real_models_step_and_fields_are_mujocos(name):
 @pytest.mark.parametrize("name", tiered(MODELS, slow=[]))
 def test_in_float32_a_real_models_step_is_mujocos(name):
     model, (frames, episode) = real(name), MODELS[name]
-    assert_as_in_mujoco(model, frames, (), visited(model.mj, frames, 256, episode, dtype=np.float32), 1e-3)
+    qpos, *rest = states = visited(model.mj, frames, 256, episode, dtype=np.float32)
+    # Where a contact or a limit just begins, MuJoCo's own step jumps within a rounding of the start.
+    shifts = np.random.default_rng(0).uniform(-2e-7, 2e-7, (16, *qpos.shape))
+    nearby = [mujocos_steps(model.mj, frames, ("qvel",), qpos + shift, *rest)["qvel"] for shift in shifts]
+    steady = np.flatnonzero(np.isclose(nearby, nearby[0], 1e-3, 1e-3).all((0, 2)))
+    assert len(steady) >= 253
+    assert_as_in_mujoco(model, frames, (), [part[np.resize(steady, 256)] for part in states], 1e-3)
 
 
 def random_changes(model, lanes):
