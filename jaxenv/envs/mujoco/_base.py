@@ -18,6 +18,7 @@ from jaxenv.envs.mujoco import _backends, _drawing
 from jaxenv.faults import Fault
 from jaxenv.ops import select
 from jaxenv.physics._mjcf import ModelFile, load, read
+from jaxenv.physics._mujoco import LARGEST
 from jaxenv.physics.mjx import _physics
 from jaxenv.physics.mjx._physics import MujocoState
 from jaxenv.physics.mjx._scaling import Scales
@@ -167,7 +168,7 @@ class MujocoEnv(Env):
             raise TypeError(f"{type(self).__name__}.reward must give single numbers, got {describe(reward)}")
 
         # The square of a larger reward could overflow in running statistics.
-        diverged |= jnp.abs(jnp.float32(reward)) > _physics.LARGEST
+        diverged |= jnp.abs(jnp.float32(reward)) > LARGEST
         # `reset_to` may have been given a state that was void to begin with.
         last_good = jax.tree.map(lambda leaf: jnp.where(_physics.is_sound(leaf), leaf, 0), state)
         after = select(diverged, last_good, after)

@@ -12,18 +12,17 @@ from jax import Array
 
 from jaxenv._util import _axes, _compat, _trees
 from jaxenv.physics._mjcf import ModelFile
+from jaxenv.physics._mujoco import LARGEST, major_version
 from jaxenv.physics.mjx._contacts import collision, touch, touch_sensors
 from jaxenv.physics.mjx._forward import explicit_euler, forward, implicit_fast
 from jaxenv.physics.mjx._linalg import without_lapack
 from jaxenv.physics.mjx._model import for_mjx, libraries
 from jaxenv.physics.mjx._scaling import Scales, scaled
-from jaxenv.physics.mjx._supported import major_version
 
 # The fields of MuJoCo's data that a state can keep. An episode starts with true poses and no forces.
 POSES = ("xpos", "xquat", "xmat", "xipos", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat")
 FORCES = ("actuator_force", "qfrc_actuator", "qfrc_constraint", "cfrc_ext", "touch")
 
-LARGEST = 1e10  # MuJoCo's mjMAXVAL
 # For each stage of RK4: the weight of its rates in the step, and how far they lead to the next stage.
 _WEIGHTS, _REACHES = np.array([1, 2, 2, 1], np.float32) / 6, np.array([0.5, 0.5, 1, 0], np.float32)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxenv.physics._mujoco import major_version
 from jaxenv.physics._vetting import any_stay_parallel, enum_name, unknown_choices, unknown_xml
 
 _LIMITS = "limited range margin solreflimit solimplimit frictionloss solreffriction solimpfriction"
@@ -110,10 +111,6 @@ def _unknown_collisions(mujoco: Any, model: Any) -> Iterator[str]:
     capsules = pairs[(model.geom_type[pairs] == int(mujoco.mjtGeom.mjGEOM_CAPSULE)).all(1)]
     if any_stay_parallel(mujoco, model, capsules):  # MuJoCo gives them two contacts, and MJX one
         yield f"collisions of two capsules that are always parallel {_RULE_OUT}"
-
-
-def major_version(mujoco: Any) -> int:
-    return int(mujoco.__version__.partition(".")[0])
 
 
 def has_contacts(mujoco: Any, model: Any) -> bool:

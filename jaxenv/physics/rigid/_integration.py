@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _axes
+from jaxenv.physics._mujoco import LARGEST
 from jaxenv.physics.rigid import _algebra
 from jaxenv.physics.rigid._algebra import TINY, cross
 from jaxenv.physics.rigid._forward import Block, first_guess, forward
@@ -26,7 +27,6 @@ from jaxenv.physics.rigid._scalars import (
     where,
 )
 
-LARGEST = 1e10  # MuJoCo's mjMAXVAL
 # For each stage of RK4: how far the last one's rates lead to it, and the weight of its own in the step.
 _REACHES, _WEIGHTS = np.array([0, 0.5, 0.5, 1]), np.array([1, 2, 2, 1]) / 6
 

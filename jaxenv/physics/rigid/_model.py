@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxenv._util._extras import require
+from jaxenv.physics._mujoco import major_version
 from jaxenv.physics.rigid._algebra import TINY, exact
 from jaxenv.physics.rigid._scalars import Vector
 
@@ -102,7 +103,7 @@ def specialise(mj: Any) -> Model:
         [pair for pair in pairs if mj.geom_type[pair.geoms[0]] != PLANE],
         exact(tendons),
         mj.opt.integrator == mujoco.mjtIntegrator.mjINT_RK4,
-        int(mujoco.__version__.partition(".")[0]) >= 4,
+        major_version(mujoco) >= 4,
     )
 
 
