@@ -201,7 +201,7 @@ def accelerator_forms():
 
 @contextlib.contextmanager
 def compilations():
-    """Yields a list that gains an entry for each program that JAX compiles."""
+    """Yields a list that gains an entry for each program that JAX compiles, an eager `==` included."""
     _watching.append(seen := [])
     try:
         yield seen

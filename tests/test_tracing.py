@@ -149,7 +149,7 @@ def test_an_environment_sees_a_changed_global(env, first_reward, monkeypatch):
 
 
 def test_an_environment_that_computes_the_same_is_not_compiled_again():
-    by_rollout(wrappers.TransformReward(CartPole(), lambda reward: 3 * reward))
+    assert by_rollout(wrappers.TransformReward(CartPole(), lambda reward: 3 * reward)) == 3
     with compilations() as compiled:
         assert by_rollout(wrappers.TransformReward(CartPole(gravity=3.0), lambda paid: 3 * paid)) == 3
     assert not compiled

@@ -110,7 +110,7 @@ def test_copies_are_equal_and_compile_nothing():
             pickle.loads(pickle.dumps((env, params))),
         ):
             assert (other, hash(other), others) == (env, hash(env), params)
-            assert other.step(KEYS[1], state, 1, others.replace(pay=np.float32(7)))[2] == 8
+            assert other.step(KEYS[1], state, 1, others.replace(pay=np.float32(7)))[2].item() == 8
     assert not seen
     assert env != to_gymnax(Clock(longest=3))[0]
 
