@@ -12,7 +12,7 @@ from jaxenv.core.tables import Tables
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.core.views import MultiViewEnv, View
 from jaxenv.interop._gymnasium import _ids as _gymnasium_ids
-from jaxenv.registry import list_envs, make, make_vec, register
+from jaxenv.registry import lineage, list_envs, make, make_vec, register
 from jaxenv.run._compiling import checked_jit
 from jaxenv.run._fingerprint import fingerprint
 from jaxenv.run._report import Profile
@@ -50,6 +50,7 @@ __all__ = [
     "fingerprint",
     "innermost_state",
     "interop",
+    "lineage",
     "list_envs",
     "load",
     "load_metadata",

@@ -8,17 +8,20 @@ import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any, Never
 
+import numpy as np
 from jax.sharding import NamedSharding
 
 from jaxenv._util._messages import as_shape, describe, did_you_mean, suggestion
 from jaxenv.core.env import Env, _is_host_side, _require_env
 from jaxenv.envs import _BUILT_IN, _PRESETS
+from jaxenv.ops import is_concrete
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats
 from jaxenv.wrappers._base import ORDER
 from jaxenv.wrappers._time_limit import with_time_limit
 
 _Factory = Callable[..., Env] | str
 
+_FAMILY = re.compile(r"jaxenv\.envs\.([a-z]\w*)")
 _VERSIONED = re.compile(r"(.*)-v(\d+)")
 # By lower-case id: the id as it was registered, and its factory.
 _registry: dict[str, tuple[str, _Factory]] = {id.lower(): (id, factory) for id, factory in _BUILT_IN.items()}
@@ -51,6 +54,27 @@ def register(id: str, factory: _Factory) -> None:
 def list_envs() -> list[str]:
     """Every registered id, sorted."""
     return [id for _, (id, _) in sorted(_registry.items())]
+
+
+def lineage(env: Env) -> list[str]:
+    """The ids that `env` is made from, and then its family: `["CartPole-v1", "classic_control"]`.
+
+    It looks through wrappers. A subclass has the ids of its nearest registered base. Of a class with an id
+    for each size or layout, only the ids that fit count. The list is empty for an unregistered class.
+    """
+    task = _require_env(env, "lineage(env)").unwrapped
+    classes = type(task).__mro__
+
+    def ids_of(kind: type) -> list[str]:
+        path = f"{kind.__module__}:{kind.__qualname__}"
+        return [id for id, factory in _registry.values() if factory in (kind, path)]
+
+    def fits(id: str) -> bool:
+        pairs = [(getattr(task, name), value) for name, value in _PRESETS.get(id, {}).items()]
+        return all(not is_concrete(own) or np.array_equal(own, value) for own, value in pairs)
+
+    families = [found[1] for kind in classes if (found := _FAMILY.match(kind.__module__))]
+    return [*filter(fits, next(filter(None, map(ids_of, classes)), [])), *families[:1]]
 
 
 def make(id: str, *_: Never, max_episode_steps: int | None = None, **params: Any) -> Env:

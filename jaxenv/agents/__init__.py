@@ -1,8 +1,11 @@
-"""Reference learners on flax and optax. They use only jaxenv's public API, so this folder can be copied."""
+"""Reference learners on flax and optax. Each is one file, which can be copied and changed."""
 
-from ._learner import TrainState
-from ._ppo import PPO
-from ._pqn import PQN
+from . import dqn, parts, ppo, pqn, sac
 from ._runs import Run, load_run
+from .dqn import DQN
+from .parts import TrainState
+from .ppo import PPO
+from .pqn import PQN
+from .sac import SAC
 
-__all__ = ["PPO", "PQN", "Run", "TrainState", "load_run"]
+__all__ = ["DQN", "PPO", "PQN", "SAC", "Run", "TrainState", "dqn", "load_run", "parts", "ppo", "pqn", "sac"]

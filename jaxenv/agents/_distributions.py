@@ -14,11 +14,14 @@ _NEVER = -1e30  # a logit with no probability, which unlike -inf gives no NaN wh
 
 
 class Categorical(NamedTuple):
+    """Independent choices, one for each entry of the action."""
+
     logits: Array  # (..., entries of the action, choices)
     space: spaces.Space
 
     @classmethod
     def of(cls, logits: Array, space: spaces.Space, obs: Any) -> "Categorical":
+        """From flat `logits`. What the observation's `action_mask` rules out gets no chance."""
         counts = choices(space)
         logits = logits.reshape(*logits.shape[:-1], counts.size, counts.max())
         logits = jnp.where(np.arange(counts.max()) < counts[:, None], logits, _NEVER)
@@ -63,11 +66,27 @@ class Gaussian(NamedTuple):
         return (self.log_std + math.log(2 * math.pi * math.e) / 2).sum(-1)
 
     def as_action(self, sample: Array) -> Array:
-        low, high = self.space.low, self.space.high
-        bounded = jnp.isfinite(low) & jnp.isfinite(high)
-        start, end = jnp.where(bounded, low, -1), jnp.where(bounded, high, 1)
-        sample = sample.reshape(sample.shape[:-1] + self.space.shape)
-        return jnp.clip((start + end) / 2 + (end - start) / 2 * sample, low, high)
+        return to_bounds(sample, self.space)
+
+
+def to_bounds(sample: Array, space: spaces.Box) -> Array:
+    """The action for a flat `sample`, in whose units finite bounds lie at -1 and 1."""
+    low, high = space.low, space.high
+    bounded = jnp.isfinite(low) & jnp.isfinite(high)
+    start, end = jnp.where(bounded, low, -1), jnp.where(bounded, high, 1)
+    sample = sample.reshape(sample.shape[:-1] + space.shape)
+    return jnp.clip((start + end) / 2 + (end - start) / 2 * sample, low, high)
+
+
+def best_action(q: Array, obs: Any) -> Array:
+    """The legal action of the highest value."""
+    return jnp.int32(legal_only(q, obs).argmax(-1))
+
+
+def epsilon_greedy(key: Array, q: Array, obs: Any, epsilon: Any) -> Array:
+    """With a chance of `epsilon` any legal action, and otherwise the best."""
+    draws = random.uniform(key, (*q.shape[:-1], 1 + q.shape[-1]))
+    return best_action(jnp.where(draws[..., :1] < epsilon, draws[..., 1:], q), obs)
 
 
 def choices(space: spaces.Space) -> np.ndarray:
@@ -88,5 +107,5 @@ def legal_only(scores: Array, obs: Any) -> Array:
 
 
 def pick(scores: Array, index: Array) -> Array:
-    # Not a gather, whose gradient is a slow scatter.
+    """`scores[..., index]`, without a gather, whose gradient is a slow scatter."""
     return jnp.where(index[..., None] == jnp.arange(scores.shape[-1]), scores, 0).sum(-1)

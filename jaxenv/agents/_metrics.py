@@ -9,12 +9,16 @@ from jax import Array
 import jaxenv
 from jaxenv import faults
 
+from ._weights import flat
 
-def of_update(steps: jaxenv.Trajectory, params: Any, updates: Array) -> tuple[dict[str, Array], faults.First]:
+Metrics = dict[str, Array]
+
+
+def episode_metrics(steps: jaxenv.Trajectory, params: Any, updates: Array) -> tuple[Metrics, faults.First]:
     """The metrics and the first fault of the update after `updates` others, which has led to `params`."""
     num_steps, num_envs = steps.done.shape
     codes, first = steps.info["step_fault"], faults.first(steps.info["step_fault"])
-    are_finite = jnp.stack([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(params)]).all()
+    are_finite = jnp.isfinite(flat(params)).all()
     # A fault in the steps comes before the weights that were learned from them.
     is_weights = (first.fault == 0) & ~are_finite
     first = faults.First(
@@ -32,16 +36,17 @@ def of_update(steps: jaxenv.Trajectory, params: Any, updates: Array) -> tuple[di
     return counts | {"episodes": episodes} | faults.marked(means, first.fault), first
 
 
-def _means(steps: jaxenv.Trajectory) -> tuple[Array, dict[str, Array]]:
+def mean_over_agents(returns: Any, batch_shape: tuple[int, ...]) -> Array:
+    return jnp.concatenate([x.reshape(*batch_shape, -1) for x in jax.tree.leaves(returns)], -1).mean(-1)
+
+
+def _means(steps: jaxenv.Trajectory) -> tuple[Array, Metrics]:
     """The number of whole episodes that ended, and their means."""
     returns = steps.info["episode_return"]
-    groups = {"episode_return": jax.tree.leaves(returns)}
+    groups = {"episode_return": returns}
     if isinstance(returns, dict):
-        groups |= {f"episode_return/{team}": [part] for team, part in returns.items()}
-    totals = {
-        name: jnp.concatenate([part.reshape(*steps.done.shape, -1) for part in group], -1).mean(-1)
-        for name, group in groups.items()
-    }
+        groups |= {f"episode_return/{team}": part for team, part in returns.items()}
+    totals = {name: mean_over_agents(group, steps.done.shape) for name, group in groups.items()}
     totals["episode_length"] = jnp.float32(steps.info["episode_length"])
     is_whole = steps.done & ~jnp.isnan(totals["episode_return"])
     episodes = is_whole.sum(dtype=jnp.int32)

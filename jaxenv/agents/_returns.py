@@ -1,5 +1,6 @@
-"""The targets of PPO's critic and of PQN."""
+"""The targets of PPO's critic and of PQN. Rewards and values may have an agent axis, and be dicts by team."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -9,7 +10,34 @@ from jax import Array
 import jaxenv
 
 
-def lambda_returns(steps: jaxenv.Trajectory, next_values: Array, gamma: Any, trace_decay: Any) -> Array:
+def next_values(steps: jaxenv.Trajectory, values: Any, value_of: Callable[[Any, Any], Any]) -> Any:
+    """The value of each step's `final_obs`, its true successor. It means nothing where a step terminated.
+
+    `values` are those of `steps.obs`, and `value_of(obs, memory)` is the network. Inside an episode the
+    successor is the next step's `obs`, so a CPU runs the network only at time limits and at the last step.
+    """
+    successors, time = (steps.final_obs, steps.extras["next_memory"]), jnp.arange(len(steps.done))[:, None]
+
+    def everywhere() -> Any:  # an accelerator would wait for the host in each round of the loop below
+        return jax.vmap(value_of)(*successors)
+
+    def where_unknown() -> Any:
+        def fill_one_in_each_lane(now: tuple[Array, Any]) -> tuple[Array, Any]:
+            unknown, known = now
+            first = unknown.argmax(0)
+            found = value_of(*jax.tree.map(lambda x: jax.vmap(_at, (1, 0))(x, first), successors))
+            fills = unknown & (time == first)
+            known = jax.tree.map(lambda new, old: jnp.where(_like(fills, old), new, old), found, known)
+            return unknown & ~fills, known
+
+        unknown = (steps.truncated | (time == len(time) - 1)) & ~steps.terminated
+        start = jaxenv.vary((unknown, jax.tree.map(lambda x: jnp.roll(x, -1, 0), values)))
+        return jax.lax.while_loop(lambda now: now[0].any(), fill_one_in_each_lane, start)[1]
+
+    return jax.lax.platform_dependent(cpu=where_unknown, default=everywhere)
+
+
+def lambda_returns(steps: jaxenv.Trajectory, next_values: Any, gamma: Any, trace_decay: Any) -> Any:
     """Returns that lean on `next_values`, those of `final_obs`, and never reach into the next episode."""
 
     def earlier(later: Array, step: Any) -> tuple[Array, Array]:
@@ -17,6 +45,17 @@ def lambda_returns(steps: jaxenv.Trajectory, next_values: Array, gamma: Any, tra
         ahead = jnp.where(done, next_value, next_value + trace_decay * (later - next_value))
         return (jnp.float32(reward + gamma * discount * ahead),) * 2
 
-    done = steps.done[..., None] if steps.reward.ndim > steps.done.ndim else steps.done  # an agent axis
-    inputs = steps.reward, steps.discount, done, next_values
-    return jax.lax.scan(earlier, next_values[-1], inputs, reverse=True)[1]
+    def of_team(reward: Array, discount: Array, next_values: Array) -> Array:
+        inputs = reward, discount, _like(steps.done, reward), next_values
+        return jax.lax.scan(earlier, next_values[-1], inputs, reverse=True)[1]
+
+    return jax.tree.map(of_team, steps.reward, steps.discount, next_values)
+
+
+def _at(lane: Array, step: Array) -> Array:
+    return jax.lax.dynamic_index_in_dim(lane, step, keepdims=False, allow_negative_indices=False)
+
+
+def _like(flags: Array, values: Array) -> Array:
+    """`flags`, with room for the agent axis of `values`."""
+    return jnp.expand_dims(flags, range(flags.ndim, values.ndim))

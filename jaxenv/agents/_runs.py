@@ -11,9 +11,11 @@ from jax.sharding import NamedSharding
 import jaxenv
 
 from . import _model_file, _settings
-from ._learner import Learner, TrainState
-from ._ppo import PPO
-from ._pqn import PQN
+from ._learner import Learner
+from .dqn import DQN
+from .ppo import PPO
+from .pqn import PQN
+from .sac import SAC
 
 CHECKPOINT = "checkpoint.npz"
 LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "pqn": PQN}
@@ -27,7 +29,7 @@ _LEFT_OUT = {
 
 class Run(NamedTuple):
     agent: Learner
-    state: TrainState
+    state: Any
     metrics: dict[str, np.ndarray]  # one entry for each update so far
 
 
@@ -74,6 +76,6 @@ def settings_of(agent: Learner) -> dict[str, Any]:
     return values | {"hidden_sizes": list(agent.hidden_sizes)}
 
 
-def blank_metrics(agent: Learner, state: TrainState, updates: int) -> dict[str, np.ndarray]:
+def blank_metrics(agent: Learner, state: Any, updates: int) -> dict[str, np.ndarray]:
     shapes = jax.eval_shape(agent.update, state)[1]
     return {name: np.zeros(updates, shape.dtype) for name, shape in shapes.items()}

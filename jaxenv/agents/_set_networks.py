@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxenv import spaces
 
-from ._weights import limit
+from ._weights import uniform
 
 _WIDTH = 16
 _ROUNDS = 3
@@ -67,7 +67,7 @@ def _refine(features: Array, mask: Array, heard: Callable[[Array], Array]) -> En
 
 
 def _linear(x: Array, size: int = _WIDTH, gain: float = 1, use_bias: bool = False) -> Array:
-    return nn.Dense(size, use_bias, kernel_init=limit(gain))(x)
+    return nn.Dense(size, use_bias, kernel_init=uniform(gain))(x)
 
 
 def _to_all(whole: Array) -> Array:

@@ -2,23 +2,30 @@
 
 import dataclasses
 import difflib
-import functools
 import math
 import numbers
 import reprlib
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
-import jax
 import numpy as np
-from jax.experimental import checkify
+from flax.core import FrozenDict
 
 import jaxenv
-from jaxenv import masks, spaces, wrappers
+from jaxenv import wrappers
 
-from ._teams import each
-
-_SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share"}
+# The ranges are by name, so a setting that a copy of an algorithm adds may have any value.
+_COUNTS = {"total_steps", "num_envs", "num_steps", "num_epochs", "num_minibatches"}
+_COUNTS |= {"buffer_size", "batch_size", "gradient_steps", "n_step"}
+_SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share", "tau"}
+_POSITIVE = {"initial_std", "initial_temperature"}
+_NOT_NEGATIVE = {"learning_rate", "max_grad_norm", "clip_range", "value_weight", "entropy_weight"}
+_NOT_NEGATIVE |= {"learning_starts"}
+# The settings that mean nothing beside a user's own optimiser or network.
+_REPLACED_BY = {
+    "optimizer": ("learning_rate", "anneal_learning_rate", "max_grad_norm"),
+    "network": ("hidden_sizes",),
+}
 # What other libraries call the settings, where spelling does not lead to ours.
 _OTHER_NAMES = {
     "lr": "learning_rate",
@@ -30,6 +37,8 @@ _OTHER_NAMES = {
     "clip_eps": "clip_range",
     "log_std_init": "initial_std",
     "net_arch": "hidden_sizes",
+    "polyak": "tau",
+    "alpha": "initial_temperature",
 }
 
 
@@ -37,14 +46,30 @@ def names(kind: Any) -> list[str]:
     return [field.name for field in dataclasses.fields(kind) if field.name not in ("env", "_kind")]
 
 
-def refuse_unknown(kind: type, settings: Iterable[str], env: Any) -> None:
+def replace(learner: Any, **settings: Any) -> Any:
+    """A copy with other settings."""
+    kept = {name: getattr(learner, name) for name in _REPLACED_BY if hasattr(learner, name)}
+    check_names(type(learner), kept | settings, settings.get("env", learner.env))
+    return dataclasses.replace(learner, **settings)
+
+
+def check_names(kind: type, settings: Mapping[str, Any], env: Any) -> None:
+    """The dataclass's own `__init__` would name no nearest setting, and take one that does nothing."""
     known = names(kind)
     for name in settings:
-        if name not in known:
+        if name not in (*known, "env"):
             raise TypeError(
                 f"{kind.__name__} has no setting {name!r}.{_hint(name, known, env)} Its settings are: "
                 f"{', '.join(known)}."
             )
+    for own, replaced in _REPLACED_BY.items():
+        if settings.get(own) is not None and (idle := [name for name in replaced if name in settings]):
+            raise TypeError(f"{kind.__name__}.{idle[0]} does nothing beside your own {own}. Set it in there.")
+
+
+def without_replaced(preset: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    idle = [name for own, replaced in _REPLACED_BY.items() if settings.get(own) is not None for name in replaced]
+    return {name: value for name, value in preset.items() if name not in idle}
 
 
 def _hint(name: str, known: list[str], env: Any) -> str:
@@ -55,14 +80,6 @@ def _hint(name: str, known: list[str], env: Any) -> str:
         return " Chance comes from the key that train and init take."
     nearest = difflib.get_close_matches(_OTHER_NAMES.get(name, name), known, 1)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
-
-
-def check_key(key: Any, usage: str) -> None:
-    try:
-        jax.eval_shape(lambda: jaxenv.random.split(key))
-    except (TypeError, ValueError) as error:
-        # What is wrong is told of the user's call, not of ours.
-        raise type(error)(f"{usage} takes {str(error).partition(' takes ')[2] or 'a key'}") from None
 
 
 def check(learner: Any) -> None:
@@ -78,27 +95,39 @@ def check(learner: Any) -> None:
             f"{reprlib.repr(learner.env)}. It makes the batch itself, of num_envs lanes."
         )
     for field in dataclasses.fields(learner):
-        value = getattr(learner, field.name)
-        if field.type is int and isinstance(value, float) and value.is_integer():  # such as 1e6
-            object.__setattr__(learner, field.name, value := int(value))
-        _check_value(f"{name}.{field.name}", field, value)
+        object.__setattr__(learner, field.name, _checked(name, field, getattr(learner, field.name)))
     if learner.env is not None and learner.env.batch_shape:
         _adopt_lanes(learner)
-    sizes = learner.hidden_sizes
-    if not isinstance(sizes, (tuple, list)) or not sizes or not all(map(_is_count, sizes)):
-        raise ValueError(
-            f"{name}.hidden_sizes must be one or more positive ints, such as (64, 64), got {sizes!r}"
-        )
-    object.__setattr__(learner, "hidden_sizes", tuple(sizes))
-    if learner.num_steps % learner.num_minibatches:
-        raise ValueError(
-            f"num_steps ({learner.num_steps}) must be a multiple of num_minibatches "
-            f"({learner.num_minibatches}), since a minibatch takes an equal share of every lane's steps"
-        )
+    _check_sizes(learner)
+
+
+def check_for_training(learner: Any) -> None:
+    """Checks what a learner may hold on its way into a `vmap`, but cannot train with."""
+    for field in dataclasses.fields(learner):
+        value = getattr(learner, field.name)
+        if field.type is float and (value is None or np.ndim(value) > 0):
+            raise _not_one_number(f"{type(learner).__name__}.{field.name}", value)
+
+
+def _check_sizes(learner: Any) -> None:
+    steps = learner.num_envs * learner.num_steps
+    update = f"num_envs * num_steps ({steps:,}), the steps of one update"
     if not 1 <= learner.num_updates < 2**31:
         raise ValueError(
-            f"total_steps ({learner.total_steps:,}) must be at least num_envs * num_steps "
-            f"({learner.num_envs * learner.num_steps:,}), the steps of one update, and under 2**31 times that"
+            f"total_steps ({learner.total_steps:,}) must be at least {update}, and under 2**31 times that"
+        )
+    if steps % getattr(learner, "num_minibatches", 1):
+        raise ValueError(f"num_minibatches ({learner.num_minibatches:,}) must divide {update}")
+    least = learner.num_envs * max(learner.num_steps, getattr(learner, "n_step", 1))
+    if not least <= getattr(learner, "buffer_size", least) < 2**31:
+        raise ValueError(
+            f"buffer_size ({learner.buffer_size:,}) must be under 2**31 and at least {least:,}, so that each "
+            "lane has room for num_steps and for n_step"
+        )
+    if getattr(learner, "learning_starts", 0) > (learner.num_updates - 1) * steps:
+        raise ValueError(
+            f"learning_starts ({learner.learning_starts:,}) leaves no update of total_steps "
+            f"({learner.total_steps:,}) to learn in. Lower it."
         )
 
 
@@ -110,88 +139,67 @@ def _adopt_lanes(learner: Any) -> None:
     object.__setattr__(learner, "num_envs", lanes)
 
 
-def check_for_training(learner: Any) -> None:
-    """Checks what a learner may hold on its way into a `vmap`, but cannot train with."""
-    name = type(learner).__name__
-    for field in dataclasses.fields(learner):
-        value = getattr(learner, field.name)
-        if field.type is float and (value is None or np.ndim(value) > 0):
-            raise _not_one_number(f"{name}.{field.name}", value)
-    for team in each(learner._teams):
-        actions, has_mask = team.action_space, masks.mask_of(team.observation_space) is not None
-        if has_mask and not isinstance(actions, (spaces.Discrete, spaces.MultiDiscrete)):
-            raise TypeError(f"an action_mask goes with Discrete or MultiDiscrete actions, got {actions}")
-    learner._network()  # which refuses other kinds of action
-
-
-def check_state(learner: Any, state: Any, part: Callable[[Any], Any]) -> None:
-    """Raises unless `part` of `state` is as in the states that `learner` makes."""
-    name, expected = type(learner).__name__, _shapes_of_a_state(learner)
-    if type(state) is not type(expected):
-        raise TypeError(
-            f"expected a TrainState, got {_type_of(state)}. train returns "
-            "(state, metrics), and a saved state is loaded with jaxenv.load(path, like=agent.init(key))."
-        )
-    got, wanted = _shapes(part(state)), _shapes(part(expected))
-    if differing := [path for path in (*wanted, *got) if got.get(path) != wanted.get(path)]:
-        path = differing[0]
-        raise ValueError(
-            f"this state is not from a {name} with these settings and spaces: the shape of {path} is "
-            f"{got.get(path, 'missing')}, where it should be {wanted.get(path, 'missing')}. The states of "
-            "several seeds need jax.vmap."
-        )
-
-
-def check_observation(space: spaces.Space, obs: Any) -> None:
-    got, wanted = _shapes(obs), _shapes(jax.eval_shape(space.zeros))
-    fits = got.keys() == wanted.keys() and all(
-        got[path][len(got[path]) - len(shape) :] == shape for path, shape in wanted.items()
-    )
-    if not fits:
-        raise ValueError(
-            f"this policy takes observations of shape {space.shape} after the batch axes, got "
-            f"{jax.tree.map(np.shape, obs)}. Run it in agent.env, with its wrappers."
-        )
-
-
-def _type_of(value: Any) -> str:
-    # With its module, since a state that was loaded without `like` is of another class called TrainState.
-    kind = type(value)
-    return f"a value of type {kind.__module__}.{kind.__name__}".replace("builtins.", "")
-
-
-def _shapes(tree: Any) -> dict[str, tuple[int, ...]]:
-    return {jax.tree_util.keystr(path): np.shape(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
-
-
-def _shapes_of_a_state(learner: Any) -> Any:
-    check_for_training(learner)
-    # Without its sharding, so that the shapes are the same in any mesh's context.
-    return _start.eval_shape(jaxenv.fingerprint(learner.env), learner.replace(sharding=None))
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _start(_: Hashable, learner: Any) -> Any:
-    return checkify.checkify(learner._init)(jax.random.key(0))[1]
-
-
-def _check_value(name: str, field: dataclasses.Field[Any], value: Any) -> None:
-    if field.type is int and not _is_count(value):
+def _checked(learner: str, field: dataclasses.Field[Any], value: Any) -> Any:
+    """`value` as the learner keeps it."""
+    name = f"{learner}.{field.name}"
+    if field.name == "hidden_sizes":
+        if not isinstance(value, (tuple, list)) or not value or not all(map(_is_count, value)):
+            raise ValueError(f"{name} must be one or more positive ints, such as (64, 64), got {value!r}")
+        return tuple(value)
+    if field.name == "network" and value is not None:
+        return _as_network(name, value)
+    if field.name == "optimizer" and value is not None and not _has(value, "init", "update"):
+        raise TypeError(f"{name} must be an optax optimiser, such as optax.adam(3e-4), got {value!r}")
+    if field.type is int and isinstance(value, float) and value.is_integer():  # such as 1e6
+        value = int(value)
+    if field.name in _COUNTS and not _is_count(value):
         raise ValueError(f"{name} must be a positive int, got {value!r}")
+    if field.name == "learning_starts" and not isinstance(value, numbers.Integral):
+        raise ValueError(f"{name} must be an int, got {value!r}")
     if field.type is bool and not isinstance(value, bool):
         raise TypeError(f"{name} must be True or False, got {value!r}")
     if field.type is float and (isinstance(value, (str, list, tuple)) or callable(value)):
         raise _not_one_number(name, value)
-    if field.type is float and isinstance(value, numbers.Real):
-        if field.name == "initial_std" and not 0 < float(value) < math.inf:
-            raise ValueError(f"{name} must be above 0 and finite, got {value}")
-        most = 1 if field.name in _SHARES else math.inf
-        if not 0 <= float(value) <= most:
-            raise ValueError(f"{name} must be {'from 0 to 1' if most == 1 else 'at least 0'}, got {value}")
+    if isinstance(value, numbers.Real):
+        _check_range(name, field.name, value)
+    return value
+
+
+def _check_range(name: str, setting: str, value: Any) -> None:
+    if setting in _POSITIVE and not 0 < value < math.inf:
+        raise ValueError(f"{name} must be above 0 and finite, got {value}")
+    if setting in _SHARES and not 0 <= value <= 1:
+        raise ValueError(f"{name} must be from 0 to 1, got {value}")
+    if setting in _NOT_NEGATIVE and not value >= 0:
+        raise ValueError(f"{name} must be at least 0, got {value}")
+
+
+def _as_network(name: str, value: Any) -> Hashable:
+    if isinstance(value, Mapping):
+        return FrozenDict({team: _as_network(name, module) for team, module in value.items()})
+    if isinstance(value, (tuple, list)) and not _has(value, "init", "apply"):
+        return tuple(_as_network(name, module) for module in value)
+    if isinstance(value, type):
+        raise TypeError(f"{name} takes a module, got a class. Write {value.__name__}(...).")
+    if not _has(value, "init", "apply"):
+        raise TypeError(
+            f"{name} must be a flax.linen module, or have its init and apply, got {reprlib.repr(value)}. For "
+            "an NNX module, pass flax.nnx.bridge.to_linen(YourModule, ...)."
+        )
+    try:
+        hash(value)
+    except TypeError as error:
+        raise TypeError(f"{name} decides the compiled program, so it must be hashable: {error}") from None
+    return value
+
+
+def _has(value: Any, *methods: str) -> bool:
+    return all(callable(getattr(value, method, None)) for method in methods)
 
 
 def _not_one_number(name: str, value: Any) -> TypeError:
-    return TypeError(f"{name} must be one number, got {value!r}. To try several, use jax.vmap.")
+    advice = "For a schedule, pass optimizer=." if callable(value) else "To try several, use jax.vmap."
+    return TypeError(f"{name} must be one number, got {value!r}. {advice}")
 
 
 def _is_count(value: Any) -> bool:

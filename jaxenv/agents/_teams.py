@@ -1,63 +1,79 @@
 """The agents that share a network: the only one, all along an agent axis, or each team of a dict."""
 
-from collections.abc import Callable, Mapping
+import dataclasses
+from collections.abc import Callable
 from typing import Any
 
-import flax.linen as nn
+import jax
 import numpy as np
+from jax import Array
 
 import jaxenv
-from jaxenv import Team, masks, spaces
+from jaxenv import Team, masks, random, spaces
 
-from ._networks import parts
-
-Teams = Team | dict[str, Team]
+from ._spaces import leaves
 
 
-class NetworkByTeam(nn.Module):
-    team: Mapping[str, nn.Module]
+@dataclasses.dataclass(frozen=True)
+class Teams:
+    """Lets code that is written for one team serve a dict of them. An agent axis is one more batch axis."""
 
-    def __call__(self, obs: Any, memory: Any) -> tuple[Any, Any]:
-        outputs, after = unzip(by_team(lambda network, *inputs: network(*inputs), self.team, obs, memory))
-        return outputs, None if memory is None else after
+    teams: Team | dict[str, Team]
 
+    @classmethod
+    def of(cls, env: jaxenv.Env) -> "Teams":
+        """Raises a `TypeError` if the agents take turns, or those of a team cannot share a network."""
+        agents = jaxenv.Agents.of(env)
+        if agents.kind == "turn_based":
+            raise TypeError(
+                "a learner cannot take turns with itself. Make the game a task for one player, with "
+                "jaxenv.wrappers.AgainstOpponent(game, policy)."
+            )
+        if agents.why_single:
+            why = agents.why_single
+            raise TypeError(f"a learner needs one reward a step, or one for each agent, but {why}")
+        for team in agents.teams:
+            _check(team, team.of(env.action_space))
+        return cls(agents.join(agents.teams))
 
-def teams_of(env: jaxenv.Env) -> Teams:
-    agents = jaxenv.Agents.of(env)
-    if agents.kind == "turn_based":
-        raise TypeError(
-            "a learner cannot take turns with itself. Make the game a task for one player, with "
-            "jaxenv.wrappers.AgainstOpponent(game, policy)."
-        )
-    if agents.why_single:
-        raise TypeError(f"a learner needs one reward a step, or one for each agent, but {agents.why_single}")
-    for team in (team for team in agents.teams if team.shape):
-        _require_arrays(spaces.Tuple([team.observation_space, team.action_space]))
-        actions = team.of(env.action_space)
-        if not all(np.all(bound == bound[0]) for bound in _bounds(actions)):
-            raise TypeError(f"the agents of {actions} have different actions, so they cannot share a network")
-    return agents.join(agents.teams)
+    @property
+    def each(self) -> list[Team]:
+        """The teams as a list."""
+        return list(self.teams.values()) if isinstance(self.teams, dict) else [self.teams]
 
+    def map(self, function: Callable[..., Any], *values: Any) -> Any:
+        """`function(team, *values)`, or a dict of that for each team's entry of the values.
 
-def by_team(function: Callable[..., Any], teams: Any, *values: Any) -> Any:
-    """`function(team, *values)`, or a dict of that for each team's entry of the values."""
-    if not isinstance(teams, Mapping):
-        return function(teams, *values)
-    return {
-        name: function(team, *(None if value is None else value[name] for value in values))
-        for name, team in teams.items()
-    }
+        If `function` returns a plain tuple, so does this, with a dict in each place.
+        """
+        if not isinstance(self.teams, dict):
+            return function(self.teams, *values)
+        results = [
+            function(team, *(None if value is None else value[name] for value in values))
+            for name, team in self.teams.items()
+        ]
+        if type(results[0]) is tuple:
+            return tuple(dict(zip(self.teams, part, strict=True)) for part in zip(*results, strict=True))
+        return dict(zip(self.teams, results, strict=True))
 
+    def mean(self, function: Callable[..., Any], *values: Any) -> Any:
+        """The mean over the teams of `function(team, *values)`, a number or a dict of them."""
+        results = self.map(function, *values)
+        if not isinstance(self.teams, dict):
+            return results
+        return jax.tree.map(lambda *each: sum(each) / len(each), *results.values())
 
-def unzip(pairs: Any) -> tuple[Any, Any]:
-    """What `by_team` gives for a function that returns a pair, as a pair."""
-    if not isinstance(pairs, Mapping):
-        return pairs
-    return {name: pair[0] for name, pair in pairs.items()}, {name: pair[1] for name, pair in pairs.items()}
+    def keys(self, key: Array) -> Any:
+        """A key for each team, as a value for `map`."""
+        if not isinstance(self.teams, dict):
+            return key
+        return dict(zip(self.teams, random.split(key, len(self.teams)), strict=True))
 
-
-def each(teams: Teams) -> list[Team]:
-    return list(teams.values()) if isinstance(teams, dict) else [teams]
+    def only(self, learner: str) -> Team:
+        """The one team, for a `learner` that takes no dict of them."""
+        if isinstance(self.teams, dict):
+            raise TypeError(f"{learner} takes one team, got {list(self.teams)}. PPO and PQN take several.")
+        return self.teams
 
 
 def flattened(team: Team, obs: Any) -> Any:
@@ -66,13 +82,23 @@ def flattened(team: Team, obs: Any) -> Any:
     return masks.join_mask(masks.split_mask(team.observation_space)[0].flatten(rest), kept)
 
 
+def _check(team: Team, actions: spaces.Space) -> None:
+    has_mask = masks.mask_of(team.observation_space) is not None
+    if has_mask and not isinstance(team.action_space, (spaces.Discrete, spaces.MultiDiscrete)):
+        raise TypeError(
+            f"an action_mask goes with Discrete or MultiDiscrete actions, got {team.action_space}"
+        )
+    if not team.shape:
+        return
+    both = spaces.Tuple([team.observation_space, team.action_space])
+    for part, _ in leaves(both, both):
+        if isinstance(part, (spaces.Sequence, spaces.Graph, spaces.Text)):
+            raise TypeError(f"a learner cannot take a {type(part).__name__} apart by agent")
+    if not all(np.all(bound == bound[0]) for bound in _bounds(actions)):
+        raise TypeError(f"the agents of {actions} have different actions, so they cannot share a network")
+
+
 def _bounds(space: spaces.Space) -> list[np.ndarray]:
     """Those that are known before tracing."""
     bounds = [getattr(space, name, None) for name in ("low", "high", "nvec")]
     return [bound for bound in bounds if isinstance(bound, np.ndarray) and bound.ndim]
-
-
-def _require_arrays(space: spaces.Space) -> None:
-    for part, _ in parts(space, space):
-        if isinstance(part, (spaces.Sequence, spaces.Graph, spaces.Text)):
-            raise TypeError(f"a learner cannot take a {type(part).__name__} apart by agent")

@@ -1,28 +1,44 @@
-"""A network's first weights."""
+"""The built-in networks' initialisers, and any weights as one vector."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import flax.linen as nn
-import numpy as np
-from flax.traverse_util import flatten_dict, unflatten_dict
+import jax
+import jax.numpy as jnp
 from jax import Array
-from jax.flatten_util import ravel_pytree
 
-from jaxenv import spaces
+from jaxenv import ops, random
 
+Initializer = Callable[..., Array]
 
-def initial_params(network: nn.Module, key: Array, *inputs: Any) -> Any:
-    """Every "kernel" is uniform within the limit that its initialiser gave, so give a new layer `limit`.
-
-    A draw for each layer, as flax would make, takes a quarter of the time that training takes to compile.
-    """
-    params = flatten_dict(network.init(key, *inputs))
-    limits, unravel = ravel_pytree({path: value for path, value in params.items() if path[-1] == "kernel"})
-    return unflatten_dict(params | unravel(limits * spaces.Box(-1, 1, limits.shape).sample(key)))
+# Fused with anything, a concatenation can take a CPU fifty times as long.
+_concatenate = ops.compiled_apart(jnp.concatenate)
 
 
-def limit(gain: float = 1) -> Callable[..., Any]:
-    """The limit of uniform weights whose variance is gain² / fan-in."""
-    return lambda key, shape, dtype: np.full(shape, gain * math.sqrt(3 / math.prod(shape[:-1])), dtype)
+def flat(weights: Any) -> Array:
+    return _concatenate([leaf.ravel() for leaf in jax.tree.leaves(weights)])
+
+
+def uniform(gain: float = 1) -> Initializer:
+    """Uniform weights whose variance is gain² / fan-in."""
+    return lambda key, shape, dtype: _scaled(random.uniform(key, shape, minval=-1), gain).astype(dtype)
+
+
+def uniform_together(module: nn.Module, sizes: Sequence[int], gains: Sequence[float]) -> list[Initializer]:
+    """`uniform` for each dense layer between `sizes`, from one draw: each costs a tenth of a second to compile."""
+    if not module.is_initializing():
+        return list(map(uniform, gains))
+    ends = list(itertools.accumulate(map(math.prod, itertools.pairwise(sizes))))
+    draws = ops.computed_once(random.uniform(module.make_rng("params"), (ends[-1],), minval=-1))
+
+    def taking(part: Array, gain: float) -> Initializer:
+        return lambda _, shape, dtype: _scaled(part.reshape(shape), gain).astype(dtype)
+
+    return list(map(taking, jnp.split(draws, ends[:-1]), gains))
+
+
+def _scaled(draws: Array, gain: float) -> Array:
+    return draws * (gain * math.sqrt(3 / math.prod(draws.shape[:-1])))

@@ -1,7 +1,7 @@
-"""Networks chosen from an observation space. They take any leading batch axes."""
+"""The layers of the built-in networks, chosen from an observation space."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -13,23 +13,28 @@ from jax import Array
 from jaxenv import masks, spaces
 
 from ._set_networks import Encoded, encode_graph, encode_sequence
-from ._weights import limit
+from ._spaces import LARGEST_MAP, is_picture, leaves
+from ._weights import uniform, uniform_together
 
-_LARGEST_MAP = 12  # larger pictures are halved by strided convolutions
 
 
 class MLP(nn.Module):
+    """Dense layers, each with any layer norm before its activation, and then a linear output."""
+
     hidden_sizes: Sequence[int]
     outputs: int
     output_gain: float = 1.0
+    activation: Callable[[Array], Array] = nn.relu
     layer_norm: bool = False
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
-        for size in self.hidden_sizes:
-            x = nn.Dense(size, kernel_init=limit())(x)
-            x = nn.relu(nn.LayerNorm()(x)) if self.layer_norm else nn.tanh(x)
-        return nn.Dense(self.outputs, kernel_init=limit(self.output_gain))(x)
+        sizes = x.shape[-1], *self.hidden_sizes, self.outputs
+        *hidden, last = uniform_together(self, sizes, [1] * len(self.hidden_sizes) + [self.output_gain])
+        for size, kernel_init in zip(self.hidden_sizes, hidden, strict=True):
+            x = nn.Dense(size, kernel_init=kernel_init)(x)
+            x = self.activation(nn.LayerNorm()(x) if self.layer_norm else x)
+        return nn.Dense(self.outputs, kernel_init=last)(x)
 
 
 class CNN(nn.Module):
@@ -40,14 +45,14 @@ class CNN(nn.Module):
         x, shape = picture.astype(jnp.float32), self.space.shape
         if self.space.dtype == np.uint8:
             x = x / jnp.maximum(jnp.max(self.space.high), 1)
-        if len(shape) == 2 or (len(shape) == 3 and shape[0] <= _LARGEST_MAP < min(shape[1:])):
+        if len(shape) == 2 or (len(shape) == 3 and shape[0] <= LARGEST_MAP < min(shape[1:])):
             x, shape = x[..., None], (*shape, 1)  # grey
         if len(shape) == 4:  # stacked frames become channels
             x = jnp.moveaxis(x, -4, -2)
             x = x.reshape(*x.shape[:-2], -1)
-        while max(x.shape[-3:-1]) > _LARGEST_MAP:
-            x = nn.relu(nn.Conv(16, (4, 4), 2, kernel_init=limit(math.sqrt(2)))(x))
-        x = nn.relu(nn.Conv(16, (3, 3), kernel_init=limit(math.sqrt(2)), conv_general_dilated=convolve)(x))
+        while max(x.shape[-3:-1]) > LARGEST_MAP:
+            x = nn.relu(nn.Conv(16, (4, 4), 2, kernel_init=uniform(math.sqrt(2)))(x))
+        x = nn.relu(nn.Conv(16, (3, 3), kernel_init=uniform(math.sqrt(2)), conv_general_dilated=convolve)(x))
         return x.reshape(*x.shape[:-3], -1)
 
 
@@ -77,7 +82,7 @@ class Encoder(nn.Module):
     action_space: spaces.Space
 
     @nn.compact
-    def __call__(self, obs: Any, memory: Array | None) -> tuple[Array, Array | None, Array | None]:
+    def __call__(self, obs: Any, memory: Any = None) -> tuple[Array, Array | None, Array | None]:
         space, chosen_from = self.space, self._chosen_from()
         if isinstance(space, spaces.Dict) and chosen_from is not None:
             # The mask is as long as the capacity, and would tie the weights to that.
@@ -85,7 +90,7 @@ class Encoder(nn.Module):
         features, members = _encode(space, obs, chosen_from)
         if memory is None:
             return features, None, members
-        gru = nn.GRUCell(memory.shape[-1], kernel_init=limit(), recurrent_kernel_init=limit())
+        gru = nn.GRUCell(memory.shape[-1], kernel_init=uniform(), recurrent_kernel_init=uniform())
         memory = gru(memory, features)[0]
         return jnp.concatenate([features, memory], axis=-1), memory, members
 
@@ -95,7 +100,7 @@ class Encoder(nn.Module):
         has_mask = masks.mask_of(space) is not None
         if not has_mask or not isinstance(actions, spaces.Discrete) or actions.shape:
             return None
-        for part, _ in parts(space, space.shape):
+        for part, _ in leaves(space, space.shape):
             if isinstance(part, (spaces.Graph, spaces.Sequence)) and not part.batch_shape:
                 capacity = part.max_nodes if isinstance(part, spaces.Graph) else part.max_length
                 if actions.n - capacity in (0, 1):
@@ -111,7 +116,7 @@ def action_scores(
         return head(count)(features)
     capacity, width = members.shape[-2:]
     query, shared, last = jnp.split(head(width + 2)(features), [width, width + 1], axis=-1)
-    own = nn.Dense(1, use_bias=False, kernel_init=limit(0.01))(members)[..., 0]
+    own = nn.Dense(1, use_bias=False, kernel_init=uniform(0.01))(members)[..., 0]
     scores = own + (members * query[..., None, :]).mean(-1) + shared
     return scores if count == capacity else jnp.concatenate([scores, last], axis=-1)
 
@@ -121,7 +126,7 @@ def _encode(
 ) -> tuple[Array, Array | None]:
     """`value` as one vector, and the members of its part `chosen_from`."""
     vectors, members = [], None
-    for part, x in parts(space, value):
+    for part, x in leaves(space, value):
         if isinstance(part, (spaces.Graph, spaces.Sequence, spaces.Text)):
             encoded = _encode_members(part, x)
             lanes = encoded.summary.shape[: -1 - len(part.batch_shape)]  # stacked frames are laid end to end
@@ -139,35 +144,3 @@ def _encode_members(space: spaces.Graph | spaces.Sequence | spaces.Text, x: Any)
         return encode_sequence(_encode(space.element_space, x.values)[0], x.mask)
     edges = None if space.edge_space is None else _encode(space.edge_space, x.edges)[0]
     return encode_graph(x, _encode(space.node_space, x.nodes)[0], edges)
-
-
-def unroll(network: nn.Module, params: Any, obs: Any, memory: Any, done: Array) -> Any:
-    """The outputs for time-major `obs`. A GRU starts from `memory[0]`, and forgets where an episode ends."""
-    if memory is None:
-        return network.apply(params, obs, None)[0]
-
-    def step(memory: Any, inputs: Any) -> tuple[Any, Any]:
-        outputs, memory = network.apply(params, inputs[0], memory)
-        return forget(memory, inputs[1]), outputs
-
-    return jax.lax.scan(step, jax.tree.map(lambda x: x[0], memory), (obs, done))[1]
-
-
-def forget(memory: Any, done: Array) -> Any:
-    return jax.tree.map(lambda x: jnp.where(jnp.expand_dims(done, range(done.ndim, x.ndim)), 0, x), memory)
-
-
-def parts(space: spaces.Space, value: Any) -> Iterator[tuple[Any, Any]]:
-    """The arrays of `value`, each with its space."""
-    if isinstance(space, (spaces.Dict, spaces.Tuple)):
-        for index in space.keys() if isinstance(space, spaces.Dict) else range(len(space)):
-            yield from parts(space[index], value[index])
-    else:
-        yield space, value
-
-
-def is_picture(space: spaces.Space) -> bool:
-    """Whether it holds (height, width, channels), a large grey (height, width), or a stack of either."""
-    if not isinstance(space, spaces.Box):
-        return False
-    return len(space.shape) in (3, 4) or (len(space.shape) == 2 and min(space.shape) > 2 * _LARGEST_MAP)

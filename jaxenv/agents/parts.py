@@ -1,0 +1,43 @@
+"""What a learner's file is built from: the base class, and plain helpers."""
+
+from ._collecting import TrainState, collect, lanes
+from ._distributions import Categorical, Gaussian, best_action, choices, epsilon_greedy, pick, to_bounds
+from ._gradients import adam, gradient_step, minibatches
+from ._layers import MLP, Encoder, action_scores
+from ._learner import Learner, static
+from ._metrics import Metrics, episode_metrics
+from ._network import Network
+from ._presets import PRESETS
+from ._replay import Replay, Transition
+from ._returns import lambda_returns, next_values
+from ._teams import Teams
+
+__all__ = [
+    "MLP",
+    "PRESETS",
+    "Categorical",
+    "Encoder",
+    "Gaussian",
+    "Learner",
+    "Metrics",
+    "Network",
+    "Replay",
+    "Teams",
+    "TrainState",
+    "Transition",
+    "action_scores",
+    "adam",
+    "best_action",
+    "choices",
+    "collect",
+    "episode_metrics",
+    "epsilon_greedy",
+    "gradient_step",
+    "lambda_returns",
+    "lanes",
+    "minibatches",
+    "next_values",
+    "pick",
+    "static",
+    "to_bounds",
+]
