@@ -1,4 +1,4 @@
-"""The learners beside rejax on gymnax, with the same networks and settings: `python -m benchmarks.learners`."""
+"""The learners beside rejax on gymnax, with equal networks and settings: `python -m benchmarks.learners`."""
 
 import argparse
 import functools
@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 from jax.extend.core import jaxprs_in_params
 
-from benchmarks import rejax_peer
 from benchmarks.timing import in_turns, machine
 from jaxenv.agents import DQN, PPO, PQN, SAC
 
@@ -61,6 +60,8 @@ def matrix_operations(jaxpr: Any) -> int:
 
 
 def race(name: str, share_of_steps: float, peak: float) -> str:
+    from benchmarks import rejax_peer
+
     kind, id, steps, settings = RACES[name]
     agent = kind.tuned(id, total_steps=int(steps * share_of_steps), **settings)
     peer = rejax_peer.without_evaluations(rejax_peer.like(agent, id))

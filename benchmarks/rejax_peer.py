@@ -45,7 +45,15 @@ def like(agent, id: str):
     """rejax has no falling learning rate and no n-step returns, so `agent` must have neither."""
     assert not getattr(agent, "anneal_learning_rate", False)
     assert getattr(agent, "n_step", 1) == 1
-    names = "num_envs", "learning_rate", "gamma", "max_grad_norm", "num_epochs", "num_minibatches", "gae_lambda"
+    names = (
+        "num_envs",
+        "learning_rate",
+        "gamma",
+        "max_grad_norm",
+        "num_epochs",
+        "num_minibatches",
+        "gae_lambda",
+    )
     names += "normalize_observations", "normalize_rewards", "buffer_size", "batch_size"
     settings = {name: getattr(agent, name) for name in names if hasattr(agent, name)}
     settings["env"] = FiveValues(gymnax.make(_IDS.get(id, id))[0])
@@ -54,7 +62,11 @@ def like(agent, id: str):
         settings |= {"eps_end": agent.epsilon_end, "exploration_fraction": agent.exploration_share}
     if isinstance(agent, agents.PPO):
         network = {"activation": "tanh", "hidden_layer_sizes": agent.hidden_sizes}
-        weights = {"clip_eps": agent.clip_range, "vf_coef": agent.value_weight, "ent_coef": agent.entropy_weight}
+        weights = {
+            "clip_eps": agent.clip_range,
+            "vf_coef": agent.value_weight,
+            "ent_coef": agent.entropy_weight,
+        }
         return rejax.PPO.create(**settings, **weights, num_steps=agent.num_steps, agent_kwargs=network)
     if isinstance(agent, agents.PQN):
         shape = agent.hidden_sizes, agent.env.action_space.n, not agent.flatten_observations
@@ -63,7 +75,11 @@ def like(agent, id: str):
     # It learns after each step of its lanes, and then moves its target network once.
     epochs, rest = divmod(agent.gradient_steps, agent.num_steps)
     assert rest == 0
-    settings |= {"num_epochs": epochs, "polyak": (1 - agent.tau) ** epochs, "fill_buffer": agent.learning_starts}
+    settings |= {
+        "num_epochs": epochs,
+        "polyak": (1 - agent.tau) ** epochs,
+        "fill_buffer": agent.learning_starts,
+    }
     if isinstance(agent, agents.SAC):
         return rejax.SAC.create(**settings, hidden_layer_sizes=agent.hidden_sizes)
     assert agent.hidden_sizes == (64, 64)
@@ -71,4 +87,6 @@ def like(agent, id: str):
 
 
 def without_evaluations(peer):
-    return peer.replace(eval_callback=lambda *_: (), eval_freq=peer.total_timesteps, skip_initial_evaluation=True)
+    return peer.replace(
+        eval_callback=lambda *_: (), eval_freq=peer.total_timesteps, skip_initial_evaluation=True
+    )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaxenv import fastmath, faults, interop, masks, ops, random, registry, render, spaces, validate, wrappers
 from jaxenv._util._axes import vary
+from jaxenv.comparing.comparison import Comparison, compare
 from jaxenv.core._params import param, static
 from jaxenv.core.agents import Agents, Team
 from jaxenv.core.env import Env, innermost_state
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Agents",
+    "Comparison",
     "Env",
     "Evaluation",
     "MultiViewEnv",
@@ -44,6 +46,7 @@ __all__ = [
     "View",
     "check_env",
     "checked_jit",
+    "compare",
     "evaluate",
     "fastmath",
     "faults",

@@ -1,15 +1,16 @@
 """The benchmarks run. Nothing here is judged by its time."""
 
-import json
 import re
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 
 from benchmarks import accelerator
 from benchmarks.agreement import errors_by_lane
+from benchmarks.learners import matrix_operations
 from tests.support import FAMILY_OF, ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
@@ -29,12 +30,26 @@ def test_the_classic_control_benchmark_prints_a_row_for_each_peer_and_size():
 
 
 @pytest.mark.deep
-def test_the_ppo_benchmark_trains_both_libraries_to_a_like_return():
-    def run(name):
-        command = [sys.executable, "-m", "benchmarks.ppo", "--only", name, "--total-steps", "20000"]
-        return json.loads(subprocess.check_output(command, cwd=ROOT))["return"]
+def test_the_learners_benchmark_races_each_beside_rejax():
+    rows = printed_rows("learners", "--share-of-steps", "0.11")
+    assert {row[0][:3] for row in rows} == {"PPO", "PQN", "DQN", "SAC"}
+    for own, theirs, ratio in (map(float, row[2:5]) for row in rows):
+        assert ratio == pytest.approx(theirs / own, rel=0.02)
 
-    assert min(run("jaxenv"), run("rejax")) > 100  # random actions earn 22
+
+def test_matrix_operations_are_counted_through_loops():
+    def powers(x):
+        return jax.lax.scan(lambda y, _: (y @ x, None), np.ones((2, 3), np.float32), length=5)[0]
+
+    assert matrix_operations(jax.make_jaxpr(powers)(np.eye(3, dtype=np.float32)).jaxpr) == 5 * 2 * (2 * 3 * 3)
+
+
+@pytest.mark.deep
+def test_both_stacks_reach_cartpoles_score():
+    ((_, _, _, own, _, _, theirs, _),) = printed_rows(
+        "time_to_score", "--tasks", "CartPole-v1", "--seeds", "1"
+    )
+    assert np.isfinite([float(own), float(theirs)]).all()
 
 
 @pytest.mark.deep

@@ -1,6 +1,7 @@
 """The package as it is imported and installed."""
 
 import json
+import operator
 import os
 import re
 import subprocess
@@ -27,6 +28,8 @@ LAZY = {
         "networkx",
         "pettingzoo",
         "mujoco",
+        "minari",
+        "pygame",
     ],
 }
 
@@ -51,6 +54,7 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
         "spaces",
         "wrappers",
         "agents",
+        "agents.parts",
         "render",
         "interop",
         "ops",
@@ -62,8 +66,8 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
     ],
 )
 def test_a_public_module_lists_just_what_it_exports(name):
-    module = getattr(jaxenv, name)
-    assert name in dir(jaxenv)
+    module = operator.attrgetter(name)(jaxenv)
+    assert name.partition(".")[0] in dir(jaxenv)
     assert {each for each in dir(module) if not each.startswith("_")} == set(module.__all__)
 
 

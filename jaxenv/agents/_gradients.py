@@ -17,7 +17,9 @@ from ._weights import flat
 
 def adam(learning_rate: Any, max_grad_norm: Any = None) -> optax.GradientTransformation:
     """Adam after any clipping. Its state does not depend on the rate, which may be traced."""
-    clip = optax.identity() if max_grad_norm is None else optax.clip_by_global_norm(jnp.float32(max_grad_norm))
+    clip = (
+        optax.identity() if max_grad_norm is None else optax.clip_by_global_norm(jnp.float32(max_grad_norm))
+    )
     # On one flat vector, Adam is a few loops to compile and run, and not a few for each array.
     direction = optax.chain(clip, optax.scale_by_adam(eps=1e-5))
 
@@ -31,7 +33,7 @@ def adam(learning_rate: Any, max_grad_norm: Any = None) -> optax.GradientTransfo
 def gradient_step(
     optimizer: optax.GradientTransformation, loss: Callable[[Any], tuple[Array, Any]], params: Any, state: Any
 ) -> tuple[Any, Any, Any]:
-    """One step down `loss(params) -> (loss, metrics)`: the new params and optimiser state, and the metrics."""
+    """One step down `loss(params) -> (loss, metrics)`: the new params, optimiser state and metrics."""
     (value, metrics), gradients = jax.value_and_grad(loss, has_aux=True)(params)
     # Line searches and schedules that watch the loss ask for these.
     extras = {"value": value, "grad": gradients, "value_fn": lambda params: loss(params)[0]}

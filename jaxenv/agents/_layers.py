@@ -17,7 +17,6 @@ from ._spaces import LARGEST_MAP, is_picture, leaves
 from ._weights import uniform, uniform_together
 
 
-
 class MLP(nn.Module):
     """Dense layers, each with any layer norm before its activation, and then a linear output."""
 

@@ -86,14 +86,14 @@ class Learner(struct.PyTreeNode, Generic[State]):
         """A learner with the task's `presets`, and then `settings`. It warns if the task has none."""
         env = id_or_env if isinstance(id_or_env, jaxenv.Env) else jaxenv.make(id_or_env)
         _settings.check_names(cls, settings, env)
-        names = [id_or_env] * isinstance(id_or_env, str) + jaxenv.lineage(env)
+        names = ([id_or_env] if isinstance(id_or_env, str) else []) + jaxenv.lineage(env)
         preset = next((cls.presets[name] for name in names if name in cls.presets), None)
         learner = cls(env, **_settings.without_replaced(preset or {}, settings) | settings)
         if preset is None:
             task = names[0] if names else type(env.unwrapped).__name__
             warnings.warn(
-                f"{cls.__name__} has no tuned settings for {task}, so it starts from its general defaults, as "
-                f"{cls.__name__}(env) does",
+                f"{cls.__name__} has no tuned settings for {task}, so it starts from its general defaults, "
+                f"as {cls.__name__}(env) does",
                 stacklevel=2,
             )
         return learner

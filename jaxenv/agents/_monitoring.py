@@ -52,7 +52,7 @@ class Monitor:
             )
 
     def watching(self, learner: Any, key: Array, eval_env: jaxenv.Env | None) -> Callable[..., Metrics]:
-        """The function that follows each update. Its `index` is the same under `vmap`, so `cond` stays one."""
+        """What follows each update. Its `index` is the same under `vmap`, so `cond` stays one."""
         bar = jaxenv.ProgressBar(learner.num_updates, type(learner).__name__) if self.progress else None
         env = learner.env if eval_env is None else eval_env
 
@@ -63,7 +63,9 @@ class Monitor:
         def evaluated(index: Array, state: Any) -> Metrics:
             episodes, own_key = int(self.eval_episodes), random.fold_in(key, _EVALUATIONS)
             policy, carry = learner.policy(state), learner.initial_carry(env.batch_shape or episodes)
-            blank = jaxenv.vary(dict.fromkeys(("eval_return", "eval_length"), jnp.float32(jnp.nan)), state, env)
+            blank = jaxenv.vary(
+                dict.fromkeys(("eval_return", "eval_length"), jnp.float32(jnp.nan)), state, env
+            )
 
             def play() -> Metrics:
                 scores = jaxenv.evaluate(env, policy, random.fold_in(own_key, index), episodes, carry=carry)

@@ -82,6 +82,8 @@ class Network:
         return _unlisted(self.teams.map(of_team))
 
     def _module(self, team: Team) -> Any:
+        if type(self.given) is tuple:
+            raise TypeError(f"this learner takes one module as its network, got {len(self.given)}")
         if not isinstance(self.given, Mapping):
             return self.default(team) if self.given is None else self.given
         names = list(self.teams.teams) if isinstance(self.teams.teams, dict) else []

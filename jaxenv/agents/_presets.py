@@ -98,10 +98,15 @@ _PQN: dict[str, dict[str, Any]] = {
 
 _SAC: dict[str, dict[str, Any]] = {
     "Pendulum-v1": {"total_steps": 20_000, "buffer_size": 20_000, "hidden_sizes": (64, 64), "gamma": 0.98},
-    "HalfCheetah-v5": {"total_steps": 150_000, "buffer_size": 150_000, "learning_starts": 5000, "gamma": 0.98},
+    "HalfCheetah-v5": {
+        "total_steps": 150_000,
+        "buffer_size": 150_000,
+        "learning_starts": 5000,
+        "gamma": 0.98,
+    },
 }
 
-_DQN: dict[str, dict[str, Any]] = {"CartPole-v1": {}}
+_DQN: dict[str, dict[str, Any]] = {"CartPole-v1": {"gamma": 0.995, "n_step": 8}}
 
 PRESETS = {"PPO": _PPO, "PQN": _PQN, "SAC": _SAC, "DQN": _DQN}
 """By algorithm, the settings that differ from its defaults, by id or by family."""

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 import jaxenv
+from jaxenv import ops
 
 
 def next_values(steps: jaxenv.Trajectory, values: Any, value_of: Callable[[Any, Any], Any]) -> Any:
@@ -32,7 +33,7 @@ def next_values(steps: jaxenv.Trajectory, values: Any, value_of: Callable[[Any, 
 
         unknown = (steps.truncated | (time == len(time) - 1)) & ~steps.terminated
         start = jaxenv.vary((unknown, jax.tree.map(lambda x: jnp.roll(x, -1, 0), values)))
-        return jax.lax.while_loop(lambda now: now[0].any(), fill_one_in_each_lane, start)[1]
+        return jax.lax.while_loop(lambda now: ops.in_any_lane(now[0].any()), fill_one_in_each_lane, start)[1]
 
     return jax.lax.platform_dependent(cpu=where_unknown, default=everywhere)
 

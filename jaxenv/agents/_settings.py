@@ -68,7 +68,9 @@ def check_names(kind: type, settings: Mapping[str, Any], env: Any) -> None:
 
 
 def without_replaced(preset: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-    idle = [name for own, replaced in _REPLACED_BY.items() if settings.get(own) is not None for name in replaced]
+    idle = [
+        name for own, replaced in _REPLACED_BY.items() if settings.get(own) is not None for name in replaced
+    ]
     return {name: value for name, value in preset.items() if name not in idle}
 
 

@@ -28,7 +28,7 @@ def uniform(gain: float = 1) -> Initializer:
 
 
 def uniform_together(module: nn.Module, sizes: Sequence[int], gains: Sequence[float]) -> list[Initializer]:
-    """`uniform` for each dense layer between `sizes`, from one draw: each costs a tenth of a second to compile."""
+    """`uniform` for each dense layer between `sizes`, from one draw, since each is slow to compile."""
     if not module.is_initializing():
         return list(map(uniform, gains))
     ends = list(itertools.accumulate(map(math.prod, itertools.pairwise(sizes))))

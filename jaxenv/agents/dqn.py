@@ -1,4 +1,4 @@
-"""Deep Q-network (Mnih et al., 2015), with double Q-learning (van Hasselt et al., 2016) and n-step returns."""
+"""Deep Q-network (Mnih et al., 2015), double (van Hasselt et al., 2016) and with n-step returns."""
 
 import functools
 import math
@@ -127,10 +127,14 @@ class DQN(parts.Learner[DQNState]):
 
     def _act(self, params: Any, key: Array, obs: Any, memory: None, greedy: bool) -> tuple[Array, None]:
         q = self._network().apply(params, obs)
-        return parts.best_action(q, obs) if greedy else parts.epsilon_greedy(key, q, obs, self._epsilon(1)), None
+        return parts.best_action(q, obs) if greedy else parts.epsilon_greedy(
+            key, q, obs, self._epsilon(1)
+        ), None
 
     def _epsilon(self, progress: Any) -> Array:
-        left = jnp.where(progress < self.exploration_share, 1 - jnp.divide(progress, self.exploration_share), 0)
+        left = jnp.where(
+            progress < self.exploration_share, 1 - jnp.divide(progress, self.exploration_share), 0
+        )
         return self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
 
     def _network(self) -> parts.Network:

@@ -28,7 +28,10 @@ class ActorCritic(nn.Module):
     def __call__(self, obs: Any, memory: Array | None = None) -> Any:
         encoder = parts.Encoder(self.observation_space, self.action_space, name="encoder")
         features, memory, members = encoder(obs, memory)
-        mlp, size = functools.partial(parts.MLP, self.hidden_sizes, activation=nn.tanh), _size(self.action_space)
+        mlp, size = (
+            functools.partial(parts.MLP, self.hidden_sizes, activation=nn.tanh),
+            _size(self.action_space),
+        )
         value = mlp(1, name="critic")(features)
         actor = functools.partial(mlp, output_gain=0.01, name="actor")
         policy: Any = parts.action_scores(actor, features, members, size)
@@ -91,7 +94,9 @@ class PPO(parts.Learner[TrainState]):
         log_probs = teams.map(self._log_prob, policy, steps.obs, sample)
 
         # Estimate the advantages.
-        next_values = parts.next_values(steps, values, lambda *inputs: network.step(old_params, *inputs)[0][1])
+        next_values = parts.next_values(
+            steps, values, lambda *inputs: network.step(old_params, *inputs)[0][1]
+        )
         returns = parts.lambda_returns(steps, next_values, self.gamma, self.gae_lambda)
         advantages = jax.tree.map(lambda target, value: _standardized(target - value), returns, values)
 

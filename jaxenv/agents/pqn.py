@@ -123,10 +123,12 @@ class PQN(parts.Learner[TrainState]):
         return self._network().blank_memory(batch_shape) if self.recurrent else None
 
     def _explore(self, key: Array, q: Any, obs: Any, progress: Any) -> Any:
-        left = jnp.where(progress < self.exploration_share, 1 - jnp.divide(progress, self.exploration_share), 0)
+        left = jnp.where(
+            progress < self.exploration_share, 1 - jnp.divide(progress, self.exploration_share), 0
+        )
         epsilon = self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
-        teams = self._teams
-        return teams.map(lambda _, *inputs: parts.epsilon_greedy(*inputs, epsilon), teams.keys(key), q, obs)
+        teams, choose = self._teams, functools.partial(parts.epsilon_greedy, epsilon=epsilon)
+        return teams.map(lambda _, *own: choose(*own), teams.keys(key), q, obs)
 
     def _network(self) -> parts.Network:
         def default(team: Team) -> nn.Module:

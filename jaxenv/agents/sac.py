@@ -91,8 +91,13 @@ class SAC(parts.Learner[SACState]):
             "critics": [critic.init(key, timestep.obs, action) for key in critic_keys],
             "log_temperature": jnp.log(jnp.float32(self.initial_temperature)),
         }
-        optimizer, replay = self._optimizer().init(params), parts.Replay.empty(timestep, action, self.buffer_size)
-        return SACState(params, params["critics"], optimizer, replay, env_state, timestep.obs, key, jnp.int32(0))
+        optimizer, replay = (
+            self._optimizer().init(params),
+            parts.Replay.empty(timestep, action, self.buffer_size),
+        )
+        return SACState(
+            params, params["critics"], optimizer, replay, env_state, timestep.obs, key, jnp.int32(0)
+        )
 
     def _update(self, state: SACState) -> tuple[SACState, Metrics, faults.First]:
         key, rollout_key, replay_key, noise_key = random.split(state.key, 4)
@@ -103,7 +108,7 @@ class SAC(parts.Learner[SACState]):
         # Play, and remember.
         def act(key: Array, obs: Any, _: None) -> tuple[Array, None, dict[str, Any]]:
             mean, log_std = actor.apply(before[0]["actor"], obs)
-            sample = _squashed(mean, log_std, random.normal(key, mean.shape))[0]
+            sample = _squashed((mean, log_std), random.normal(key, mean.shape))[0]
             sample = jnp.where(is_learning, sample, random.uniform(key, mean.shape, minval=-1))
             return parts.to_bounds(sample, self._actions), None, {"sample": sample}
 
@@ -121,7 +126,7 @@ class SAC(parts.Learner[SACState]):
         def learn(learned: Any, inputs: Any) -> tuple[Any, Metrics]:
             (old, target_params, optimizer_state), (batch, noise, next_noise) = learned, inputs
             temperature = jnp.exp(old["log_temperature"])
-            next_action, next_log_prob = _squashed(*actor.apply(old["actor"], batch.next_obs), next_noise)
+            next_action, next_log_prob = _squashed(actor.apply(old["actor"], batch.next_obs), next_noise)
             next_value = jnp.minimum(*values(target_params, batch.next_obs, next_action))
             target = batch.reward + batch.discount * (next_value - temperature * next_log_prob)
 
@@ -129,7 +134,7 @@ class SAC(parts.Learner[SACState]):
             def loss(params: Any) -> tuple[Array, Metrics]:
                 qs = values(params["critics"], batch.obs, batch.action)
                 value_loss = (((qs[0] - target) ** 2).mean() + ((qs[1] - target) ** 2).mean()) / 2
-                action, log_prob = _squashed(*actor.apply(params["actor"], batch.obs), noise)
+                action, log_prob = _squashed(actor.apply(params["actor"], batch.obs), noise)
                 value = jnp.minimum(*values(old["critics"], batch.obs, action))
                 policy_loss = (temperature * log_prob - value).mean()
                 entropy = -jax.lax.stop_gradient(log_prob.mean())
@@ -157,7 +162,7 @@ class SAC(parts.Learner[SACState]):
 
     def _act(self, params: Any, key: Array, obs: Any, memory: None, greedy: bool) -> tuple[Array, None]:
         mean, log_std = self._networks()[0].apply(params["actor"], obs)
-        sample = jnp.tanh(mean) if greedy else _squashed(mean, log_std, random.normal(key, mean.shape))[0]
+        sample = jnp.tanh(mean) if greedy else _squashed((mean, log_std), random.normal(key, mean.shape))[0]
         return parts.to_bounds(sample, self._actions), None
 
     @property
@@ -184,9 +189,9 @@ class SAC(parts.Learner[SACState]):
         return self.optimizer or parts.adam(self.learning_rate)
 
 
-def _squashed(mean: Array, log_std: Array, noise: Array) -> tuple[Array, Array]:
+def _squashed(policy: tuple[Array, Array], noise: Array) -> tuple[Array, Array]:
     """The tanh of a Gaussian sample, and the logarithm of its density."""
-    log_std = jnp.clip(log_std, *_LOG_STD_RANGE)
+    mean, log_std = policy[0], jnp.clip(policy[1], *_LOG_STD_RANGE)
     sample = mean + jnp.exp(log_std) * noise
     log_slope = 2 * (math.log(2) - sample - jax.nn.softplus(-2 * sample))  # of tanh, without cancellation
     return jnp.tanh(sample), -(noise**2 / 2 + log_std + math.log(2 * math.pi) / 2 + log_slope).sum(-1)

@@ -1,4 +1,4 @@
-"""The command line: `jaxenv list`, `info`, `run`, `profile`, `train`, `eval` and `render`."""
+"""The command line: `jaxenv list`, `info`, `run`, `profile`, `play`, `train`, `eval`, `render`, `compare`."""
 
 import contextlib
 import io
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (TypeError, ValueError, MemoryError, OSError, NotImplementedError, ModuleNotFoundError) as error:
-        print(f"jaxenv: error: {error}{_place_of(error, vars(arguments).get('id', ''))}", file=sys.stderr)
+        print(f"jaxenv: error: {error}{_place_of(error, vars(arguments).get('id') or '')}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
         if argv is None:  # XLA may still be compiling on another thread, which an orderly exit would crash

@@ -10,7 +10,7 @@ from typing import Any
 
 import jaxenv
 from jaxenv._util._messages import INT32_MAX
-from jaxenv.cli import _inspect, _playing, _training
+from jaxenv.cli import _comparing, _inspect, _playing, _training, _window
 from jaxenv.run._gpu import GPUS
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -29,18 +29,24 @@ def parser() -> argparse.ArgumentParser:
 
     add("list", _inspect.list_ids)
     info, run = add("info", _inspect.info), add("run", _inspect.run)
-    profile, train = add("profile", _inspect.profile), add("train", _training.train)
+    profile, play = add("profile", _inspect.profile), add("play", _window.play)
+    train = add("train", _training.train)
     evaluate, render = add("eval", _playing.evaluate), add("render", _playing.render)
-    for sub in (info, run, profile, train):
-        own = "" if sub is train else ". Or your own environment, as my_module:Snake"
-        sub.add_argument("id", metavar="ID", help=f"such as CartPole-v1; `jaxenv list` shows them all{own}")
+    compare = add("compare", _comparing.compare)
+    for sub in (info, run, profile, play, train):
+        meaning = (
+            "such as CartPole-v1; `jaxenv list` shows them all. Or your own environment, as my_module:Snake"
+        )
+        sub.add_argument("id", metavar="ID", help=meaning)
         _add_pairs(sub, "--param", "a parameter, such as gravity=3.7 or max_episode_steps=50")
     for sub in (evaluate, render):
         sub.add_argument(
             "run", type=Path, metavar="RUN", help="the folder that train wrote, or its checkpoint"
         )
         sub.add_argument("--stochastic", action="store_true", help="sample actions as in training")
-    for sub in (run, profile, train, evaluate, render):
+        meaning = "names your own environment again; a run never imports it by itself"
+        sub.add_argument("--env", dest="id", metavar="MODULE:NAME", help=meaning)
+    for sub in (run, profile, play, train, evaluate, render, compare):
         _add_count(sub, "--seed", 0, "the random seed", least=0)
 
     _add_count(run, "--num-envs", 4096, "lanes")
@@ -50,12 +56,16 @@ def parser() -> argparse.ArgumentParser:
     meaning = "count kernels and waits for it, present or not; H100 by default, with the CUDA plugin"
     profile.add_argument("--gpu", type=str.upper, choices=GPUS, help=meaning)
 
-    train.add_argument("--agent", type=str.lower, choices=("ppo", "pqn"), default="ppo", help="default ppo")
+    _add_count(play, "--fps", None, "steps a second; by default, one step for each key pressed", most=1000)
+
+    learners = "ppo", "pqn", "sac", "dqn"
+    train.add_argument("--agent", type=str.lower, choices=learners, default="ppo", help="default ppo")
+    _add_count(train, "--seeds", 1, "how many seeds to train in one program, from --seed on")
     train.add_argument("--out", type=Path, metavar="FOLDER", help="default runs/ID-AGENT-SEED")
     _add_count(train, "--total-steps", None, "steps over all lanes; tuned by default", most=2**62)
     _add_count(train, "--num-envs", None, "lanes; tuned by default")
     _add_pairs(train, "--set", "a setting of the agent, such as learning_rate=3e-4")
-    _add_count(train, "--devices", 1, "devices to spread the lanes over")
+    _add_count(train, "--devices", 1, "devices to spread the lanes, or several seeds, over")
     train.add_argument("--checkpoint-every", type=_seconds, default=30, metavar="SECONDS", help="default 30")
     train.add_argument("--overwrite", action="store_true", help="start anew, in place of what FOLDER holds")
     train.add_argument("--quiet", action="store_true", help="show no progress bar")
@@ -66,6 +76,15 @@ def parser() -> argparse.ArgumentParser:
     render.add_argument("--out", type=Path, metavar="FILE", help="default rollout.gif in the run's folder")
     _add_count(render, "--num-envs", _playing.LANES, "lanes, shown as a grid")
     _add_count(render, "--num-steps", _playing.FRAMES, "frames")
+
+    meaning = "a folder that train wrote, or its checkpoint; as LABEL=RUN, with the name of its method"
+    compare.add_argument("runs", nargs="+", metavar="RUN", help=meaning)
+    meaning = "the figure: a PDF, PNG or SVG (default comparison.pdf)"
+    compare.add_argument("--out", type=Path, default=Path("comparison.pdf"), metavar="FILE", help=meaning)
+    meaning = "the scores of a task that count as 0 and 1; repeat it for each task"
+    compare.add_argument(
+        "--range", action="append", default=[], type=_range, metavar="TASK=LOW,HIGH", help=meaning
+    )
     return top
 
 
@@ -98,6 +117,14 @@ def _seconds(text: str) -> float:
         if float(text) >= 0:
             return float(text)
     raise argparse.ArgumentTypeError(f"must be a number of seconds, 0 or more, got {text!r}")
+
+
+def _range(text: str) -> tuple[str, tuple[float, float]]:
+    task, _, ends = text.rpartition("=")
+    with contextlib.suppress(ValueError):
+        low, high = map(float, ends.split(","))
+        return task.strip(), (low, high)
+    raise argparse.ArgumentTypeError(f"expected TASK=LOW,HIGH, got {text!r}")
 
 
 class _Infinities(ast.NodeTransformer):

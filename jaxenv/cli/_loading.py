@@ -14,16 +14,10 @@ from jaxenv.registry import libraries, resolve
 from jaxenv.wrappers._time_limit import with_time_limit
 
 
-def full_id(id: str) -> str:
-    if _is_users(id):
-        raise ValueError(f"this command takes only ids. Train {id} from Python, with jaxenv.agents.")
-    return resolve(id, listing="`jaxenv list`")
-
-
 def load(name: str, params: dict[str, Any]) -> tuple[str, jaxenv.Env]:
     """The full name, and the environment with its time limit. `params` are as for `make`."""
-    if not _is_users(name):
-        return full_id(name), jaxenv.make(name, **params)
+    if not is_users(name):
+        return resolve(name, listing="`jaxenv list`"), jaxenv.make(name, **params)
     found, params = _imported(name), dict(params)
     limit = params.pop("max_episode_steps", None)
     if isinstance(found, jaxenv.Env):
@@ -52,7 +46,7 @@ def place_of(error: Exception, name: str) -> str:
     return places[-1] if colon and places else ""
 
 
-def _is_users(name: str) -> bool:
+def is_users(name: str) -> bool:
     """Ids come first, and with them the prefixes of other libraries."""
     module, colon, attribute = name.partition(":")
     if not colon or module.strip().lower() in (*libraries, "gymnasium", "envpool"):

@@ -1,6 +1,7 @@
 """The commands that play a trained agent: `eval` and `render`."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +12,7 @@ from jax import Array
 
 import jaxenv
 from jaxenv._util import _trees
+from jaxenv.cli._loading import load
 from jaxenv.cli._output import table
 
 if TYPE_CHECKING:  # the other commands start without flax
@@ -23,7 +25,7 @@ _MAX_STEPS_WITHOUT_A_LIMIT = 10_000
 
 def evaluate(arguments: argparse.Namespace) -> tuple[Any, str]:
     """Measure a trained agent's mean return over whole episodes."""
-    run, facts, heading = _load(arguments.run)
+    run, facts, heading = _load(arguments.run, arguments.id)
     key = jax.random.key(arguments.seed)
     scores = score(run, key, arguments.num_episodes, arguments.max_steps, not arguments.stochastic)
     return facts | scores, f"{heading}\n{table({'mean return': summary(scores)}, indent=2)}"
@@ -31,7 +33,7 @@ def evaluate(arguments: argparse.Namespace) -> tuple[Any, str]:
 
 def render(arguments: argparse.Namespace) -> tuple[Any, str]:
     """Write a GIF of a trained agent."""
-    run, facts, heading = _load(arguments.run)
+    run, facts, heading = _load(arguments.run, arguments.id)
     path = arguments.out or Path(facts["checkpoint"]).with_name(GIF)
     key = jax.random.key(arguments.seed)
     draw(run, key, path, arguments.num_envs, arguments.num_steps, not arguments.stochastic)
@@ -41,15 +43,22 @@ def render(arguments: argparse.Namespace) -> tuple[Any, str]:
 def score(
     run: "Run", key: Array, episodes: int = EPISODES, max_steps: int | None = None, greedy: bool = True
 ) -> dict[str, Any]:
+    """The counts and means of a run's episodes. Several seeds each play `episodes`."""
     max_steps = max_steps or run.agent.env.max_episode_steps or _MAX_STEPS_WITHOUT_A_LIMIT
-    result = jax.device_get(run.agent.evaluate(run.state, key, episodes, greedy=greedy, max_steps=max_steps))
+    results = [
+        jax.device_get(run.agent.evaluate(state, key, episodes, greedy=greedy, max_steps=max_steps))
+        for state in _of_each_seed(run.state)
+    ]
+    result = jax.tree.map(lambda *seeds: np.concatenate(seeds), *results)
     diverged = int(np.sum(result.diverged))
     unfinished = int(np.sum(~result.finished)) - diverged
     returns = np.column_stack(jax.tree.leaves(result.returns)).astype(float).mean(1)  # over any agents
     means = {"mean_return": returns.mean(), "std_return": returns.std(), "mean_length": result.lengths.mean()}
     if isinstance(result.returns, dict):
         means["team_returns"] = {team: float(part.mean()) for team, part in result.returns.items()}
-    counts = {"episodes": episodes, "unfinished_episodes": unfinished, "diverged_episodes": diverged}
+    if len(results) > 1:
+        means["seed_returns"] = returns.reshape(len(results), -1).mean(1)
+    counts = {"episodes": len(returns), "unfinished_episodes": unfinished, "diverged_episodes": diverged}
     return counts | (dict.fromkeys(means) if unfinished or diverged else means)
 
 
@@ -61,25 +70,45 @@ def summary(scores: dict[str, Any]) -> str:
     else:
         text = "{mean_return:.4g} (standard deviation {std_return:.3g}) over {episodes:,} whole episodes"
     teams = [f"; {team} {mean:.4g}" for team, mean in (scores.get("team_returns") or {}).items()]
-    return text.format(**scores) + "".join(teams)
+    seeds = scores.get("seed_returns")
+    spread = "" if seeds is None else f"; {len(seeds):,} seeds from {min(seeds):.4g} to {max(seeds):.4g}"
+    return text.format(**scores) + "".join(teams) + spread
 
 
 def draw(
     run: "Run", key: Array, path: Path, lanes: int = LANES, frames: int = FRAMES, greedy: bool = True
 ) -> None:
     env = jaxenv.make_vec(_Linger(run.agent.env), lanes)
-    policy, carry = run.agent.policy(run.state, greedy), run.agent.initial_carry(lanes)
+    policy, carry = run.agent.policy(next(_of_each_seed(run.state)), greedy), run.agent.initial_carry(lanes)
     states = jaxenv.rollout(
         env, policy, key, frames, carry=carry, keep=(), keep_states=True
     ).trajectory.states
     jaxenv.render.gif(env, states, path, max_lanes=lanes)
 
 
-def _load(path: Path) -> tuple["Run", dict[str, Any], str]:
-    from jaxenv.agents import _runs
+def _of_each_seed(state: Any) -> Iterator[Any]:
+    if not state.updates.shape:
+        return iter([state])
+    return (_of_seed(state, index) for index in range(len(state.updates)))
+
+
+@jax.jit
+def _of_seed(states: Any, index: int) -> Any:
+    return jax.tree.map(lambda leaf: leaf[index], states)
+
+
+def _load(path: Path, env_name: str | None) -> tuple["Run", dict[str, Any], str]:
+    from jaxenv.agents import _model_file, _runs
 
     path = _runs.checkpoint_in(path)
-    recipe, run = _runs.read_recipe(path), _runs.load_run(path)
+    recipe = _runs.read_recipe(path)
+    if recipe["is_users"] and env_name is None:
+        raise ValueError(
+            f"{path} was trained in {recipe['id']!r}, which is not imported unless you name it. Add --env "
+            "with that name."
+        )
+    env = load(env_name, recipe["params"] | _model_file.find(recipe.get("model")))[1] if env_name else None
+    run = _runs.load_run(path, env=env)
     steps = recipe["updates"] * run.agent.num_envs * run.agent.num_steps
     facts = {"id": recipe["id"], "agent": recipe["agent"], "steps": steps, "checkpoint": str(path)}
     return run, facts, f"{recipe['id']}: {type(run.agent).__name__} after {steps:,} steps"

@@ -7,6 +7,7 @@ import io
 import re
 import sys
 import time
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +17,10 @@ import numpy as np
 import jaxenv
 from jaxenv._util import _memory
 from jaxenv._util._files import require_replaceable, write_atomically
+from jaxenv._util._messages import INT32_MAX
 from jaxenv.cli import _folder, _playing
 from jaxenv.cli._determinism import repeatable_on_a_gpu
-from jaxenv.cli._loading import full_id
+from jaxenv.cli._loading import is_users, load
 from jaxenv.cli._output import table
 
 if TYPE_CHECKING:  # the other commands start without flax
@@ -37,20 +39,22 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
 
     began = time.perf_counter()
     recipe = _recipe(arguments)
-    kind = _runs.LEARNERS[arguments.agent]
-    env = jaxenv.make(recipe["id"], **recipe["params"])
+    recipe["id"], env = load(arguments.id, recipe["params"])
     if model := _model_file.record(env, recipe["params"]):
         recipe["model"] = model
-    agent = kind.tuned(env, **recipe["given"], sharding=_sharding(arguments.devices))
+    devices = _sharding(arguments.devices, arguments.seeds)
+    agent = _agent(env, recipe, devices if arguments.seeds == 1 else None)
     name = re.sub(r"[^\w.-]", "-", recipe["id"])
-    folder = arguments.out or Path("runs", f"{name}-{arguments.agent}-{arguments.seed}")
+    last = f"-to-{arguments.seed + arguments.seeds - 1}" if arguments.seeds > 1 else ""
+    folder = arguments.out or Path("runs", f"{name}-{arguments.agent}-{arguments.seed}{last}")
     files = {"checkpoint": _runs.CHECKPOINT, "metrics": _METRICS, "curve": _CURVE, "gif": _playing.GIF}
     names, key = list(files.values()), jax.random.key(arguments.seed)
     what = f"Training on {agent.num_envs:,} lanes, with {agent.num_steps:,} steps in an update,"
-    advice = "Lower --num-envs, or --set a smaller num_steps or hidden_sizes."
+    sizes = "buffer_size" if hasattr(agent, "buffer_size") else "num_steps"
+    advice = f"Lower {'--seeds' if last else '--num-envs'}, or --set a smaller {sizes} or hidden_sizes."
     with _memory.explaining_exhaustion(what, advice):
-        first = jax.eval_shape(agent.init, key)
-        _memory.require_for_call(agent.update, first, arguments.devices, what, advice)
+        first = jax.eval_shape(lambda: _runs.first_state(agent, recipe))
+        _memory.require_for_call(_runs.update_of(agent, first), first, arguments.devices, what, advice)
         with _folder.locked(folder):
             place, run = _begin(folder, names, agent, recipe, arguments.overwrite)
             resumed_from = _steps(run)
@@ -58,6 +62,8 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
                 print(f"Resuming {place} from step {resumed_from:,}", file=sys.stderr)
             if place != folder and not arguments.quiet:
                 print(f"The files in {folder} stay until this run, in {place}, is complete", file=sys.stderr)
+            if last and devices:
+                run = run._replace(state=jax.device_put(run.state, devices))
             run = _go_on(place, run, recipe, arguments.checkpoint_every, arguments.quiet)
             scores = _playing.score(run, key)
             try:
@@ -68,9 +74,9 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
                 _folder.replace(place, folder, names)
 
     paths = {what: str(folder / file) for what, file in files.items()}
-    facts = {name: recipe[name] for name in ("id", "agent", "seed")}
+    facts = {name: recipe[name] for name in ("id", "agent", "seed", "seeds")}
     facts |= {"steps": _steps(run), "resumed_from": resumed_from, "seconds": time.perf_counter() - began}
-    heading = "{id}: {steps:,} steps of {name}, in {seconds:.1f} s".format(**facts, name=kind.__name__)
+    heading = "{id}: {steps:,} steps of {name}, in {seconds:.1f} s".format(**facts, name=type(agent).__name__)
     rows = {"mean return": _playing.summary(scores)} | paths
     return facts | scores | {"files": paths}, f"{heading}\n{table(rows, indent=2)}"
 
@@ -80,13 +86,36 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     given = dict(arguments.set) | {name: value for name, value in shortcuts.items() if value is not None}
     if "sharding" in given:
         raise ValueError("--set cannot give a sharding. See --devices.")
+    if objects := sorted(given.keys() & {"network", "optimizer"}):
+        raise ValueError(
+            f"--set cannot give {objects[0]}=. Train with your own from Python, with jaxenv.agents."
+        )
+    if arguments.seed + arguments.seeds - 1 > INT32_MAX:
+        raise ValueError(f"the last of --seeds must be at most {INT32_MAX:,}. Lower --seed.")
     return {
-        "id": full_id(arguments.id),
+        "is_users": is_users(arguments.id),
         "agent": arguments.agent,
         "seed": arguments.seed,
+        "seeds": arguments.seeds,
         "params": _as_stored(dict(arguments.param)),
         "given": _as_stored(given),
     }
+
+
+def _agent(env: jaxenv.Env, recipe: dict[str, Any], lanes: jax.NamedSharding | None) -> "Learner[Any]":
+    from jaxenv.agents import _runs, _settings
+
+    kind = _runs.LEARNERS[recipe["agent"]]
+    if lanes and "sharding" not in _settings.names(kind):
+        raise ValueError(
+            f"{kind.__name__} keeps a seed on one device. With --seeds, --devices spreads those."
+        )
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        agent = kind.tuned(env, **recipe["given"], **{"sharding": lanes} if lanes else {})
+    for note in notes:
+        print(f"jaxenv: {note.message}", file=sys.stderr)
+    return agent
 
 
 def _as_stored(value: Any) -> Any:
@@ -96,7 +125,9 @@ def _as_stored(value: Any) -> Any:
     return list(map(_as_stored, value)) if isinstance(value, (list, tuple)) else value
 
 
-def _sharding(count: int) -> jax.NamedSharding | None:
+def _sharding(count: int, seeds: int) -> jax.NamedSharding | None:
+    if seeds > 1 and seeds % count:
+        raise ValueError(f"the {seeds:,} --seeds do not divide among the {count:,} --devices")
     if count > jax.device_count():
         raise ValueError(
             f"--devices is {count}, but JAX sees {jax.device_count()}. To split a CPU into devices, set the "
@@ -107,7 +138,7 @@ def _sharding(count: int) -> jax.NamedSharding | None:
 
 
 def _begin(
-    folder: Path, names: list[str], agent: "Learner", recipe: dict[str, Any], overwrite: bool
+    folder: Path, names: list[str], agent: "Learner[Any]", recipe: dict[str, Any], overwrite: bool
 ) -> tuple[Path, "Run"]:
     """Where to write, and the run: the one in `folder` if it is this one, else a new one."""
     from jaxenv.agents import _runs
@@ -115,19 +146,22 @@ def _begin(
     def difference(place: Path) -> str | None:
         return _difference(_runs.read_recipe(place / _runs.CHECKPOINT), recipe, _runs.settings_of(agent))
 
+    def resumed(place: Path) -> tuple[Path, "Run"]:
+        return place, _runs.load_run(place, agent.sharding, env=agent.env)
+
     replacement = folder / _REPLACEMENT
     taken = [folder / name for name in names if (folder / name).exists()]
     if not overwrite:
         advice = "Choose another folder with --out, or start anew with --overwrite."
         if (replacement / _runs.CHECKPOINT).exists() and not difference(replacement):
-            return replacement, _runs.load_run(replacement, agent.sharding)
+            return resumed(replacement)
         if (folder / _runs.CHECKPOINT).exists():
             if fault := difference(folder):
                 raise ValueError(f"{folder} holds another run: {fault}. {advice}")
-            return folder, _runs.load_run(folder, agent.sharding)
+            return resumed(folder)
         if taken:
             raise FileExistsError(f"{taken[0]} exists, with no checkpoint beside it to resume from. {advice}")
-    state = agent.init(jax.random.key(recipe["seed"]))
+    state = _runs.first_state(agent, recipe)
     run = _runs.Run(agent, state, _runs.blank_metrics(agent, state, 0))
     for path in taken:  # now, and not after hours of training
         require_replaceable(path)
@@ -143,7 +177,7 @@ def _begin(
 def _difference(stored: dict[str, Any], recipe: dict[str, Any], settings: dict[str, Any]) -> str | None:
     from jaxenv.agents._model_file import is_unchanged
 
-    pairs = [(name, stored[name], recipe[name]) for name in ("id", "agent", "seed", "params")]
+    pairs = [(name, stored[name], recipe[name]) for name in ("id", "agent", "seed", "seeds", "params")]
     if (
         "model" in stored
         and "model" in recipe
@@ -159,17 +193,21 @@ def _go_on(
     folder: Path, run: "Run", recipe: dict[str, Any], seconds_between_saves: float, quiet: bool
 ) -> "Run":
     """Trains to the end. Every update is one call of one program, so any checkpoint resumes bit for bit."""
+    from jaxenv.agents import _runs
+
     agent, state, rows = run.agent, run.state, []
+    advance = _runs.update_of(agent, state)
     bar = jaxenv.ProgressBar(agent.num_updates * _steps_per_update(run), recipe["id"])
     saved_at = time.monotonic()
     try:
-        for update in range(int(state.updates), agent.num_updates):
-            after, metrics = agent.update(state)
+        for update in range(_runs.updates_in(state), agent.num_updates):
+            after, metrics = advance(state)
             metrics, step = jax.device_get(metrics), (update + 1) * _steps_per_update(run)
+            _refuse_faults(metrics, recipe["seed"], step)
             rows.append(metrics)
             state = after
             if not quiet:
-                bar.update(step - 1, episode_return=metrics["episode_return"])
+                bar.update(step - 1, episode_return=_known_mean(metrics["episode_return"]))
             if time.monotonic() - saved_at >= seconds_between_saves:
                 run, rows, saved_at = _save(folder, run, state, rows, recipe), [], time.monotonic()
     except KeyboardInterrupt:
@@ -185,21 +223,38 @@ def _go_on(
     return _save(folder, run, state, rows, recipe)
 
 
+def _refuse_faults(metrics: dict[str, Any], first_seed: int, step: int) -> None:
+    """Under `vmap`, an update counts its faults and cannot raise."""
+    for index in np.flatnonzero(metrics["faults"])[:1]:
+        fault, seed = jaxenv.faults.of(np.ravel(metrics["episode_return"])[index]), first_seed + index
+        raise ValueError(
+            f"training stopped: seed {seed} had the fault {jaxenv.faults.Fault(int(fault)).name} before step "
+            f"{step:,}. Train --seed {seed} alone to be told more."
+        )
+
+
+def _known_mean(values: np.ndarray) -> float:
+    known = np.ravel(values)[~np.isnan(np.ravel(values))]
+    return float(known.mean()) if known.size else np.nan
+
+
 def _save(folder: Path, run: "Run", state: Any, rows: list[dict[str, Any]], recipe: dict[str, Any]) -> "Run":
     """Writes the checkpoint, then the files that follow from it. `rows` are the metrics since `run`."""
     from jaxenv.agents import _runs
 
-    rows = rows[: int(state.updates) - int(run.state.updates)]  # an interrupt can come between the two
+    updates = _runs.updates_in(state)
+    rows = rows[: updates - _runs.updates_in(run.state)]  # an interrupt can come between the two
     metrics = {
-        name: np.concatenate([old, np.array([row[name] for row in rows], old.dtype)])
+        name: np.concatenate([old, *(row[name][..., None] for row in rows)], -1)
         for name, old in run.metrics.items()
     }
     run = run._replace(state=state, metrics=metrics)
     folder.mkdir(exist_ok=True)
     _runs.save_run(folder / _runs.CHECKPOINT, run, recipe)
-    if int(state.updates):
-        steps = np.arange(1, int(state.updates) + 1) * _steps_per_update(run)
-        _write_csv(folder / _METRICS, dict.fromkeys(_FIRST_COLUMNS) | metrics | {"steps": steps})
+    if updates:
+        steps = np.arange(1, updates + 1) * _steps_per_update(run)
+        seeds = {"seed": recipe["seed"] + np.arange(recipe["seeds"])[:, None]} if recipe["seeds"] > 1 else {}
+        _write_csv(folder / _METRICS, seeds | dict.fromkeys(_FIRST_COLUMNS) | metrics | {"steps": steps})
         title = f"{type(run.agent).__name__} on {recipe['id']}"
         jaxenv.render.curve(steps, metrics["episode_return"], folder / _CURVE, title=title)
     return run
@@ -209,7 +264,7 @@ def _write_csv(path: Path, columns: dict[str, Any]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
-    rows = zip(*columns.values(), strict=True)
+    rows = zip(*map(np.ravel, np.broadcast_arrays(*columns.values())), strict=True)
     writer.writerows(["" if np.isnan(value) else str(value) for value in row] for row in rows)
     with write_atomically(path) as file:
         file.write(text.getvalue().encode())
@@ -220,4 +275,6 @@ def _steps_per_update(run: "Run") -> int:
 
 
 def _steps(run: "Run") -> int:
-    return int(run.state.updates) * _steps_per_update(run)
+    from jaxenv.agents import _runs
+
+    return _runs.updates_in(run.state) * _steps_per_update(run)

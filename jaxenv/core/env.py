@@ -28,7 +28,7 @@ _RESET_TO = "reset_to(key, state)"
 _ANY_REWARD = Box(-np.inf, np.inf, ())
 _CALLS = ("reset", "step", "reset_where", "reset_to")
 _METHODS = ("initial", "transition", "observe", "info", "restart", "wrap_state", "render", *_CALLS)
-_FACTS = ("render_fps", "action_names", "agent_names")
+_FACTS = ("render_fps", "action_names", "action_keys", "agent_names")
 
 
 class Env(Frozen):
@@ -109,9 +109,9 @@ class Env(Frozen):
 
     @property
     def metadata(self) -> Mapping[str, Any]:
-        """Fixed facts, in plain Python: the attributes `render_fps`, `action_names` and `agent_names`.
+        """Fixed facts, in plain Python: `render_fps`, `action_names`, `action_keys` and `agent_names`.
 
-        Each is there if the environment has it. Named actions supply `action_names`.
+        Each is there if the environment has that attribute. Named actions supply `action_names`.
         """
         actions = self.single_action_space
         named = {"action_names": actions.names} if isinstance(actions, NamedDiscrete) else {}

@@ -10,6 +10,7 @@ from jaxenv.interop._gymnax import _from as _from_gymnax
 from jaxenv.interop._gymnax._from import from_gymnax
 from jaxenv.interop._jraph import from_jraph, to_jraph
 from jaxenv.interop._jumanji import from_jumanji
+from jaxenv.interop._minari import to_minari
 from jaxenv.interop._networkx import from_networkx, to_networkx
 from jaxenv.interop._outbound import (
     to_dm_env,
@@ -38,6 +39,7 @@ __all__ = [
     "to_gymnasium_vector",
     "to_gymnax",
     "to_jraph",
+    "to_minari",
     "to_networkx",
     "to_pettingzoo",
     "to_sb3",

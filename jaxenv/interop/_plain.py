@@ -138,6 +138,11 @@ def plain_space(space: Space, padded: bool) -> Space:
     return map_parts(_fields_space if padded else _flattened_space, space)
 
 
+def as_fields(space: Space, value: Any) -> Any:
+    """`value` as one of `plain_space(space, padded=True)`."""
+    return map_values(_as_fields, space, value)
+
+
 def has_fixed_shape(space: Space) -> bool:
     return not any(isinstance(part, PaddedSpace) for part in parts_of(space))
 

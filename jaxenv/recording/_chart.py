@@ -13,11 +13,11 @@ from matplotlib.ticker import EngFormatter
 from jaxenv.draw._colors import PALETTE
 from jaxenv.recording._series import Series
 
-_COLORS = [PALETTE[name] for name in ("teal", "red", "blue", "orange", "purple", "green", "brown", "ink")]
+COLORS = [PALETTE[name] for name in ("teal", "red", "blue", "orange", "purple", "green", "brown", "ink")]
 _LONGEST_TEXT = 60
 
 # A background of its own reads on dark and light pages. A user's text is never read as TeX.
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "figure.facecolor": PALETTE["paper"],
     "axes.facecolor": PALETTE["paper"],
     "axes.edgecolor": PALETTE["gray"],
@@ -40,12 +40,12 @@ _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def chart(series: list[Series], title: str, xlabel: str, ylabel: str) -> Figure:
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context(STYLE):
         figure = Figure(figsize=(6.4, 4.2), layout="constrained")
         axes = figure.subplots()
-        axes.set(title=_shown(title), xlabel=_shown(xlabel), ylabel=_shown(ylabel))
-        labels = [_shown(each.label or "") for each in series]
-        for each, label, color in zip(series, labels, _COLORS, strict=False):
+        axes.set(title=shown(title), xlabel=shown(xlabel), ylabel=shown(ylabel))
+        labels = [shown(each.label or "") for each in series]
+        for each, label, color in zip(series, labels, COLORS, strict=False):
             lower, median, upper = each.quartiles
             known = np.pad(~np.isnan(median), 1)
             alone = known[1:-1] & ~known[:-2] & ~known[2:]
@@ -83,7 +83,7 @@ def encoded(figure: Figure, format: str) -> bytes:
     return file.getvalue()
 
 
-def _shown(text: str) -> str:
+def shown(text: str) -> str:
     """Cut to fit, with the characters that XML cannot hold spelled out."""
     text = "".join(map(_spelled, text[: _LONGEST_TEXT + 1]))
     return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"

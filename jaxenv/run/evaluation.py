@@ -1,6 +1,6 @@
 """Unbiased returns of whole episodes."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -19,12 +19,40 @@ from jaxenv.run import _acting
 _USAGE = "evaluate(env, policy, key, num_episodes)"
 
 
-class Evaluation(NamedTuple):
-    """One entry for each episode."""
+class _Scores(NamedTuple):
+    returns: Any
+    lengths: Array
+    finished: Array
 
-    returns: Any  # float32: the task's own return; NaN where unfinished, so that no mean hides it
-    lengths: Array  # int32: the steps taken
-    finished: Array  # bool: the episode terminated or reached its time limit within `max_steps`
+
+@jax.tree_util.register_pytree_with_keys_class
+class Evaluation(_Scores):
+    """One entry for each episode. It unpacks as `returns, lengths, finished`.
+
+    Attributes:
+        returns: float32: the task's own return; NaN where unfinished, so that no mean hides it.
+        lengths: int32: the steps taken.
+        finished: bool: the episode terminated or reached its time limit within `max_steps`.
+        info: The `info` of each episode's last step. None in a file that was saved without it.
+    """
+
+    info: Any = None
+
+    def __new__(cls, returns: Any, lengths: Array, finished: Array, info: Any = None) -> Self:
+        evaluation = super().__new__(cls, returns, lengths, finished)
+        evaluation.info = info
+        return evaluation
+
+    def _replace(self, **fields: Any) -> Self:
+        return type(self)(**self._asdict() | {"info": self.info} | fields)
+
+    def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], None]:
+        names = self._fields if self.info is None else (*self._fields, "info")
+        return [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in names], None
+
+    @classmethod
+    def tree_unflatten(cls, _: None, fields: Any) -> Self:
+        return cls(*fields)
 
     @property
     def faults(self) -> Array:
@@ -92,10 +120,13 @@ def evaluate(
 class _Score(NamedTuple):
     """Of episodes so far."""
 
-    returns: Any
-    lengths: Array
+    info: dict[str, Any]
     done: Array
     fault: Array
+
+    @property
+    def lengths(self) -> Array:
+        return self.info["episode_length"]
 
     @property
     def is_final(self) -> Array:
@@ -135,7 +166,7 @@ def _in_turns(
         return loop, jnp.where(now.done | is_cut, jnp.minimum(playing + count, num_episodes), playing), score
 
     start = actor.start()
-    blank = jax.tree.map(lambda leaf: jnp.zeros(num_episodes, leaf.dtype), _so_far(start))
+    blank = jax.tree.map(lambda leaf: jnp.zeros((num_episodes, *leaf.shape[1:]), leaf.dtype), _so_far(start))
     first = start, jnp.arange(count, dtype=jnp.int32), blank
     last = jax.lax.while_loop(lambda now: (now[1] < num_episodes).any(), lambda now: step(*now), first)
     result, fault = _concluded(last[2])
@@ -143,11 +174,11 @@ def _in_turns(
 
 
 def _so_far(loop: _acting.Loop) -> _Score:
-    info = loop.timestep.info
-    return _Score(info["episode_return"], info["episode_length"], loop.timestep.done, loop.fault)
+    return _Score(loop.timestep.info, loop.timestep.done, loop.fault)
 
 
 def _concluded(score: _Score) -> tuple[Evaluation, faults.First]:
     finished = score.done & (score.fault == 0)
-    returns = faults.marked(_auditing.nan_where(~finished, score.returns), score.fault)
-    return Evaluation(returns, score.lengths, finished), faults.first(score.fault, score.lengths - 1)
+    returns = faults.marked(_auditing.nan_where(~finished, score.info["episode_return"]), score.fault)
+    result = Evaluation(returns, score.lengths, finished, score.info)
+    return result, faults.first(score.fault, score.lengths - 1)

@@ -27,13 +27,15 @@ def can_store(dtype: np.dtype[Any]) -> bool:
     return not dtype.hasobject and all(can_store(part) and not _is_extension(part) for part in parts)
 
 
-def write(path: str, tree: Any, metadata: dict[str, Any], arrays: Iterable[np.ndarray]) -> None:
+def write(
+    path: str, tree: Any, metadata: dict[str, Any], arrays: Iterable[np.ndarray], compress: bool
+) -> None:
     manifest = {"format": _FORMAT, "version": _VERSION, "metadata": metadata, "tree": tree}
     with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(_member(_MANIFEST), json.dumps(manifest))
+        archive.writestr(_member(_MANIFEST, compress), json.dumps(manifest))
         for entry, array in enumerate(arrays):
             bits = array.view(f"u{array.itemsize}") if _is_extension(array.dtype) else array
-            with archive.open(_member(f"{entry}.npy"), "w", force_zip64=True) as member:
+            with archive.open(_member(f"{entry}.npy", compress), "w", force_zip64=True) as member:
                 npy.write_array(member, bits, allow_pickle=False)
 
 
@@ -127,9 +129,10 @@ class Archive:
             raise self.damaged(f"{part} cannot be read ({str(error) or type(error).__name__})") from None
 
 
-def _member(name: str) -> zipfile.ZipInfo:
+def _member(name: str, compress: bool) -> zipfile.ZipInfo:
     member = zipfile.ZipInfo(name)  # its date is fixed, so equal trees give equal files
     member.external_attr = 0o644 << 16
+    member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     return member
 
 

@@ -1,4 +1,4 @@
-"""What stored trees have gained since format 1. A file that lacks one of these is read as holding zeros."""
+"""What stored trees have gained since format 1, and how a file that lacks it is read."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from jaxenv._util import _placing
 _GAINED = {
     "AgainstOpponentState": ("fault",),
     "AsyncState": ("fault",),
+    "Evaluation": ("info",),
     "NormalizeObservationState": ("rounding",),
     "NormalizeRewardState": ("rounding",),
 }
@@ -22,7 +23,11 @@ def may_lack(container: Any, key: Any) -> bool:
     return key in _GAINED.get(type(container).__name__, ())
 
 
-def zeros_for(like: Any) -> Any:
+def stand_in(container: Any, like: Any) -> Any:
+    """What a file that lacks the part `like` of `container` is read as holding."""
+    if type(container).__name__ == "Evaluation":  # zeros would pass for what happened
+        return None
+
     def zeros(leaf: Any) -> Any:
         array = np.zeros(leaf.shape, leaf.dtype)
         return array if isinstance(leaf, np.ndarray) else _placing.place(array, _placing.sharding_of(leaf))

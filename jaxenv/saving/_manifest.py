@@ -60,7 +60,8 @@ def as_container(value: Any) -> Container | None:
     if type(value) in (tuple, list):
         kind = type(value).__name__
     else:
-        is_named = isinstance(value, tuple) and list(getattr(value, "_fields", [None])) == keys
+        fields = list(getattr(value, "_fields", [None]))  # an Evaluation has its info beyond them
+        is_named = isinstance(value, tuple) and fields == keys[: len(fields)]
         kind = "namedtuple" if is_named else "object"
     return Container(kind, dict(zip(keys, (child for _, child in pairs), strict=True)), structure.unflatten)
 

@@ -26,9 +26,16 @@ from jaxenv.spaces._values import VALUE_TYPES
 _OWN_TYPES: dict[Any, Any] = {
     (cls.__name__, cls._fields): cls for cls in (Evaluation, Rollout, TimeStep, Trajectory, *VALUE_TYPES)
 }
+_OWN_TYPES["Evaluation", (*Evaluation._fields, "info")] = Evaluation
 
 
-def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any] | None = None) -> None:
+def save(
+    path: str | os.PathLike[str],
+    tree: Any,
+    *,
+    metadata: Mapping[str, Any] | None = None,
+    compress: bool = True,
+) -> None:
     """Writes `tree` to one file, bit for bit. A failure or a crash leaves the old file whole.
 
     With several processes, every one calls it, process 0 writes, and all return once the file is there.
@@ -50,6 +57,7 @@ def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any]
         tree: Arrays, keys, Python numbers, strings and None, in dicts, tuples, lists, NamedTuples and
             registered pytrees. A pytree's static fields are not stored.
         metadata: Facts that JSON can hold, for `load_metadata`.
+        compress: Turn it off for large arrays of floats, which shrink little and take long.
     """
     path = _as_path(path, "save(path, tree)")
     arrays: list[Any] = []
@@ -66,7 +74,7 @@ def save(path: str | os.PathLike[str], tree: Any, *, metadata: Mapping[str, Any]
     _gather(arrays, path)
     with _placing.together():
         if jax.process_index() == 0:
-            _archive.write(path, node, facts, map(np.asarray, arrays))
+            _archive.write(path, node, facts, map(np.asarray, arrays), compress)
 
 
 def load(path: str | os.PathLike[str], like: Any = None) -> Any:
@@ -195,7 +203,7 @@ def _restore(archive: Archive, node: Node, like: Any) -> Any:
     if container := _manifest.as_container(like):
         return container.rebuild(
             [
-                _restore(archive, stored[key], part) if key in stored else _gained.zeros_for(part)
+                _restore(archive, stored[key], part) if key in stored else _gained.stand_in(like, part)
                 for key, part in container.children.items()
             ]
         )

@@ -60,6 +60,7 @@ class Wrapper(Env):
         facts = dict(self.env.metadata)
         if self._has_own_actions:
             facts.pop("action_names", None)
+            facts.pop("action_keys", None)
         return facts | dict(super().metadata)
 
     @property

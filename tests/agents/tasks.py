@@ -11,9 +11,20 @@ from jaxenv import Outcome, spaces
 
 
 def small(kind, env, **settings):
-    sizes = {"total_steps": 8192, "num_envs": 16, "num_steps": 8, "num_minibatches": 2, "hidden_sizes": (16,)}
-    plain = {"learning_rate": 1e-2, "normalize_observations": False}
-    return kind(env, **sizes | plain | settings)
+    usual = {"total_steps": 8192, "num_envs": 16, "num_steps": 8}
+    usual |= {} if "network" in settings else {"hidden_sizes": (16,)}
+    usual |= {} if "optimizer" in settings else {"learning_rate": 1e-2}
+    if hasattr(kind, "buffer_size"):
+        usual |= {
+            "buffer_size": 2048,
+            "batch_size": 32,
+            "gradient_steps": 8,
+            "learning_starts": 128,
+            "tau": 0.1,
+        }
+    else:
+        usual |= {"num_minibatches": 2, "normalize_observations": False}
+    return kind(env, **usual | settings)
 
 
 class QuizState(NamedTuple):
@@ -84,6 +95,10 @@ class DialQuiz(Quiz):
 
     def pay(self, state, action):
         return 1 - abs(action[0] - 10 - 5 * state.answer) / 5 - abs(action[1] - state.answer)
+
+
+class BoundedDialQuiz(DialQuiz):
+    action_space = spaces.Box([5, -1], [25, 3])
 
 
 class TwoPartQuiz(Quiz):

@@ -7,12 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
-from jaxenv.agents import PPO, PQN
+from jaxenv.agents import DQN, PPO, PQN, SAC
 from tests.agents import tasks
 from tests.agents.tasks import small
 from tests.support import compilations, deep, key, mesh_of, sharding_of
 
-both = pytest.mark.parametrize("kind", [PPO, PQN])
 slow = pytest.mark.slow
 
 
@@ -39,6 +38,8 @@ def test_ppo_balances_cartpole_with_its_default_settings():
         deep(PPO, "FrozenLake-v1", 0.65),
         deep(PPO, "MiniGrid-DoorKey-5x5-v0", 0.9),
         (PQN, "CartPole-v1", 475),
+        (DQN, "CartPole-v1", 475),
+        (SAC, "Pendulum-v1", -160),
     ],
 )
 def test_the_tuned_settings_reach_their_targets(kind, id, target):
@@ -46,17 +47,36 @@ def test_the_tuned_settings_reach_their_targets(kind, id, target):
     assert agent.evaluate(agent.train(key())[0], key(1), 1000).returns.mean() >= target
 
 
+@pytest.mark.deep
+def test_sac_learns_to_run():
+    agent = SAC.tuned("HalfCheetah-v5")
+    assert agent.total_steps <= 150_000
+    assert agent.evaluate(agent.train(key())[0], key(1), 8).returns.mean() >= 4000
+
+
 @pytest.mark.slow
-@both
+@pytest.mark.parametrize("kind", [PPO, PQN, DQN])
 def test_values_bootstrap_through_a_time_limit_from_the_final_observation(kind):
     # Taking the limit for an end would give 0.5 and 1; leaning on the next episode's start, 2/3 and 4/3.
-    agent = small(kind, tasks.Spring(), gamma=0.5, normalize_rewards=False)
-    outputs = agent._network().apply(agent.train(key())[0].params, jnp.arange(2), None)[0]
-    assert_allclose(outputs["value"] if kind is PPO else outputs.max(-1), [1, 2], atol=0.02)
+    agent = small(kind, tasks.Spring(), gamma=0.5, **{"normalize_rewards": False} if kind is PPO else {})
+    outputs = agent._network().apply(agent.train(key())[0].params, jnp.arange(2))
+    assert_allclose(outputs[1] if kind is PPO else outputs.max(-1), [1, 2], atol=0.02)
+
+
+@slow
+def test_sacs_values_bootstrap_likewise():
+    class Dialled(tasks.Spring):
+        action_space = jaxenv.spaces.Box(-1, 1, (1,))
+
+    # So cold that the entropy adds nothing.
+    agent = small(SAC, Dialled(), gamma=0.5, initial_temperature=1e-8, learning_rate=3e-3)
+    params = agent.train(key())[0].params
+    for own in params["critics"]:
+        assert_allclose(agent._networks()[1].apply(own, jnp.arange(2), jnp.zeros((2, 1))), [1, 2], atol=0.02)
 
 
 @pytest.mark.slow
-@both
+@pytest.mark.parametrize("kind", [PPO, PQN, DQN])
 def test_a_masked_action_is_never_taken(kind):
     returns, metrics = returns_after_training(small(kind, tasks.MaskedQuiz()))
     assert_array_equal(returns, 1)
@@ -89,6 +109,21 @@ def test_continuous_actions_are_learned_within_any_bounds():
     assert returns_after_training(small(PPO, tasks.DialQuiz(), total_steps=32768))[0].min() > 0.8
 
 
+@slow
+@pytest.mark.parametrize(("kind", "task"), [(DQN, tasks.Quiz()), (SAC, tasks.BoundedDialQuiz())])
+def test_replay_vmaps_over_seeds_and_settings_and_learns_only_after_its_start(kind, task):
+    def run(key, rate):
+        agent = small(kind, task, learning_rate=rate, total_steps=16384, learning_starts=300)
+        state, metrics = agent.train(key)
+        return agent.evaluate(state, key, 64).returns.mean(), metrics["value_loss"]
+
+    returns, losses = jax.jit(jax.vmap(run))(jax.random.split(key(), 3), jnp.array([0, 1e-2, 1e-2]))
+    assert returns[0] < 0.7 < 0.8 < returns[1:].min()
+    assert np.isnan(losses[:, :3]).all()
+    assert np.isfinite(losses[:, 3:]).all()
+    assert losses[1, -1] != losses[2, -1]
+
+
 @pytest.mark.slow
 def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
     agent = small(PPO, tasks.Quiz())
@@ -111,11 +146,11 @@ def test_training_vmaps_over_seeds_and_settings_and_new_values_do_not_compile():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("recurrent", [deep(False), True])
-def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_devices(recurrent):
-    agent = small(
-        PPO, jaxenv.make("CartPole-v1"), total_steps=1024, normalize_observations=True, recurrent=recurrent
-    )
+@pytest.mark.parametrize(("recurrent", "minibatches"), [(False, 16), (True, 2), deep(False, 2)])
+def test_data_parallel_training_is_that_of_one_device_and_only_sums_cross_devices(recurrent, minibatches):
+    settings = {"recurrent": recurrent, "num_minibatches": minibatches, "normalize_observations": True}
+    settings |= {"num_epochs": 1, "learning_rate": 1e-3} if minibatches > 8 else {}  # which splits lanes too
+    agent = small(PPO, jaxenv.make("CartPole-v1", max_episode_steps=20), total_steps=1024, **settings)
     state, metrics = agent.train(key())
     compiled = jax.jit(agent.replace(sharding=sharding_of(8)).train).lower(key()).compile()
     spread_state, spread_metrics = compiled(key())
@@ -145,9 +180,17 @@ def test_an_explicit_mesh_serves_for_training_and_for_the_policy_whether_or_not_
 
 
 @slow
-def test_shard_map_can_give_each_device_a_seed():
-    agent, keys = small(PPO, tasks.DelayedQuiz(), total_steps=256, recurrent=True), jax.random.split(key())
-    returns = jax.vmap(lambda key: agent.train(key)[1]["episode_return"])
+@pytest.mark.parametrize(
+    ("kind", "task", "settings"),
+    [
+        (PPO, tasks.DelayedQuiz(), {"recurrent": True}),
+        deep(DQN, tasks.Quiz(), {}),
+        deep(SAC, tasks.BoundedDialQuiz(), {}),
+    ],
+)
+def test_shard_map_can_give_each_device_a_seed(kind, task, settings):
+    agent, keys = small(kind, task, total_steps=256, **settings), jax.random.split(key())
+    returns = jax.vmap(lambda key: agent.train(key, eval_every=256)[1]["episode_return"])
     mapped = jax.shard_map(returns, mesh=mesh_of(2), in_specs=jax.P("lanes"), out_specs=jax.P("lanes"))
     assert_allclose(jax.jit(mapped)(keys), returns(keys), rtol=1e-6)
 

@@ -1,6 +1,7 @@
 """The learners' formulas, networks and refusals."""
 
 import ast
+import contextlib
 import importlib
 import shutil
 
@@ -13,10 +14,9 @@ from scipy import special, stats
 
 import jaxenv
 from jaxenv import spaces
-from jaxenv.agents import PPO, PQN
-from jaxenv.agents._distributions import Categorical, Gaussian
-from jaxenv.agents._networks import convolve
-from jaxenv.agents._returns import lambda_returns
+from jaxenv.agents import DQN, PPO, PQN, SAC, parts, sac
+from jaxenv.agents._layers import convolve
+from jaxenv.agents.parts import Categorical, Gaussian, lambda_returns
 from tests.agents import tasks
 from tests.agents.tasks import small
 from tests.support import ROOT, Duet, accelerator_forms, key
@@ -34,6 +34,98 @@ def test_lambda_returns_stop_at_an_end_and_bootstrap_at_a_limit():
         5 + 0.5 * 50,
     ]
     assert_allclose(lambda_returns(steps, next_values, 0.5, 0.25), expected)
+
+
+@pytest.mark.parametrize("on_a_cpu", [True, False])
+def test_next_values_are_those_of_the_final_observations(on_a_cpu):
+    chance = np.random.default_rng(0)
+    terminated, truncated = chance.random((2, 9, 5)) < 0.25
+    obs, others, memory = np.float32(chance.normal(size=(3, 10, 5, 2)))
+    done = (terminated | truncated)[..., None]
+    final_obs, next_memory = np.where(done, others[1:], obs[1:]), np.where(done, -others[1:], memory[1:])
+    steps = jaxenv.Trajectory(
+        obs[:-1], None, None, terminated, truncated, final_obs, None, {"next_memory": next_memory}
+    )
+
+    def value_of(obs, memory):
+        return {"team": obs + 10 * memory}
+
+    with contextlib.nullcontext() if on_a_cpu else accelerator_forms():
+        found = jax.jit(lambda steps: parts.next_values(steps, value_of(obs[:-1], memory[:-1]), value_of))(
+            steps
+        )
+    assert truncated.sum(0).max() > 2
+    assert_allclose(found["team"][~terminated], (final_obs + 10 * next_memory)[~terminated], atol=1e-5)
+
+
+@pytest.mark.parametrize("sequences", [False, True])
+@pytest.mark.parametrize(("steps", "lanes", "count"), [(8, 3, 4), (10, 2048, 32), (1, 6, 3)])
+def test_an_epochs_minibatches_hold_every_sample_once(steps, lanes, count, sequences):
+    @jax.jit
+    def all_of_them(samples):
+        order, minibatch = parts.minibatches(key(), samples, 2, count, sequences)
+        return jax.vmap(minibatch)(order)
+
+    samples = np.arange(steps * lanes).reshape(steps, lanes)
+    minibatches = np.asarray(all_of_them(samples))
+    assert len(minibatches) == 2 * count
+    assert_allclose(np.sort(minibatches.reshape(2, -1)), [samples.ravel()] * 2)
+    if sequences:
+        assert (np.diff(minibatches, axis=1) == lanes).all()
+    elif count > 4:
+        assert (minibatches[:count] != minibatches[count:]).any()
+
+
+def test_replay_gives_n_step_transitions_that_stop_at_an_episodes_end():
+    time = np.arange(12, dtype=np.float32)[:, None] + np.float32([0, 100])  # the second lane never ends
+    terminated, truncated = time == 6, time == 8
+    steps = jaxenv.Trajectory(time, time + 0.25, time, terminated, truncated, time + 0.5, None, None)
+
+    @jax.jit
+    def sample(steps):
+        first, early, late = (
+            jax.tree.map(lambda x, at=at: x[at], steps) for at in (0, slice(6), slice(6, 12))
+        )
+        return parts.Replay.empty(first, first.action, 16).add(early).add(late).sample(key(), (500,), 0.5, 3)
+
+    found = set(zip(*np.array(sample(steps)).tolist(), strict=True))
+    # By first step: the last, and the discount. Steps 0 to 3 have been overwritten.
+    ends = {4: (6, 0), 5: (6, 0), 6: (6, 0), 7: (8, 0.25), 8: (8, 0.5), 9: (11, 0.125)}
+    ends |= {start: (start + 2, 0.125) for start in range(104, 110)}
+    assert found == {
+        (
+            start,
+            start + 0.25,
+            sum(t * 0.5 ** (t - start) for t in range(start, last + 1)),
+            discount,
+            last + 0.5,
+        )
+        for start, (last, discount) in ends.items()
+    }
+
+
+def test_a_squashed_gaussian_has_the_density_that_its_distribution_function_implies():
+    mean, std, noise = 0.5, 0.7, np.linspace(-2, 2, 9, dtype=np.float32)[:, None]
+    action, log_prob = jax.jit(sac._squashed)((np.float32([mean]), np.log(np.float32([std]))), noise)
+    action = np.float64(action)[:, 0]
+    below, above = (stats.norm.cdf(np.arctanh(action + shift), mean, std) for shift in (-1e-6, 1e-6))
+    assert_allclose(np.exp(log_prob), (above - below) / 2e-6, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "message"),
+    [
+        (DQN, {"buffer_size": 100}, r"buffer_size \(100\) must be .* at least 256"),
+        (DQN, {"n_step": 0}, "n_step must be a positive int"),
+        (DQN, {"learning_starts": -1}, "learning_starts must be at least 0"),
+        (SAC, {"total_steps": 1000}, r"learning_starts \(1,000\) leaves no update"),
+        (SAC, {"tau": 2}, "tau must be from 0 to 1"),
+        (SAC, {"alpha": 0.2}, "Did you mean 'initial_temperature'"),
+    ],
+)
+def test_a_bad_setting_of_replay_is_named(kind, settings, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        kind(tasks.Quiz(), **settings)
 
 
 def test_choices_follow_the_softmax_of_the_legal_logits():
@@ -69,9 +161,11 @@ def test_pictures_get_a_cnn_with_their_colours_and_frames_as_channels(shape, cha
     assert params["actor"]["Dense_0"]["kernel"].shape[0] <= 12 * 12 * 16
 
 
-@pytest.mark.parametrize(("kind", "id"), [(PPO, "Pendulum-v1"), (PQN, "CartPole-v1")])
+@pytest.mark.parametrize(
+    ("kind", "id"), [(PPO, "Pendulum-v1"), (PQN, "CartPole-v1"), (SAC, "Pendulum-v1"), (DQN, "CartPole-v1")]
+)
 def test_training_keeps_its_types_with_x64_on_and_takes_a_raw_key(kind, id):
-    agent = kind.tuned(id, recurrent=True)
+    agent = kind.tuned(id, **{"recurrent": True} if kind in (PPO, PQN) else {})
     expected = jax.eval_shape(agent.train, jax.random.PRNGKey(0))
     with jax.enable_x64():
         agent = agent.replace(learning_rate=jnp.float64(1e-3), gamma=jnp.float64(0.9))
@@ -88,12 +182,12 @@ def test_training_keeps_its_types_with_x64_on_and_takes_a_raw_key(kind, id):
         ({"learning_rate": None}, "learning_rate must be one number"),
         ({"learning_rate": [1, 2]}, "must be one number.*jax.vmap"),
         ({"learning_rate": jnp.ones(2)}, "must be one number.*jax.vmap"),
-        ({"learning_rate": lambda step: 1e-3}, "learning_rate must be one number"),
+        ({"learning_rate": lambda step: 1e-3}, "learning_rate must be one number.*pass optimizer="),
         ({"gamma": 99}, "gamma must be from 0 to 1"),
         ({"num_envs": 0}, "num_envs must be a positive int"),
         ({"total_steps": 1.5}, "total_steps must be a positive int"),
         ({"total_steps": 10}, r"total_steps \(10\) must be at least num_envs \* num_steps"),
-        ({"num_steps": 30}, "must be a multiple of num_minibatches"),
+        ({"num_minibatches": 3}, r"num_minibatches \(3\) must divide num_envs \* num_steps \(1,024\)"),
         ({"hidden_sizes": 64}, "one or more positive ints"),
         ({"recurrent": "no"}, "must be True or False"),
         (
@@ -154,7 +248,11 @@ def test_a_whole_float_is_a_count():
         (lambda: PPO(tasks.Quiz), r"got a class. Write Quiz\(\)"),
         (lambda: PPO(MaskedSwitches()), "action_mask goes with Discrete or MultiDiscrete actions"),
         (lambda: PPO(Duet()), "one reward a step"),
-        (lambda: PQN.tuned("Pendulum-v1"), r"PQN takes one Discrete action, got Box\(-2.0, 2.0"),
+        (lambda: PQN(jaxenv.make("Pendulum-v1")), r"PQN takes one Discrete action, got Box\(-2.0, 2.0"),
+        (lambda: DQN(tasks.TwoPartQuiz()), "DQN takes one Discrete action"),
+        (lambda: SAC(tasks.Quiz()), "SAC takes a Box of floats"),
+        (lambda: SAC(tasks.DialQuiz()), "with finite bounds"),
+        (lambda: DQN(jaxenv.make("mpe/SimpleTag")), "DQN takes one team"),
     ],
 )
 def test_an_environment_that_does_not_fit_is_refused(build, message):
@@ -177,8 +275,7 @@ def test_the_folder_can_be_copied_because_it_uses_only_the_public_api(tmp_path, 
     for path in folder.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("jaxenv"):
-                assert node.module == "jaxenv"
-                assert {name.name for name in node.names} <= set(public["jaxenv"])
+                assert {name.name for name in node.names} <= set(importlib.import_module(node.module).__all__)
             if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in public:
                 assert node.attr in public[node.value.id]
     monkeypatch.syspath_prepend(tmp_path)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import jaxenv
 from jaxenv import spaces
 from jaxenv.agents import PPO, PQN
-from jaxenv.agents._networks import Encoder
+from jaxenv.agents.parts import Encoder
 from jaxenv.wrappers import FrameStackObservation
 from tests.agents.tasks import Quiz, small
 from tests.spaces.drawn import garbage, repadded, roomier

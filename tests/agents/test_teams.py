@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
 from jaxenv import Outcome, spaces
-from jaxenv.agents import PPO, PQN
-from jaxenv.agents._teams import by_team, flattened, teams_of
+from jaxenv.agents import DQN, PPO, PQN
+from jaxenv.agents._teams import Teams, flattened
 from tests.agents.tasks import Quiz, QuizState, small
-from tests.support import assert_same, key
+from tests.support import assert_same, deep, key
 
 
 class Classroom(Quiz):
@@ -45,7 +45,7 @@ class School(Quiz):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", [PPO, PQN])
+@pytest.mark.parametrize("kind", [PPO, PQN, deep(DQN)])
 def test_each_agent_learns_from_its_own_reward_with_the_network_of_a_lone_agent(kind):
     agent = small(kind, Classroom())
     state, metrics = agent.train(key())
@@ -84,7 +84,7 @@ def test_a_policy_flattens_as_the_wrapper_that_it_was_trained_in(id):
         jax.jit(jaxenv.make_vec(each, 3).reset)(key())[1].obs
         for each in (env, jaxenv.wrappers.FlattenObservation(env))
     )
-    assert_same(by_team(flattened, teams_of(env), raw), flat)
+    assert_same(Teams.of(env).map(flattened, raw), flat)
 
 
 class Uneven(Classroom):
@@ -131,7 +131,7 @@ def test_a_bit_for_each_agent_is_one_input_and_an_entry_beside_the_teams_is_pass
             pupil=spaces.MultiBinary(2), tutor=spaces.Box(0, 2, (1, 1)), state=spaces.Discrete(3)
         )
 
-    teams = teams_of(Watched())
+    teams = Teams.of(Watched()).teams
     assert {name: team.observation_space.flat_size for name, team in teams.items()} == {
         "pupil": 1,
         "tutor": 1,

@@ -26,11 +26,21 @@ assert len(interop.to_networkx(space, graph)) == interop.to_jraph(graph).n_node[
     "gymnax": "env, _ = interop.to_gymnax('CartPole-v1'); assert env.step(key, env.reset(key)[1], 0)[2]\n"
     + ROLLS_OUT.format("jaxenv.make_vec('gymnax:CartPole-v1', 2)"),
     "jumanji": ROLLS_OUT.format("jaxenv.make_vec('jumanji:TSP-v1', 2)"),
+    "minari": """
+import os; os.environ['MINARI_DATASETS_PATH'] = os.path.abspath('datasets')
+steps = jaxenv.rollout(jaxenv.make_vec('CartPole-v1', 2), None, key, 3).trajectory
+assert interop.to_minari('CartPole-v1', steps, 'random-v0').total_steps == 6""",
     "mujoco": ROLLS_OUT.format("jaxenv.make_vec('InvertedPendulum-v5', 2)"),
     "pettingzoo": """
 env = interop.to_pettingzoo('TicTacToe-v0'); env.reset(); env.step(4)
 assert env.last()[0]['action_mask'].sum() == 8""",
     "pgx": ROLLS_OUT.format("jaxenv.make_vec('pgx:tic_tac_toe', 2)"),
+    "play": """
+import os; os.environ['SDL_VIDEODRIVER'] = 'dummy'
+import pygame; from jaxenv.cli import main
+pygame.display.init(); pygame.event.post(pygame.event.Event(pygame.QUIT))
+assert main(['play', 'CartPole-v1']) == 0""",
+    "replay": "jax.eval_shape(jaxenv.agents.DQN.tuned('CartPole-v1').train, key)",
     "sb3": """
 from stable_baselines3 import PPO
 model = PPO('MlpPolicy', interop.to_sb3('CartPole-v1', 2), n_steps=4, batch_size=8)
