@@ -8,7 +8,7 @@ import numpy as np
 
 import jaxenv
 from benchmarks.timing import machine
-from jaxenv.agents import PPO, PQN
+from jaxenv.agents import DQN, PPO, PQN, SAC
 
 TASKS = (
     "Acrobot-v1",
@@ -32,7 +32,7 @@ def three_digits(value: float) -> str:
     return np.format_float_positional(value, precision=3, fractional=False, trim="-")
 
 
-def measure(agent: PPO | PQN, seeds: int, episodes: int) -> str:
+def measure(agent: PPO | PQN | SAC | DQN, seeds: int, episodes: int) -> str:
     keys = [jax.random.key(seed) for seed in range(seeds)]
     train = jax.jit(agent.train).lower(keys[0]).compile()
     returns, seconds = [], []
@@ -57,9 +57,11 @@ def main() -> None:
     print("| Task | Learner | Steps | Median | Worst seed | Best seed | Random | Seconds a seed |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for task in arguments.tasks:
-        is_discrete = isinstance(jaxenv.make(task).action_space, jaxenv.spaces.Discrete)
-        for kind in (PPO, PQN) if is_discrete else (PPO,):
-            row = measure(kind.tuned(task), arguments.seeds, arguments.episodes)
+        env = jaxenv.make(task)
+        kinds = [PPO, PQN] if isinstance(env.action_space, jaxenv.spaces.Discrete) else [PPO]
+        for kind in kinds + [kind for kind in (SAC, DQN) if task in kind.presets]:
+            has_preset = kind.presets.keys() & jaxenv.lineage(env)
+            row = measure(kind.tuned(env) if has_preset else kind(env), arguments.seeds, arguments.episodes)
             print(f"| {task} | {kind.__name__} | {row} |", flush=True)
 
 

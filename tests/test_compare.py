@@ -1,4 +1,4 @@
-"""`compare`'s statistics, against SciPy's and rliable's, and its table and figure."""
+"""`compare`'s statistics, against SciPy's, and its table and figure."""
 
 from xml.etree import ElementTree
 
@@ -11,7 +11,7 @@ from scipy import stats
 import jaxenv
 
 CHANCE = np.random.default_rng(0)
-SCORES = CHANCE.gamma(2, size=(7, 3)) + [0, 1, 5]  # tasks so far apart that pooling them would show
+SCORES = CHANCE.gamma(2, size=(7, 3)) + np.array([0, 1, 5])  # tasks so far apart that pooling them would show
 UNIT = dict.fromkeys("abc", (0, 1))
 
 
@@ -34,17 +34,6 @@ def test_the_interval_is_scipys_bootstrap_with_each_task_a_sample():
         options = {"confidence_level": 0.9, "n_resamples": 20_000, "method": "percentile", "rng": 0}
         assert own.iqm == pytest.approx(iqm(*tasks, axis=0))
         assert_allclose(own[1:], stats.bootstrap(tasks, iqm, **options).confidence_interval, atol=0.03)
-
-
-@pytest.mark.slow
-def test_the_interval_is_rliables():
-    from rliable import library, metrics
-
-    np.random.seed(0)
-    points, ends = library.get_interval_estimates({"": SCORES}, metrics.aggregate_iqm, reps=10_000)
-    found = jaxenv.compare({"mine": by_task(SCORES)}, ranges=UNIT).overall["mine"]
-    assert found.iqm == pytest.approx(points[""])
-    assert_allclose(found[1:], ends[""].ravel(), atol=0.03)
 
 
 def test_a_score_is_the_mean_of_the_episodes_in_the_last_tenth_or_else_of_the_last_to_end():

@@ -2,6 +2,8 @@
 
 import contextlib
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -177,6 +179,9 @@ def test_a_learner_trains_and_acts_before_any_episode_ends():
         jax.eval_shape(lambda state: state.env_state.statistics.normalize(state.obs), state)
         other = agents.PQN(jaxenv.make("CartPole-v1"), **settings, recurrent=True)
         jax.eval_shape(lambda key: other.evaluate(other.update(other.init(key))[0], key, 2), key())
+        for kind, id in (agents.SAC, "Pendulum-v1"), (agents.DQN, "CartPole-v1"):
+            other = kind(jaxenv.make(id), **settings, learning_starts=0)
+            jax.eval_shape(functools.partial(other.train, eval_every=8, callback=print), key())
     assert np.isnan(metrics["episode_return"]).all()
 
 

@@ -14,7 +14,7 @@ from jax.sharding import NamedSharding
 from jax.tree_util import Partial
 
 import jaxenv
-from jaxenv import faults, wrappers
+from jaxenv import Team, faults, wrappers
 
 from . import _checks, _compiling, _settings
 from ._metrics import Metrics
@@ -66,6 +66,9 @@ class Learner(struct.PyTreeNode, Generic[State]):
     def _act(self, params: Any, key: Array, obs: Any, memory: Any, greedy: bool) -> tuple[Any, Any]:
         """The action and the next memory, for an observation as `parts.lanes` gives it."""
         raise NotImplementedError
+
+    def _check(self, team: Team) -> None:
+        """Raises if the algorithm cannot learn this team's task. It is called before tracing."""
 
     def __new__(cls, *args: Any, **settings: Any) -> Self:
         if "_kind" not in settings:  # else it is a copy, with every setting

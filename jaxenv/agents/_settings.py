@@ -109,6 +109,7 @@ def check_for_training(learner: Any) -> None:
         value = getattr(learner, field.name)
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{type(learner).__name__}.{field.name}", value)
+    learner._teams.map(learner._check)
 
 
 def _check_sizes(learner: Any) -> None:

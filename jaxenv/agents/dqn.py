@@ -28,7 +28,7 @@ class QNetwork(nn.Module):
     def __call__(self, obs: Any) -> Array:
         features, _, members = parts.Encoder(self.observation_space, self.action_space, name="encoder")(obs)
         head = functools.partial(parts.MLP, self.hidden_sizes, name="q")
-        return parts.action_scores(head, features, members, _num_actions(self.action_space))
+        return parts.action_scores(head, features, members, self.action_space.flat_size)
 
 
 class DQNState(NamedTuple):
@@ -137,19 +137,20 @@ class DQN(parts.Learner[DQNState]):
         )
         return self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
 
+    def _check(self, team: Team) -> None:
+        self._teams.only("DQN")
+        if not isinstance(team.action_space, spaces.Discrete) or team.action_space.shape:
+            raise TypeError(f"DQN takes one Discrete action, got {team.action_space}. PPO takes other kinds.")
+
     def _network(self) -> parts.Network:
         def default(team: Team) -> nn.Module:
             return QNetwork(team.observation_space, team.action_space, self.hidden_sizes)
 
-        values = {"values": (_num_actions(self._teams.only("DQN").action_space),)}
-        return parts.Network(self._teams, self.network, default, lambda _: values)
+        def outputs(team: Team) -> Any:
+            return {"values": (team.action_space.flat_size,)}
+
+        return parts.Network(self._teams, self.network, default, outputs)
 
     def _optimizer(self, progress: Any) -> optax.GradientTransformation:
         rate = self.learning_rate * (1 - progress if self.anneal_learning_rate else 1)
         return self.optimizer or parts.adam(rate, self.max_grad_norm)
-
-
-def _num_actions(space: spaces.Space) -> int:
-    if not isinstance(space, spaces.Discrete) or space.shape:
-        raise TypeError(f"DQN takes one Discrete action, got {space}. PPO takes other kinds.")
-    return space.n

@@ -161,6 +161,9 @@ class PPO(parts.Learner[TrainState]):
             return parts.Gaussian(mean, log_std + jnp.log(jnp.float32(self.initial_std)), team.action_space)
         return parts.Categorical.of(policy, team.action_space, obs)
 
+    def _check(self, team: Team) -> None:
+        _size(team.action_space)
+
     def _network(self) -> parts.Network:
         def default(team: Team) -> nn.Module:
             return ActorCritic(team.observation_space, team.action_space, self.hidden_sizes)

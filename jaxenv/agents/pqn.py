@@ -28,7 +28,7 @@ class QNetwork(nn.Module):
         encoder = parts.Encoder(self.observation_space, self.action_space, name="encoder")
         features, memory, members = encoder(obs, memory)
         head = functools.partial(parts.MLP, self.hidden_sizes, layer_norm=True, name="q")
-        q = parts.action_scores(head, features, members, _num_actions(self.action_space))
+        q = parts.action_scores(head, features, members, self.action_space.flat_size)
         return q if memory is None else (q, memory)
 
     def initial_carry(self, batch_shape: tuple[int, ...]) -> Array:
@@ -130,24 +130,22 @@ class PQN(parts.Learner[TrainState]):
         teams, choose = self._teams, functools.partial(parts.epsilon_greedy, epsilon=epsilon)
         return teams.map(lambda _, *own: choose(*own), teams.keys(key), q, obs)
 
+    def _check(self, team: Team) -> None:
+        if not isinstance(team.action_space, spaces.Discrete) or team.action_space.shape:
+            raise TypeError(f"PQN takes one Discrete action, got {team.action_space}. PPO takes other kinds.")
+
     def _network(self) -> parts.Network:
         def default(team: Team) -> nn.Module:
             return QNetwork(team.observation_space, team.action_space, self.hidden_sizes)
 
         def outputs(team: Team) -> Any:
-            return {"values": (_num_actions(team.action_space),)}
+            return {"values": (team.action_space.flat_size,)}
 
         return parts.Network(self._teams, self.network, default, outputs)
 
     def _optimizer(self, progress: Any) -> optax.GradientTransformation:
         rate = self.learning_rate * (1 - progress if self.anneal_learning_rate else 1)
         return self.optimizer or parts.adam(rate, self.max_grad_norm)
-
-
-def _num_actions(space: spaces.Space) -> int:
-    if not isinstance(space, spaces.Discrete) or space.shape:
-        raise TypeError(f"PQN takes one Discrete action, got {space}. PPO takes other kinds.")
-    return space.n
 
 
 def _best_value(_: Team, q: Array, obs: Any) -> Array:

@@ -12,7 +12,7 @@ import optax
 from jax import Array
 
 import jaxenv
-from jaxenv import faults, random, spaces
+from jaxenv import Team, faults, ops, random, spaces
 from jaxenv.agents import parts
 from jaxenv.agents.parts import Metrics, static
 
@@ -165,18 +165,21 @@ class SAC(parts.Learner[SACState]):
         sample = jnp.tanh(mean) if greedy else _squashed((mean, log_std), random.normal(key, mean.shape))[0]
         return parts.to_bounds(sample, self._actions), None
 
-    @property
-    def _actions(self) -> spaces.Box:
-        space = self._teams.only("SAC").action_space
-        if isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating):
-            known = [bound for bound in (space.low, space.high) if not isinstance(bound, jax.core.Tracer)]
-            if all(np.isfinite(bound).all() for bound in known):
-                return space
-        raise TypeError(f"SAC takes a Box of floats with finite bounds, got {space}. PPO takes other kinds.")
-
-    def _networks(self) -> tuple[parts.Network, parts.Network]:
+    def _check(self, team: Team) -> None:
+        space = self._actions
+        is_floats = isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating)
+        if not is_floats or (ops.is_concrete(ends := (space.low, space.high)) and np.isinf(ends).any()):
+            raise TypeError(
+                f"SAC takes a Box of floats with finite bounds, got {space}. PPO takes other kinds."
+            )
         if self.network is not None and not (isinstance(self.network, tuple) and len(self.network) == 2):
             raise TypeError("SAC.network must be a pair of modules, (actor, critic)")
+
+    @property
+    def _actions(self) -> Any:
+        return self._teams.only("SAC").action_space
+
+    def _networks(self) -> tuple[parts.Network, parts.Network]:
         (actor, critic), shape = self.network or (None, None), (math.prod(self._actions.shape),)
         sizes = self._teams.only("SAC").observation_space, self._actions, self.hidden_sizes
         policy = {"mean": shape}, {"log_std": shape}

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 import jaxenv
-from jaxenv import masks, random
+from jaxenv import faults, masks, random
 from jaxenv.cli._keys import Keys
 from jaxenv.cli._output import plain
 
@@ -73,7 +73,8 @@ class Game:
         facts = [f"step {info['episode_length']}", f"reward {plain(timestep.reward)}"]
         facts.append(f"return {plain(info['episode_return'])}")
         facts += [name for name in ("terminated", "truncated") if getattr(timestep, name)]
-        facts += [f"fault {jaxenv.faults.Fault(int(code)).name}" for code in [info["step_fault"]] if code]
+        if code := int(faults.of(jax.tree.leaves(info["episode_return"])[0]).max()):
+            facts.append(f"fault {faults.Fault(code).name}")
         if self._render is None or sum(map(np.size, jax.tree.leaves(timestep.obs))) <= _MOST_NUMBERS_SHOWN:
             facts.append(f"obs {plain(timestep.obs)}")
         return ", ".join(facts)

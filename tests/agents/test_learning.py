@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -69,7 +70,8 @@ def test_sacs_values_bootstrap_likewise():
         action_space = jaxenv.spaces.Box(-1, 1, (1,))
 
     # So cold that the entropy adds nothing.
-    agent = small(SAC, Dialled(), gamma=0.5, initial_temperature=1e-8, learning_rate=3e-3)
+    settling = optax.adam(optax.linear_schedule(1e-2, 0, 500))
+    agent = small(SAC, Dialled(), gamma=0.5, initial_temperature=1e-8, optimizer=settling)
     params = agent.train(key())[0].params
     for own in params["critics"]:
         assert_allclose(agent._networks()[1].apply(own, jnp.arange(2), jnp.zeros((2, 1))), [1, 2], atol=0.02)

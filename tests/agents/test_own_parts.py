@@ -80,7 +80,7 @@ def test_your_own_network_and_optimiser_learn(kind, task, settings):
 def test_the_params_are_the_modules_own_variables_as_its_initialisers_drew_them():
     agent = small(PQN, tasks.Quiz(), network=Values())
     state = agent.init(key())
-    kernel = np.asarray(state.params["params"]["Dense_0"]["kernel"])
+    kernel = np.asarray(state.params["params"]["Dense_1"]["kernel"])
     assert_allclose(kernel @ kernel.T, 4 * np.eye(4), atol=1e-4)
     obs = np.int32([[0, 1, 2], [2, 1, 0]])
     best = jax.jit(Values().apply)(state.params, obs.ravel()).argmax(-1)

@@ -13,7 +13,7 @@ from tests.support import key
 
 
 class Climb(jaxenv.Env):
-    """Counts up from a multiple of 10. It terminates at its second step from 0, and is cut off at its third."""
+    """Counts up from a multiple of 10. It terminates at 2, and is cut off after three steps."""
 
     observation_space = spaces.Dict(
         height=spaces.Discrete(99), picture=spaces.Box(0, 255, (32, 32, 3), np.uint8), name=spaces.Text(2)
