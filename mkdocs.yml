@@ -57,6 +57,7 @@ nav:
           - guide/rollouts.md
           - guide/wrappers.md
           - guide/training.md
+          - guide/experiments.md
           - guide/multi-agent.md
           - guide/devices.md
           - guide/accelerators.md
@@ -73,6 +74,7 @@ nav:
           - guide/fast-environments.md
           - guide/profiling.md
           - guide/writing-a-wrapper.md
+          - guide/your-own-learner.md
   - Families:
       - Catalogue:
           - All ids: catalogue/README.md
@@ -106,6 +108,7 @@ nav:
       - interop/pettingzoo.md
       - interop/dm-env.md
       - interop/envpool.md
+      - interop/minari.md
       - interop/gymnax.md
       - interop/pgx.md
       - interop/jumanji.md

@@ -1,4 +1,4 @@
-"""What tuned PPO reaches in locomotion, here and in the originals: `python -m benchmarks.locomotion`."""
+"""What the learners reach in locomotion, here and in the originals: `python -m benchmarks.locomotion`."""
 
 import argparse
 import os
@@ -14,13 +14,13 @@ import mujoco
 import numpy as np
 
 from benchmarks.timing import machine
-from jaxenv.agents import PPO
+from jaxenv.agents import PPO, SAC
 
 TASKS = ("HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5", "dm_control/walker-walk-v0")
-SPRINT, SPRINT_GOAL = "HalfCheetah-v5", 3000
+LEARNERS = {"PPO": PPO, "SAC": SAC}
 
 
-def on_the_host(agent: PPO, state: Any) -> Callable[[Any], np.ndarray]:
+def on_the_host(agent: PPO | SAC, state: Any) -> Callable[[Any], np.ndarray]:
     """The greedy policy, from one of the original's observations to an action."""
     policy, key = agent.policy(state), jax.random.key(0)
     act = jax.jit(lambda obs: policy(key, obs))
@@ -52,7 +52,7 @@ def returns_in_the_original(id: str, policy: Callable[[Any], np.ndarray], episod
     return returns
 
 
-def measure(agent: PPO, id: str, seeds: int, episodes: int) -> str:
+def measure(agent: PPO | SAC, id: str, seeds: int, episodes: int) -> str:
     began = time.perf_counter()
     train = jax.jit(agent.train).lower(jax.random.key(0)).compile()
     compiling, rows = time.perf_counter() - began, []
@@ -64,36 +64,26 @@ def measure(agent: PPO, id: str, seeds: int, episodes: int) -> str:
         rows.append((own, returns_in_the_original(id, on_the_host(agent, state), episodes).mean(), seconds))
     own, theirs, seconds = np.transpose(rows)
     listed = " | ".join("; ".join(f"{score:,.0f}" for score in scores) for scores in (own, theirs))
-    return f"| {id} | {agent.total_steps:,} | {np.median(own):,.0f} | {listed} | {seconds.max():.0f} |"
-
-
-def seconds_to(goal: float, agent: PPO, seed: int) -> float:
-    """From nothing compiled until the episodes that end in an update have this mean return."""
-    jax.clear_caches()
-    began = time.perf_counter()
-    state, update = agent.init(jax.random.key(seed)), jax.jit(agent.update)
-    for _ in range(agent.num_updates):
-        state, metrics = update(state)
-        if metrics["episode_return"] >= goal:
-            return time.perf_counter() - began
-    return np.inf
+    run = f"{id} | {type(agent).__name__} | {agent.total_steps:,}"
+    return f"| {run} | {np.median(own):,.0f} | {listed} | {seconds.max():.0f} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", default=TASKS, metavar="ID")
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--episodes", type=int, default=32)
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", ".*precision lowered")
     mujoco.set_mju_user_warning(lambda text: None)  # HalfCheetah's model has a deprecated attribute
     print(f"{machine()}, MuJoCo {mujoco.__version__}\n")
-    print("| Task | Steps | Median | Each seed | In the original | Most seconds |\n|---|" + "--:|" * 5)
+    print("| Task | Learner | Steps | Median | Each seed | In the original | Most seconds |")
+    print("|---|---|" + "--:|" * 5)
     for id in arguments.tasks:
-        print(measure(PPO.tuned(id), id, arguments.seeds, arguments.episodes), flush=True)
-    if SPRINT in arguments.tasks:
-        seconds = (seconds_to(SPRINT_GOAL, PPO.tuned(SPRINT), seed) for seed in range(arguments.seeds))
-        print(f"\nSeconds until {SPRINT} earns {SPRINT_GOAL:,}:", *(f"{each:.0f}" for each in seconds))
+        for kind in map(LEARNERS.get, arguments.learners):
+            if kind is PPO or id in kind.presets:
+                print(measure(kind.tuned(id), id, arguments.seeds, arguments.episodes), flush=True)
 
 
 if __name__ == "__main__":

@@ -549,3 +549,12 @@ def test_a_trajectory_stored_with_its_states_in_info_has_them_as_a_field(
         assert opened == new
         assert isinstance(opened["runs"][0], jaxenv.Trajectory)
     assert jaxenv.load(path, old) == old  # a user's own class of those fields
+
+
+def test_a_file_is_compressed_unless_that_is_turned_off(tmp_path):
+    cells = np.random.default_rng(0).random((1000, 10, 10, 4)) < 0.03
+    save(small := tmp_path / "small.npz", cells)
+    save(large := tmp_path / "large.npz", cells, compress=False)
+    assert 10 * small.stat().st_size < cells.nbytes < large.stat().st_size
+    for path in (small, large):
+        assert_same(load(path), cells)

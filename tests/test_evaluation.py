@@ -1,3 +1,5 @@
+import pickle
+
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -9,7 +11,7 @@ from scipy import stats
 
 import jaxenv
 from jaxenv import evaluate
-from tests.support import Clock, Duet, compilations, key
+from tests.support import Clock, Duet, assert_same, compilations, key
 
 UNLIMITED = jaxenv.wrappers.TimeLimit(Clock(), None)
 
@@ -24,6 +26,25 @@ def test_episodes_are_whole_and_short_ones_gain_no_weight():
     assert finished.all()
     assert_array_equal(returns, lengths * (lengths + 1) / 4)
     assert stats.chisquare(np.bincount(lengths, minlength=7)[1:]).pvalue > 1e-3
+
+
+def test_each_episodes_last_info_goes_along_through_jit_copies_and_files(tmp_path):
+    scores = jax.jit(lambda key: evaluate(Clock(), Partial(constant, 2), key, 200))(key())
+    assert_array_equal(scores.info["action"], 2)
+    assert_array_equal(scores.info["episode_length"], scores.lengths)
+    # Time is left only in the episodes that the limit of 4 cut off.
+    assert set(scores.info["time_left"][scores.lengths < 4].tolist()) == {0}
+    assert set(scores.info["time_left"][scores.lengths == 4].tolist()) == {0, 1, 2}
+
+    jaxenv.save(path := tmp_path / "scores.npz", scores)
+    copies = (
+        pickle.loads(pickle.dumps(scores)),
+        scores._replace(lengths=scores.lengths),
+        jax.device_get(scores),
+    )
+    for copy in (*copies, jaxenv.load(path), jaxenv.load(path, like=scores)):
+        assert (type(copy), len(copy)) == (jaxenv.Evaluation, 3)
+        assert_same(copy, scores)
 
 
 def test_random_cartpole_scores_as_in_gymnasium():

@@ -51,6 +51,7 @@ def test_an_evaluation_opens_whole():
     for opened in (jaxenv.load(path), jaxenv.load(path, like)):
         assert isinstance(opened, jaxenv.Evaluation)
         returns, lengths, finished = opened
+        assert opened.info is None
         assert_array_equal(returns, np.where(finished, lengths, np.nan))
         assert_whole(opened, path)
 

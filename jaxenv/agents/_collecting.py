@@ -14,6 +14,7 @@ from . import _compiling
 from ._learner import Learner
 from ._network import forget
 from ._spaces import is_picture, leaves
+from ._teams import task_of, teams_of
 
 
 class TrainState(NamedTuple):
@@ -30,10 +31,10 @@ class TrainState(NamedTuple):
 
 def lanes(learner: Learner[Any]) -> jaxenv.Env:
     """The learner's `env` as a batch, inside the wrappers that its settings ask for."""
-    env = jaxenv.make_vec(learner._task, learner.num_envs, sharding=_compiling.automatic(learner.sharding))
+    env = jaxenv.make_vec(task_of(learner), learner.num_envs, sharding=_compiling.automatic(learner.sharding))
     if learner.normalize_rewards:
         env = wrappers.NormalizeReward(env, learner.gamma)
-    observed = [team.observation_space for team in learner._teams.each]
+    observed = [team.observation_space for team in teams_of(learner).each]
     boxes = [part for each in observed for part, _ in leaves(each, each) if isinstance(part, spaces.Box)]
     has_floats = any(jnp.issubdtype(box.dtype, jnp.floating) for box in boxes)
     normalizes = learner.normalize_observations and has_floats and not any(map(is_picture, boxes))

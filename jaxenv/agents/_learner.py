@@ -14,7 +14,7 @@ from jax.sharding import NamedSharding
 from jax.tree_util import Partial
 
 import jaxenv
-from jaxenv import Team, faults, wrappers
+from jaxenv import Team, faults
 
 from . import _checks, _compiling, _settings
 from ._metrics import Metrics
@@ -173,15 +173,6 @@ class Learner(struct.PyTreeNode, Generic[State]):
         """`jaxenv.evaluate` of the policy in `env`."""
         policy, carry = self.policy(state, greedy), self.initial_carry(self.env.batch_shape or num_episodes)
         return jaxenv.evaluate(self.env, policy, key, num_episodes, carry=carry, **options)
-
-    @property
-    def _task(self) -> jaxenv.Env:
-        """`env` as the network sees it."""
-        return wrappers.FlattenObservation(self.env) if self.flatten_observations else self.env
-
-    @property
-    def _teams(self) -> Teams:
-        return Teams.of(self._task)
 
 
 def _init(learner: Learner[State], key: Array) -> State:

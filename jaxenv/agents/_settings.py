@@ -14,6 +14,8 @@ from flax.core import FrozenDict
 import jaxenv
 from jaxenv import wrappers
 
+from ._teams import teams_of
+
 # The ranges are by name, so a setting that a copy of an algorithm adds may have any value.
 _COUNTS = {"total_steps", "num_envs", "num_steps", "num_epochs", "num_minibatches"}
 _COUNTS |= {"buffer_size", "batch_size", "gradient_steps", "n_step"}
@@ -109,7 +111,7 @@ def check_for_training(learner: Any) -> None:
         value = getattr(learner, field.name)
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{type(learner).__name__}.{field.name}", value)
-    learner._teams.map(learner._check)
+    teams_of(learner).map(learner._check)
 
 
 def _check_sizes(learner: Any) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 import jaxenv
-from jaxenv import Team, masks, random, spaces
+from jaxenv import Team, masks, random, spaces, wrappers
 
 from ._spaces import leaves
 
@@ -74,6 +74,16 @@ class Teams:
         if isinstance(self.teams, dict):
             raise TypeError(f"{learner} takes one team, got {list(self.teams)}. PPO and PQN take several.")
         return self.teams
+
+
+def task_of(learner: Any) -> jaxenv.Env:
+    """The learner's `env` as its network sees it."""
+    return wrappers.FlattenObservation(learner.env) if learner.flatten_observations else learner.env
+
+
+def teams_of(learner: Any) -> Teams:
+    """The teams of the learner's `env`, with the spaces that its networks see."""
+    return Teams.of(task_of(learner))
 
 
 def flattened(team: Team, obs: Any) -> Any:

@@ -138,7 +138,7 @@ class DQN(parts.Learner[DQNState]):
         return self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
 
     def _check(self, team: Team) -> None:
-        self._teams.only("DQN")
+        parts.teams_of(self).only("DQN")
         if not isinstance(team.action_space, spaces.Discrete) or team.action_space.shape:
             raise TypeError(f"DQN takes one Discrete action, got {team.action_space}. PPO takes other kinds.")
 
@@ -149,7 +149,7 @@ class DQN(parts.Learner[DQNState]):
         def outputs(team: Team) -> Any:
             return {"values": (team.action_space.flat_size,)}
 
-        return parts.Network(self._teams, self.network, default, outputs)
+        return parts.Network(parts.teams_of(self), self.network, default, outputs)
 
     def _optimizer(self, progress: Any) -> optax.GradientTransformation:
         rate = self.learning_rate * (1 - progress if self.anneal_learning_rate else 1)

@@ -10,7 +10,7 @@ from ._network import Network
 from ._presets import PRESETS
 from ._replay import Replay, Transition
 from ._returns import lambda_returns, next_values
-from ._teams import Teams
+from ._teams import Teams, teams_of
 
 __all__ = [
     "MLP",
@@ -39,5 +39,6 @@ __all__ = [
     "next_values",
     "pick",
     "static",
+    "teams_of",
     "to_bounds",
 ]

@@ -81,7 +81,7 @@ class PPO(parts.Learner[TrainState]):
 
     def _update(self, state: TrainState) -> tuple[TrainState, Metrics, faults.First]:
         key, rollout_key, shuffle_key = random.split(state.key, 3)
-        teams, network, old_params = self._teams, self._network(), state.params
+        teams, network, old_params = parts.teams_of(self), self._network(), state.params
 
         # Play.
         def act(key: Array, obs: Any, memory: Any) -> tuple[Any, Any, dict[str, Any]]:
@@ -139,7 +139,7 @@ class PPO(parts.Learner[TrainState]):
         }
 
     def _act(self, params: Any, key: Array, obs: Any, memory: Any, greedy: bool) -> tuple[Any, Any]:
-        teams, ((policy, _), memory) = self._teams, self._network().step(params, obs, memory)
+        teams, ((policy, _), memory) = parts.teams_of(self), self._network().step(params, obs, memory)
         choose = functools.partial(self._sample, greedy=greedy)
         return teams.map(choose, teams.keys(key), policy, obs)[0], memory
 
@@ -172,7 +172,7 @@ class PPO(parts.Learner[TrainState]):
             shape, is_box = (_size(team.action_space),), isinstance(team.action_space, spaces.Box)
             return ({"mean": shape}, {"log_std": shape}) if is_box else {"logits": shape}, {"value": ()}
 
-        return parts.Network(self._teams, self.network, default, outputs)
+        return parts.Network(parts.teams_of(self), self.network, default, outputs)
 
     def _optimizer(self, progress: Any) -> optax.GradientTransformation:
         rate = self.learning_rate * (1 - progress if self.anneal_learning_rate else 1)

@@ -69,7 +69,7 @@ class PQN(parts.Learner[TrainState]):
 
     def _update(self, state: TrainState) -> tuple[TrainState, Metrics, faults.First]:
         key, rollout_key, shuffle_key = random.split(state.key, 3)
-        teams, network, old_params = self._teams, self._network(), state.params
+        teams, network, old_params = parts.teams_of(self), self._network(), state.params
         progress = jnp.minimum(state.updates / self.num_updates, 1)
 
         # Play.
@@ -116,7 +116,7 @@ class PQN(parts.Learner[TrainState]):
     def _act(self, params: Any, key: Array, obs: Any, memory: Any, greedy: bool) -> tuple[Any, Any]:
         q, memory = self._network().step(params, obs, memory)
         if greedy:
-            return self._teams.map(lambda _, q, obs: parts.best_action(q, obs), q, obs), memory
+            return parts.teams_of(self).map(lambda _, q, obs: parts.best_action(q, obs), q, obs), memory
         return self._explore(key, q, obs, progress=1), memory
 
     def initial_carry(self, batch_shape: int | Sequence[int]) -> Any:
@@ -127,7 +127,7 @@ class PQN(parts.Learner[TrainState]):
             progress < self.exploration_share, 1 - jnp.divide(progress, self.exploration_share), 0
         )
         epsilon = self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
-        teams, choose = self._teams, functools.partial(parts.epsilon_greedy, epsilon=epsilon)
+        teams, choose = parts.teams_of(self), functools.partial(parts.epsilon_greedy, epsilon=epsilon)
         return teams.map(lambda _, *own: choose(*own), teams.keys(key), q, obs)
 
     def _check(self, team: Team) -> None:
@@ -141,7 +141,7 @@ class PQN(parts.Learner[TrainState]):
         def outputs(team: Team) -> Any:
             return {"values": (team.action_space.flat_size,)}
 
-        return parts.Network(self._teams, self.network, default, outputs)
+        return parts.Network(parts.teams_of(self), self.network, default, outputs)
 
     def _optimizer(self, progress: Any) -> optax.GradientTransformation:
         rate = self.learning_rate * (1 - progress if self.anneal_learning_rate else 1)

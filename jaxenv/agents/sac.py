@@ -177,15 +177,15 @@ class SAC(parts.Learner[SACState]):
 
     @property
     def _actions(self) -> Any:
-        return self._teams.only("SAC").action_space
+        return parts.teams_of(self).only("SAC").action_space
 
     def _networks(self) -> tuple[parts.Network, parts.Network]:
         (actor, critic), shape = self.network or (None, None), (math.prod(self._actions.shape),)
-        sizes = self._teams.only("SAC").observation_space, self._actions, self.hidden_sizes
+        sizes = parts.teams_of(self).only("SAC").observation_space, self._actions, self.hidden_sizes
         policy = {"mean": shape}, {"log_std": shape}
         return (
-            parts.Network(self._teams, actor, lambda _: Actor(*sizes), lambda _: policy),
-            parts.Network(self._teams, critic, lambda _: Critic(*sizes), lambda _: {"value": ()}),
+            parts.Network(parts.teams_of(self), actor, lambda _: Actor(*sizes), lambda _: policy),
+            parts.Network(parts.teams_of(self), critic, lambda _: Critic(*sizes), lambda _: {"value": ()}),
         )
 
     def _optimizer(self) -> optax.GradientTransformation:

@@ -2,6 +2,7 @@
 
 import functools
 
+import jaxenv
 from benchmarks.locomotion import TASKS, on_the_host
 from jaxenv.agents import PPO
 from tests.support import key, tasks_that_are
@@ -11,7 +12,8 @@ from tests.support import key, tasks_that_are
 def trained(id):
     """The agent and its state. Only the tasks with a target score get the whole of their training."""
     is_costly = "humanoid" in id.lower() or id in tasks_that_are("on_mjx")
-    agent = PPO.tuned(id, **({} if id in TASKS else {"total_steps": 100_000 if is_costly else 500_000}))
+    env, settings = jaxenv.make(id), {} if id in TASKS else {"total_steps": 100_000 if is_costly else 500_000}
+    agent = (PPO.tuned if PPO.presets.keys() & jaxenv.lineage(env) else PPO)(env, **settings)
     return agent, agent.train(key())[0]
 
 

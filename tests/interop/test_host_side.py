@@ -10,7 +10,7 @@ import pytest
 
 import jaxenv
 from jaxenv import interop, wrappers
-from jaxenv.agents import PPO
+from jaxenv.agents import DQN, PPO, SAC
 from tests.support import accelerator_forms, assert_same, compilations, key, sharding_of
 
 ACTIONS = np.zeros(8, np.int32)
@@ -240,3 +240,21 @@ def test_ppo_learns_in_it(env):
     result = agent.evaluate(agent.train(key())[0], key(1), 12)
     assert result.finished.all()
     assert result.returns.mean() > 100  # 22 at random
+    np.testing.assert_array_equal(result.info["episode_length"], result.returns)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "id"), [(DQN, "CartPole-v1"), (SAC, "Pendulum-v1")])
+def test_replay_fills_from_a_host_side_batch_while_another_evaluates(kind, id):
+    settings = {"total_steps": 96, "num_steps": 8, "learning_starts": 32, "hidden_sizes": (4,)}
+    env, other = (interop.from_gymnasium(id, lanes, max_episode_steps=5) for lanes in (4, 2))
+    with env, other:
+        agent = kind(env, **settings, buffer_size=96)
+        with pytest.raises(ValueError, match="Give eval_env another"):
+            agent.train(key(), eval_every=32)
+        state, metrics = agent.train(key(), eval_every=32, eval_env=other, eval_episodes=3)
+    assert metrics["eval_length"].tolist() == [5] * 3
+    assert np.isfinite(metrics["value_loss"]).tolist() == [False, True, True]
+    steps = jax.device_get(state.replay.steps)
+    goes_on = (steps["final_obs"][:, :-1] == steps["obs"][:, 1:]).all(-1)
+    np.testing.assert_array_equal(goes_on, np.tile(np.arange(1, 24) % 5 != 0, (4, 1)))
