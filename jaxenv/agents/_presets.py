@@ -49,6 +49,10 @@ _PPO: dict[str, dict[str, Any]] = {
     "minigrid": _GRIDS | {"entropy_weight": 0.01},
     "mpe": _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01},
     "dm_control": _CONTROL_SUITE,
+    # With a shorter horizon or less noise, most seeds settle near 650.
+    "dm_control/walker-walk-v0": _CONTROL_SUITE
+    | {"total_steps": 12_000_000, "num_envs": 256, "num_steps": 64, "num_minibatches": 32}
+    | {"gamma": 0.997, "gae_lambda": 0.98, "entropy_weight": 0.005, "initial_std": 1.5},
     **_BOARDS,
     "Acrobot-v1": {},
     "MountainCarContinuous-v0": {},
