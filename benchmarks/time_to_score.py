@@ -13,7 +13,7 @@ from benchmarks.learners import CONSTANT_RATE, compiled
 from benchmarks.timing import Contestant, compile_scan, in_turns, machine
 from jaxenv.agents import PPO, PQN, SAC
 
-EVALUATIONS, EPISODES = 25, 128  # as many episodes as rejax plays
+EVALUATIONS, EPISODES, MAX_STEPS = 25, 128, 1000  # rejax plays as many episodes, and no longer ones
 
 
 class Goal(NamedTuple):
@@ -61,7 +61,8 @@ def beside_rejax(goal: Goal, agent: Any, seeds: int) -> tuple[float, float, floa
         for _ in range(EVALUATIONS):
             for _ in range(agent.num_updates // EVALUATIONS):
                 state = agent.update(state)[0]
-            curve.append(agent.evaluate(state, key, EPISODES, greedy=greedy).returns.mean())
+            scores = agent.evaluate(state, key, EPISODES, greedy=greedy, max_steps=MAX_STEPS)
+            curve.append(scores.returns.mean())
         return curve
 
     keys = [jax.random.key(seed) for seed in range(seeds)]
@@ -124,7 +125,7 @@ def main() -> None:
         )
         share = steps * seconds_of_a_step(agent) / seconds
         peer = "our PPO on EnvPool" if has_physics else "rejax on gymnax"
-        cells = goal.id, goal.kind.__name__, f"{goal.score:,}", f"{seconds:.1f}", f"{share:.2%}", peer
+        cells = goal.id, goal.kind.__name__, f"{goal.score:,}", f"{seconds:.1f}", f"{100 * share:.2g}%", peer
         print(f"| {' | '.join(cells)} | {theirs:.1f} | {steps:,.0f} |", flush=True)
 
 
