@@ -85,7 +85,7 @@ def by_the_clock(goal: Goal, agent: Any, seed: int) -> tuple[float, float]:
 
 
 def beside_envpool(goal: Goal, agent: Any, seeds: int) -> tuple[float, float, float]:
-    """gymnax has no physics, and EnvPool is far faster on a CPU than MJX. The learner is ours on both sides."""
+    """gymnax has no physics, and on a CPU EnvPool is far faster than MJX. Both sides have our learner."""
     own, theirs = [], []
     for seed in range(seeds):
         own.append(by_the_clock(goal, agent, seed))

@@ -372,7 +372,9 @@ def test_names_in_a_file_are_neither_imported_nor_run(path):
 
 def test_a_file_cut_at_any_length_is_refused(path):
     save(path, 1)
-    save(path, [np.frombuffer(path.read_bytes(), np.uint8)])  # cut, it ends like a whole archive
+    save(
+        path, [np.frombuffer(path.read_bytes(), np.uint8)], compress=False
+    )  # cut, it ends like a whole archive
     whole = path.read_bytes()
     for length in range(len(whole)):
         path.write_bytes(whole[:length])
@@ -380,9 +382,12 @@ def test_a_file_cut_at_any_length_is_refused(path):
             load(path)
 
 
-def test_a_flipped_bit_anywhere_is_refused_or_harmless(path):
-    tree = {"a": np.arange(1100, dtype=np.int32)}  # longer than zipfile reads ahead
-    save(path, tree)
+@pytest.mark.parametrize("compress", [True, False])
+def test_a_flipped_bit_anywhere_is_refused_or_harmless(path, compress):
+    tree = {
+        "a": np.random.default_rng(0).integers(2**31, size=1100, dtype=np.int32)
+    }  # past zipfile's read-ahead
+    save(path, tree, compress=compress)
     whole, refusals = path.read_bytes(), []
     for position in [*range(600), 3000, *range(len(whole) - 200, len(whole))]:
         flipped = bytearray(whole)

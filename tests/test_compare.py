@@ -43,7 +43,7 @@ def test_a_score_is_the_mean_of_the_episodes_in_the_last_tenth_or_else_of_the_la
     assert_allclose(found.scores["mine"], [[(1 + 3 * 5) / 4], [7]])
     steps, line = found.chart.figure.axes[0].lines[0].get_data()
     assert (steps[-1], line[-1]) == (2000, (5 + 7) / 2)
-    assert (steps[~np.isnan(line)][0], line[~np.isnan(line)][0]) == (320, -5)  # in the fourth update
+    assert (steps[~np.isnan(line)][0], line[~np.isnan(line)][0]) == (400, -5)
 
 
 def test_several_tasks_are_scaled_to_their_own_scores_or_to_given_ranges():
@@ -54,6 +54,15 @@ def test_several_tasks_are_scaled_to_their_own_scores_or_to_given_ranges():
     assert "| strong | 2     | 1 (1 to 1) | 500 (500 to 500) | 1 (1 to 1)" in str(found)
     given = jaxenv.compare(runs, ranges={"large": (0, 1000), "small": (0, 2), "unused": (0, 1)})
     assert given.overall["strong"] == (0.5, 0.5, 0.5)
+
+
+def test_a_task_that_every_method_solves_is_scaled_from_where_learning_began():
+    def solved(last):
+        return {task: metrics([[-9, last]] * 2) for task in "ab"}
+
+    found = jaxenv.compare({"one": solved(1), "other": solved(0.99)})
+    assert found.overall["other"].iqm == pytest.approx(0.999)
+    assert "| one    | 2     | 200   |" in str(found)
 
 
 def test_one_seed_has_no_interval():
@@ -79,7 +88,7 @@ def test_the_figure_comes_in_three_formats_and_a_label_stays_text(tmp_path):
     ("runs", "options", "message"),
     [
         ([], {}, "nothing to compare"),
-        (metrics([1]), {}, "or a dict by method"),
+        (metrics([1]), {}, "in a dict by method"),
         ({"m": {"a": [1]}, "n": {"b": [1]}}, {}, "m has no run on 'b'"),
         ({"m": {"a": [1], "b": [1, 2]}}, {}, "as many seeds on each task"),
         ({"m": [1, np.nan]}, {}, "seed 1 of m has no finite score"),

@@ -24,7 +24,7 @@ def halt(*_):
     sys.stdin.read()
 signal.signal(signal.SIGXFSZ, halt)
 resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
-jaxenv.save(sys.argv[1], numpy.ones(1_000_000, "uint8"))
+jaxenv.save(sys.argv[1], numpy.random.default_rng(0).integers(256, size=1_000_000, dtype="uint8"))
 """
 
 

@@ -1,7 +1,6 @@
 """JAX's strict promotion and `jax_debug_nans` find nothing in our code."""
 
 import contextlib
-
 import functools
 
 import jax

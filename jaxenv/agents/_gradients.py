@@ -10,6 +10,7 @@ import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+import jaxenv
 from jaxenv import random
 
 from ._weights import flat
@@ -39,6 +40,18 @@ def gradient_step(
     extras = {"value": value, "grad": gradients, "value_fn": lambda params: loss(params)[0]}
     steps, state = optax.with_extra_args_support(optimizer).update(gradients, state, params, **extras)
     return optax.apply_updates(params, steps), state, metrics
+
+
+def scan_if(is_ready: Array, step: Callable[[Any, Any], Any], learned: Any, batches: Any) -> tuple[Any, Any]:
+    """`lax.scan(step, learned, batches)` if `is_ready`. Otherwise `learned` as it is, and metrics of NaN."""
+    scan = jax.jit(lambda *inputs: jax.lax.scan(step, *inputs))  # so that it is traced once
+
+    def skip(learned: Any, batches: Any) -> tuple[Any, Any]:
+        blank = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), jax.eval_shape(scan, learned, batches)[1])
+        blank = jax.tree.map(lambda x: x + jnp.nan if jnp.issubdtype(x.dtype, jnp.floating) else x, blank)
+        return jaxenv.vary((learned, blank))
+
+    return jax.lax.cond(is_ready, scan, skip, learned, batches)
 
 
 def minibatches(

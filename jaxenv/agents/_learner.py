@@ -77,6 +77,7 @@ class Learner(struct.PyTreeNode, Generic[State]):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        _settings.check_fields(cls)
         cls.replace = _settings.replace  # type: ignore[assignment]  # flax has just put its own there
 
     @faults.lenient
@@ -139,7 +140,8 @@ class Learner(struct.PyTreeNode, Generic[State]):
             key: One key for the whole run.
             progress: Shows a progress bar.
             eval_every: Steps between evaluations of the greedy policy, rounded down to whole updates. One
-                also ends the run. Their means are the metrics `eval_return` and `eval_length`.
+                also ends the run. Their means are the metrics `eval_return` and `eval_length`. The task
+                needs a time limit.
             eval_episodes: The whole episodes of each evaluation.
             eval_env: Where to evaluate, if not in `env`.
             callback: Is called on the host with an update's metrics, as NumPy values. Under `vmap` it is

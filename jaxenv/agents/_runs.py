@@ -40,7 +40,7 @@ class Run(NamedTuple):
 def load_run(
     path: str | os.PathLike[str], sharding: NamedSharding | None = None, *, env: jaxenv.Env | None = None
 ) -> Run:
-    """What `jaxenv train` saved, from its folder or its checkpoint.
+    """The `agent`, `state` and `metrics` that `jaxenv train` saved.
 
     Args:
         path: The folder or the checkpoint.
@@ -102,6 +102,10 @@ def read_recipe(path: Path) -> dict[str, Any]:
 
 
 def checkpoint_in(path: str | os.PathLike[str]) -> Path:
+    if not Path(path, CHECKPOINT).exists() and any(Path(path).glob(f"*/{CHECKPOINT}")):
+        raise FileNotFoundError(
+            f"{path} is no run, but a folder of runs. Name those inside: {Path(path, '*')}"
+        )
     path = Path(path, CHECKPOINT) if Path(path).is_dir() else Path(path)
     if not path.exists():
         raise FileNotFoundError(f"there is no checkpoint at {path}. `jaxenv train ID` writes one in runs/.")

@@ -55,6 +55,14 @@ def replace(learner: Any, **settings: Any) -> Any:
     return dataclasses.replace(learner, **settings)
 
 
+def check_fields(kind: Any) -> None:
+    for field in dataclasses.fields(kind):
+        if isinstance(field.default, (bool, str)) and field.metadata.get("pytree_node", True):
+            raise TypeError(
+                f"{kind.__name__}.{field.name} cannot be traced. Use parts.static({field.default!r})."
+            )
+
+
 def check_names(kind: type, settings: Mapping[str, Any], env: Any) -> None:
     """The dataclass's own `__init__` would name no nearest setting, and take one that does nothing."""
     known = names(kind)
@@ -80,6 +88,8 @@ def _hint(name: str, known: list[str], env: Any) -> str:
     parameters = dataclasses.fields(env.unwrapped) if isinstance(env, jaxenv.Env) else ()
     if name in ("max_episode_steps", *(field.name for field in parameters)):
         return f" It is the environment's: pass jaxenv.make(id, {name}=...) as the environment."
+    if name.startswith(("eval_", "callback", "progress")):
+        return " Evaluations, a callback and a progress bar are options of train."
     if name == "seed":
         return " Chance comes from the key that train and init take."
     nearest = difflib.get_close_matches(_OTHER_NAMES.get(name, name), known, 1)
@@ -124,7 +134,7 @@ def _check_sizes(learner: Any) -> None:
     if steps % getattr(learner, "num_minibatches", 1):
         raise ValueError(f"num_minibatches ({learner.num_minibatches:,}) must divide {update}")
     least = learner.num_envs * max(learner.num_steps, getattr(learner, "n_step", 1))
-    if not least <= getattr(learner, "buffer_size", least) < 2**31:
+    if hasattr(learner, "buffer_size") and not least <= learner.buffer_size < 2**31:
         raise ValueError(
             f"buffer_size ({learner.buffer_size:,}) must be under 2**31 and at least {least:,}, so that each "
             "lane has room for num_steps and for n_step"

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-import jaxenv
 from jaxenv import Team, faults, random, spaces
 from jaxenv.agents import parts
 from jaxenv.agents.parts import Metrics, static
@@ -112,13 +111,9 @@ class DQN(parts.Learner[DQNState]):
             target_params = optax.incremental_update(params, target_params, jnp.float32(self.tau))
             return (params, target_params, optimizer_state), terms
 
-        no_losses = dict.fromkeys(("value_loss", "q"), jnp.full(self.gradient_steps, jnp.nan, jnp.float32))
         warm_up = max(self.learning_starts / self.num_envs, self.n_step - self.num_steps) / self.num_steps
-        (params, target_params, optimizer_state), losses = jax.lax.cond(
-            state.updates >= math.ceil(warm_up),
-            lambda: jax.lax.scan(learn, before, batches),
-            lambda: jaxenv.vary((before, no_losses)),
-        )
+        is_learning = state.updates >= math.ceil(warm_up)
+        (params, target_params, optimizer_state), losses = parts.scan_if(is_learning, learn, before, batches)
 
         metrics, fault = parts.episode_metrics(steps, params, state.updates)
         state = state._replace(params=params, target_params=target_params, optimizer=optimizer_state)

@@ -2,7 +2,7 @@
 
 from ._collecting import TrainState, collect, lanes
 from ._distributions import Categorical, Gaussian, best_action, choices, epsilon_greedy, pick, to_bounds
-from ._gradients import adam, gradient_step, minibatches
+from ._gradients import adam, gradient_step, minibatches, scan_if
 from ._layers import MLP, Encoder, action_scores
 from ._learner import Learner, static
 from ._metrics import Metrics, episode_metrics
@@ -38,6 +38,7 @@ __all__ = [
     "minibatches",
     "next_values",
     "pick",
+    "scan_if",
     "static",
     "teams_of",
     "to_bounds",

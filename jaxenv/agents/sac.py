@@ -11,7 +11,6 @@ import numpy as np
 import optax
 from jax import Array
 
-import jaxenv
 from jaxenv import Team, faults, ops, random, spaces
 from jaxenv.agents import parts
 from jaxenv.agents.parts import Metrics, static
@@ -147,13 +146,8 @@ class SAC(parts.Learner[SACState]):
             target_params = optax.incremental_update(params["critics"], target_params, jnp.float32(self.tau))
             return (params, target_params, optimizer_state), terms
 
-        names = "value_loss", "policy_loss", "q", "entropy", "temperature"
-        no_losses = dict.fromkeys(names, jnp.full(self.gradient_steps, jnp.nan, jnp.float32))
-        (params, target_params, optimizer_state), losses = jax.lax.cond(
-            is_learning,
-            lambda: jax.lax.scan(learn, before, (batches, *noises)),
-            lambda: jaxenv.vary((before, no_losses)),
-        )
+        inputs = batches, *noises
+        (params, target_params, optimizer_state), losses = parts.scan_if(is_learning, learn, before, inputs)
 
         metrics, fault = parts.episode_metrics(steps, params, state.updates)
         state = state._replace(params=params, target_params=target_params, optimizer=optimizer_state)

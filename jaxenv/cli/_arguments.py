@@ -68,6 +68,8 @@ def parser() -> argparse.ArgumentParser:
     _add_count(train, "--devices", 1, "devices to spread the lanes, or several seeds, over")
     train.add_argument("--checkpoint-every", type=_seconds, default=30, metavar="SECONDS", help="default 30")
     train.add_argument("--overwrite", action="store_true", help="start anew, in place of what FOLDER holds")
+    meaning = "resume although the code of your own environment has changed"
+    train.add_argument("--same-task", action="store_true", help=meaning)
     train.add_argument("--quiet", action="store_true", help="show no progress bar")
 
     _add_count(evaluate, "--num-episodes", _playing.EPISODES, "whole episodes")

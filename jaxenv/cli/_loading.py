@@ -1,11 +1,14 @@
 """The environment that a command names: by its id, or as the user's own `module:name`."""
 
+import ast
 import functools
+import hashlib
 import importlib
 import os
 import re
 import sys
 import traceback
+from pathlib import Path
 from typing import Any
 
 import jaxenv
@@ -17,6 +20,10 @@ from jaxenv.wrappers._time_limit import with_time_limit
 def load(name: str, params: dict[str, Any]) -> tuple[str, jaxenv.Env]:
     """The full name, and the environment with its time limit. `params` are as for `make`."""
     if not is_users(name):
+        if os.path.isfile(f"{name}.py") and name.lower() not in (
+            id.rpartition("-v")[0].lower() for id in jaxenv.list_envs()
+        ):
+            raise ValueError(f"{name} is no id. Name the environment in {name}.py too, as {name}:YourClass.")
         return resolve(name, listing="`jaxenv list`"), jaxenv.make(name, **params)
     found, params = _imported(name), dict(params)
     limit = params.pop("max_episode_steps", None)
@@ -33,6 +40,20 @@ def load(name: str, params: dict[str, Any]) -> tuple[str, jaxenv.Env]:
             "of one episode, as make gives it."
         )
     return name, with_time_limit(env, limit)
+
+
+def code_digest(name: str, env: jaxenv.Env) -> str:
+    """Of the user's module `name` and those of their classes in `env`, without comments or layout."""
+    classes = [
+        kind for layer in env._layers() for kind in type(layer).__mro__ if issubclass(kind, jaxenv.Env)
+    ]
+    names = {name.partition(":")[0], *(kind.__module__ for kind in classes)}
+    modules = [sys.modules[each] for each in sorted(names) if each.partition(".")[0] != "jaxenv"]
+    files = [
+        Path(file) for each in modules if (file := getattr(each, "__file__", None) or "").endswith(".py")
+    ]
+    code = "\n".join(ast.unparse(ast.parse(file.read_bytes())) for file in files)
+    return hashlib.sha256(code.encode(errors="replace")).hexdigest()
 
 
 def place_of(error: Exception, name: str) -> str:

@@ -1,6 +1,7 @@
 """The commands that play a trained agent: `eval` and `render`."""
 
 import argparse
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +13,7 @@ from jax import Array
 
 import jaxenv
 from jaxenv._util import _trees
-from jaxenv.cli._loading import load
+from jaxenv.cli._loading import code_digest, load
 from jaxenv.cli._output import table
 
 if TYPE_CHECKING:  # the other commands start without flax
@@ -21,6 +22,7 @@ if TYPE_CHECKING:  # the other commands start without flax
 GIF = "rollout.gif"
 EPISODES, LANES, FRAMES = 100, 4, 200
 _MAX_STEPS_WITHOUT_A_LIMIT = 10_000
+_NOT_THE_TASKS = "episode_return", "episode_length", "step_fault"  # entries of info
 
 
 def evaluate(arguments: argparse.Namespace) -> tuple[Any, str]:
@@ -56,6 +58,8 @@ def score(
     means = {"mean_return": returns.mean(), "std_return": returns.std(), "mean_length": result.lengths.mean()}
     if isinstance(result.returns, dict):
         means["team_returns"] = {team: float(part.mean()) for team, part in result.returns.items()}
+    numbers = {name: x for name, x in result.info.items() if isinstance(x, np.ndarray) and x.ndim == 1}
+    means["mean_info"] = {name: x.mean() for name, x in numbers.items() if name not in _NOT_THE_TASKS}
     if len(results) > 1:
         means["seed_returns"] = returns.reshape(len(results), -1).mean(1)
     counts = {"episodes": len(returns), "unfinished_episodes": unfinished, "diverged_episodes": diverged}
@@ -108,6 +112,8 @@ def _load(path: Path, env_name: str | None) -> tuple["Run", dict[str, Any], str]
             "with that name."
         )
     env = load(env_name, recipe["params"] | _model_file.find(recipe.get("model")))[1] if env_name else None
+    if env and env_name and "code" in recipe and recipe["code"] != code_digest(env_name, env):
+        print(f"jaxenv: the code of {env_name} is not what this run was trained in", file=sys.stderr)
     run = _runs.load_run(path, env=env)
     steps = recipe["updates"] * run.agent.num_envs * run.agent.num_steps
     facts = {"id": recipe["id"], "agent": recipe["agent"], "steps": steps, "checkpoint": str(path)}

@@ -20,7 +20,7 @@ from jaxenv._util._files import require_replaceable, write_atomically
 from jaxenv._util._messages import INT32_MAX
 from jaxenv.cli import _folder, _playing
 from jaxenv.cli._determinism import repeatable_on_a_gpu
-from jaxenv.cli._loading import is_users, load
+from jaxenv.cli._loading import code_digest, is_users, load
 from jaxenv.cli._output import table
 
 if TYPE_CHECKING:  # the other commands start without flax
@@ -42,6 +42,8 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     recipe["id"], env = load(arguments.id, recipe["params"])
     if model := _model_file.record(env, recipe["params"]):
         recipe["model"] = model
+    if recipe["is_users"]:
+        recipe["code"] = code_digest(arguments.id, env)
     devices = _sharding(arguments.devices, arguments.seeds)
     agent = _agent(env, recipe, devices if arguments.seeds == 1 else None)
     name = re.sub(r"[^\w.-]", "-", recipe["id"])
@@ -56,9 +58,13 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
         first = jax.eval_shape(lambda: _runs.first_state(agent, recipe))
         _memory.require_for_call(_runs.update_of(agent, first), first, arguments.devices, what, advice)
         with _folder.locked(folder):
-            place, run = _begin(folder, names, agent, recipe, arguments.overwrite)
+            place, run = _begin(folder, names, agent, recipe, arguments.overwrite, arguments.same_task)
             resumed_from = _steps(run)
-            if resumed_from:
+            if _runs.updates_in(run.state) == run.agent.num_updates:
+                print(
+                    f"{place} is complete, so nothing is trained. --overwrite starts anew.", file=sys.stderr
+                )
+            elif resumed_from:
                 print(f"Resuming {place} from step {resumed_from:,}", file=sys.stderr)
             if place != folder and not arguments.quiet:
                 print(f"The files in {folder} stay until this run, in {place}, is complete", file=sys.stderr)
@@ -138,13 +144,21 @@ def _sharding(count: int, seeds: int) -> jax.NamedSharding | None:
 
 
 def _begin(
-    folder: Path, names: list[str], agent: "Learner[Any]", recipe: dict[str, Any], overwrite: bool
+    folder: Path,
+    names: list[str],
+    agent: "Learner[Any]",
+    recipe: dict[str, Any],
+    overwrite: bool,
+    same_task: bool,
 ) -> tuple[Path, "Run"]:
     """Where to write, and the run: the one in `folder` if it is this one, else a new one."""
     from jaxenv.agents import _runs
 
     def difference(place: Path) -> str | None:
-        return _difference(_runs.read_recipe(place / _runs.CHECKPOINT), recipe, _runs.settings_of(agent))
+        stored = _runs.read_recipe(place / _runs.CHECKPOINT)
+        if stored["id"] == recipe["id"] and stored.get("code") != recipe.get("code") and not same_task:
+            return f"the code of {recipe['id']} has changed since (if its task has not, add --same-task)"
+        return _difference(stored, recipe, _runs.settings_of(agent))
 
     def resumed(place: Path) -> tuple[Path, "Run"]:
         return place, _runs.load_run(place, agent.sharding, env=agent.env)

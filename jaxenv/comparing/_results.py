@@ -21,11 +21,14 @@ class Result(NamedTuple):
     scores: np.ndarray  # (seeds,)
     curves: np.ndarray | None  # (seeds, POINTS): NaN before the first episode's end; None for plain scores
     steps: int | None  # of each seed
+    updates: int = 0
 
 
 def results_of(runs: Any) -> dict[str, dict[str, Result]]:
     """By method and by task. Every method has the same tasks, in the same order."""
-    if isinstance(runs, Mapping) and not _is_metrics(runs):
+    if _is_metrics(runs):
+        raise TypeError('compare takes metrics in a dict by method, such as {"PPO": metrics}')
+    if isinstance(runs, Mapping):
         results = {str(method): _by_task(each, str(method)) for method, each in runs.items()}
     elif _are_paths(runs):
         results = {method: _by_task(paths, method) for method, paths in by_method(_listed(runs)).items()}
@@ -40,6 +43,11 @@ def results_of(runs: Any) -> dict[str, dict[str, Result]]:
         if len(set((seeds := {task: len(result.scores) for task, result in each.items()}).values())) > 1:
             raise ValueError(f"{method} needs as many seeds on each task, so that they weigh alike: {seeds}")
     return {method: {task: each[task] for task in tasks} for method, each in results.items()}
+
+
+def edges_of(updates: int) -> np.ndarray:
+    """The updates before each span of a learning curve, and then all of them."""
+    return -(-np.arange(POINTS + 1) * updates // POINTS)
 
 
 def by_method(paths: Sequence[Any]) -> dict[str, list[Any]]:
@@ -83,10 +91,10 @@ def _of_runs(paths: Sequence[Any], method: str) -> dict[str, Result]:
 
 
 def _joined(results: list[Result], name: str) -> Result:
-    scores, curves, steps = zip(*results, strict=True)
+    scores, curves, steps, updates = zip(*results, strict=True)
     if len(set(steps)) > 1:
         raise ValueError(f"the runs of {name} differ in their steps: {sorted(set(steps))}")
-    return Result(np.concatenate(scores), np.concatenate(curves), steps[0])
+    return Result(np.concatenate(scores), np.concatenate(curves), steps[0], max(updates))
 
 
 def _of_arrays(value: Any, name: str) -> Result:
@@ -113,10 +121,10 @@ def _of_metrics(metrics: Mapping[str, Any], name: str) -> Result:
     if not counts.any(1).all():
         raise ValueError(f"no episode ended in a seed of {name}, so it has no score. Train for longer.")
     updates = returns.shape[1]
-    edges = np.ceil(np.linspace(0, updates, POINTS + 1)).astype(int)
+    edges = edges_of(updates)
     starts = np.append(np.minimum(edges[:-1], edges[1:] - 1), updates - math.ceil(_SCORED_SHARE * updates))
     means = _window_means(returns, counts, starts, np.append(edges[1:], updates))
-    return Result(means[:, -1], means[:, :-1], round(float(np.max(metrics["steps"]))))
+    return Result(means[:, -1], means[:, :-1], round(float(np.max(metrics["steps"]))), updates)
 
 
 def _window_means(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jaxenv._util._messages import as_count
-from jaxenv.comparing._results import POINTS, Result, results_of
+from jaxenv.comparing._results import Result, edges_of, results_of
 from jaxenv.comparing._statistics import Interval, interval
 from jaxenv.recording._curve import Curve
 from jaxenv.recording._paths import PathLike
@@ -45,14 +45,11 @@ class Comparison:
         """The learning curves, if every method has them, beside the final scores. It has the `figure`."""
         from jaxenv.comparing._figure import figure
 
-        steps = {method: {each.steps for each in own.values()} for method, own in self._results.items()}
-        by_steps = all(len(each) == 1 for each in steps.values())
-        curves = {}
-        if not any(None in each for each in steps.values()):
-            shares = np.arange(1, POINTS + 1) / POINTS
-            for method, own in steps.items():
-                curves[method] = shares * (max(filter(None, own)) if by_steps else 1), self._curve(method)
-        labels = "Normalised score" if self.ranges else "Return", self._caption()
+        by_steps = all(len({each.steps for each in own.values()}) == 1 for own in self._results.values())
+        curves = {method: self._curve(method, by_steps) for method in self.scores if self._has_curves}
+        what = "Training return" if self._has_curves else "Score"
+        title = self.tasks[0] if len(self.tasks) == 1 else f"{len(self.tasks):,} tasks"
+        labels = title, f"Normalised {what.lower()}" if self.ranges else what, self._caption()
         return Curve(figure(self.overall, curves, by_steps, labels))
 
     def save(self, path: PathLike) -> None:
@@ -60,17 +57,14 @@ class Comparison:
         self.chart.save(path)
 
     def __repr__(self) -> str:
-        rows = [
-            [
-                "Method",
-                "Seeds",
-                *(task or "Score" for task in self.tasks),
-                *["Normalised"] * bool(self.ranges),
-            ]
-        ]
+        heading = [task or "Score" for task in self.tasks] + ["Normalised"] * bool(self.ranges)
+        rows = [["Method", "Seeds", *["Steps"] * self._has_curves, *heading]]
         for method, scores in self.scores.items():
+            steps = "; ".join(
+                dict.fromkeys(f"{each.steps or 0:,}" for each in self._results[method].values())
+            )
             cells = [*self.by_task[method].values(), *[self.overall[method]] * bool(self.ranges)]
-            rows.append([method, f"{len(scores):,}", *map(_cell, cells)])
+            rows.append([method, f"{len(scores):,}", *[steps] * self._has_curves, *map(_cell, cells)])
         rows = [[_as_text(cell) for cell in row] for row in rows]
         widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
         rows.insert(1, ["-" * width for width in widths])
@@ -83,17 +77,27 @@ class Comparison:
     def _repr_svg_(self) -> str:
         return self.chart.svg
 
-    def _caption(self) -> str:
-        if all(len(scores) == 1 for scores in self.scores.values()):
-            return "Interquartile means; an interval needs more than one seed"
-        return f"Interquartile means, with {100 * self.confidence:.4g}% stratified bootstrap intervals"
+    @property
+    def _has_curves(self) -> bool:
+        return all(each.curves is not None for own in self._results.values() for each in own.values())
 
-    def _curve(self, method: str) -> np.ndarray:
-        curves = np.stack([np.asarray(each.curves).T for each in self._results[method].values()], -1)
-        resamples, seed = self._bootstrap
+    def _caption(self) -> str:
+        means = "Interquartile means" + " of returns in the last tenth of training" * self._has_curves
+        if all(len(scores) == 1 for scores in self.scores.values()):
+            return f"{means}; an interval needs more than one seed"
+        return f"{means}, with {100 * self.confidence:.4g}% stratified bootstrap intervals"
+
+    def _curve(self, method: str, by_steps: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The places, and an interval at each. A short run has a point for each update."""
+        results, (resamples, seed) = list(self._results[method].values()), self._bootstrap
+        ends, spans = np.unique(edges_of(max(each.updates for each in results))[1:], return_index=True)
+        curves = np.stack([np.asarray(each.curves).T[spans] for each in results], -1)
         options = self.confidence, min(resamples, _CURVE_RESAMPLES), seed
-        points = _normalized(curves, self.ranges)
-        return np.array([[np.nan] * 3 if np.isnan(x).any() else interval(x, *options) for x in points]).T
+        found = [
+            [np.nan] * 3 if np.isnan(x).any() else interval(x, *options)
+            for x in _normalized(curves, self.ranges)
+        ]
+        return ends / ends[-1] * ((results[0].steps or 1) if by_steps else 1), np.transpose(found)
 
 
 def compare(
@@ -113,7 +117,7 @@ def compare(
             metrics of `train`, vmapped over seeds or not; one score for each seed; or a dict by task of
             metrics or scores.
         ranges: By task, the scores that count as 0 and 1, such as a random and a human player's. Without it,
-            several tasks are each scaled from their lowest to their highest score among these runs.
+            several tasks are each scaled from the lowest to the highest point of their curves and scores.
         confidence: Of the intervals.
         resamples: Of the bootstrap.
         seed: Of the bootstrap.
@@ -126,7 +130,7 @@ def compare(
     scores = {
         method: np.column_stack([each.scores for each in own.values()]) for method, own in results.items()
     }
-    ends = _ranges(ranges, tasks, np.concatenate(list(scores.values())))
+    ends = _ranges(ranges, tasks, results)
     overall = {
         method: interval(_normalized(own, ends), confidence, *bootstrap) for method, own in scores.items()
     }
@@ -137,12 +141,11 @@ def compare(
     return Comparison(tasks, scores, overall, by_task, ends, confidence, results, bootstrap)
 
 
-def _ranges(given: Any, tasks: tuple[str, ...], scores: np.ndarray) -> dict[str, tuple[float, float]]:
+def _ranges(
+    given: Any, tasks: tuple[str, ...], results: dict[str, dict[str, Result]]
+) -> dict[str, tuple[float, float]]:
     if not given:
-        found = zip(tasks, scores.min(0).tolist(), scores.max(0).tolist(), strict=True)
-        # Where all scores are equal, they count as 1.
-        ends = {task: (low if low < high else high - 1, high) for task, low, high in found}
-        return ends if len(tasks) > 1 else {}
+        return {task: _extent([own[task] for own in results.values()]) for task in tasks if len(tasks) > 1}
     if lacking := [task for task in tasks if task not in given]:
         raise ValueError(
             f"there is no range for {lacking[0]!r}, only for {list(given)}. Give one for every task."
@@ -153,6 +156,15 @@ def _ranges(given: Any, tasks: tuple[str, ...], scores: np.ndarray) -> dict[str,
                 f"the range of {task!r} must be a lower and a higher number, got {given[task]!r}"
             )
     return {task: (float(given[task][0]), float(given[task][1])) for task in tasks}
+
+
+def _extent(results: list[Result]) -> tuple[float, float]:
+    """With the curves, since where every method solves a task its scores alone span only their noise."""
+    seen = np.concatenate(
+        [x.ravel() for each in results for x in (each.scores, each.curves) if x is not None]
+    )
+    low, high = float(np.nanmin(seen)), float(np.nanmax(seen))
+    return low if low < high else high - 1, high  # scores that are all equal count as 1
 
 
 def _normalized(scores: np.ndarray, ranges: dict[str, tuple[float, float]]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import shutil
 import warnings
 from collections.abc import Iterator
@@ -55,6 +56,8 @@ def to_minari(
     episodes = [EpisodeBuffer(**episode) for lane in lanes for episode in _episodes(lane, whole_episodes)]
     if not episodes:
         raise ValueError("the trajectory holds no whole episode. Roll out more steps.")
+    if not re.search(r"-v\d+$", dataset_id):
+        raise ValueError(f"a dataset's id ends in its version, such as '{dataset_id}-v0'")
     parse_dataset_id(dataset_id)  # Minari would find a bad id only after it has made the folder
     if (folder := get_dataset_path(dataset_id)).exists():
         raise FileExistsError(

@@ -172,6 +172,13 @@ def test_a_rate_cannot_be_swept_past_your_own_optimiser():
         agent.replace(learning_rate=0.5)
 
 
+def test_a_flag_of_your_own_must_be_static():
+    with pytest.raises(TypeError, match=r"Mine.huber cannot be traced. Use parts.static\(True\)"):
+
+        class Mine(DQN):
+            huber: bool = True
+
+
 class HeavyPole(CartPole):
     gravity: float = 20.0
 

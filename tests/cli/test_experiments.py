@@ -84,6 +84,29 @@ def test_a_run_imports_nothing_unless_it_is_named_again(runs, tmp_path, monkeypa
     del sys.modules["planted"]
 
 
+def test_a_changed_environment_is_not_taken_for_the_one_that_was_trained_in(tmp_path, monkeypatch, capsys):
+    def write(more):
+        sys.modules.pop("mine", None)
+        code = "from tests.agents import tasks\nclass Quiz(tasks.Quiz):\n    def info(self, state):\n"
+        (tmp_path / "mine.py").write_text(f"{code}        return {{'is_success': True}}\n{more}")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    train = "train", "mine:Quiz", *TRAIN[2:], "--out", "run"
+    write("")
+    assert "as mine:YourClass" in complaint(capsys, "train", "mine")
+    assert run(*train)["mean_info"] == {"is_success": 1}
+    write("# only a comment")
+    run(*train)
+    assert "run is complete, so nothing is trained" in capsys.readouterr().err
+    write("    max_episode_steps = 9")
+    assert "the code of mine:Quiz has changed" in complaint(capsys, *train)
+    run("eval", "run", "--env", "mine:Quiz")
+    assert "is not what this run was trained in" in capsys.readouterr().err
+    assert run(*train, "--same-task")["resumed_from"] == 1280
+    del sys.modules["mine"]
+
+
 def test_compare_names_methods_by_what_tells_them_apart(runs, tmp_path, capsys):
     fast, frozen, figure = runs[0] / "fast", runs[0] / "rate=0", tmp_path / "figure.svg"
     methods = run("compare", fast, frozen, "--out", figure)["methods"]
@@ -99,6 +122,7 @@ def test_compare_names_methods_by_what_tells_them_apart(runs, tmp_path, capsys):
     assert (list(labelled), labelled["none"]["iqm"]) == (["lr=3e-2", "none"], pytest.approx(worse["iqm"] / 2))
     twin = shutil.copytree(fast, tmp_path / "twin")
     assert "both hold seed 5" in complaint(capsys, "compare", fast, twin, "--out", figure)
+    assert "but a folder of runs" in complaint(capsys, "compare", runs[0], "--out", figure)
     assert "should end in .pdf" in complaint(capsys, "compare", fast, "--out", tmp_path / "figure.jpg")
 
 

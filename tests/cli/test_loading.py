@@ -118,8 +118,3 @@ def test_what_the_users_code_prints_stays_out_of_the_json(tmp_path, capsys):
     assert main(["info", "my_tasks.chatty:Count", "--json"]) == 0
     out, err = capsys.readouterr()
     assert (json.loads(out)["id"], err) == ("my_tasks.chatty:Count", "loaded\n")
-
-
-def test_train_says_that_it_takes_only_ids(capsys):
-    assert main(["train", "my_tasks.counting:Count"]) == 2
-    assert "takes only ids" in capsys.readouterr().err

@@ -76,7 +76,8 @@ def test_a_refusal_leaves_the_datasets_as_they_were(steps, tmp_path):
     to_minari(ENV, steps, "taken-v0")
     for arguments, options, message in [
         ((ENV, steps, "taken-v0"), {}, "exists"),
-        ((ENV, steps, "../no id"), {}, "Malformed dataset ID"),
+        ((ENV, steps, "../no id-v0"), {}, "Malformed dataset ID"),
+        ((ENV, steps, "new"), {}, "such as 'new-v0'"),
         ((ENV, steps, "new-v0"), {"autor": "a"}, "autor"),
         ((ENV, steps, "new-v0"), {"data_format": "none"}, "none"),
         ((ENV, steps._replace(final_obs=None), "new-v0"), {}, r"needs \['final_obs'\]"),
