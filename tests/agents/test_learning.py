@@ -43,9 +43,10 @@ def test_ppo_balances_cartpole_with_its_default_settings():
         (SAC, "Pendulum-v1", -160),
     ],
 )
-def test_the_tuned_settings_reach_their_targets(kind, id, target):
+def test_the_median_seed_of_the_tuned_settings_reaches_its_target(kind, id, target):
     agent = kind.tuned(id)
-    assert agent.evaluate(agent.train(key())[0], key(1), 1000).returns.mean() >= target
+    states = (agent.train(key(seed))[0] for seed in range(5))
+    assert np.median([agent.evaluate(state, key(1), 1000).returns.mean() for state in states]) >= target
 
 
 @pytest.mark.deep
