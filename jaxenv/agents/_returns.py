@@ -5,37 +5,45 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 import jaxenv
 from jaxenv import ops
 
 
-def next_values(steps: jaxenv.Trajectory, values: Any, value_of: Callable[[Any, Any], Any]) -> Any:
+def next_values(steps: jaxenv.Trajectory, values: Any, value_of: Callable[..., Any], params: Any) -> Any:
     """The value of each step's `final_obs`, its true successor. It means nothing where a step terminated.
 
-    `values` are those of `steps.obs`, and `value_of(obs, memory)` is the network. Inside an episode the
-    successor is the next step's `obs`, so a CPU runs the network only at time limits and at the last step.
+    `values` are those of `steps.obs`, and `value_of(params, obs, memory)` is the network. Inside an episode
+    the successor is the next step's `obs`, so a CPU runs the network only at time limits and the last step.
     """
-    successors, time = (steps.final_obs, steps.extras["next_memory"]), jnp.arange(len(steps.done))[:, None]
+    time = np.arange(len(steps.done), dtype=np.int32)[:, None]
 
-    def everywhere() -> Any:  # an accelerator would wait for the host in each round of the loop below
-        return jax.vmap(value_of)(*successors)
+    def everywhere(params: Any, successors: Any, *_: Any) -> Any:
+        return jax.vmap(value_of, (None, 0, 0))(params, *successors)
 
-    def where_unknown() -> Any:
+    def where_unknown(params: Any, successors: Any, unknown: Array, known: Any) -> Any:
         def fill_one_in_each_lane(now: tuple[Array, Any]) -> tuple[Array, Any]:
             unknown, known = now
             first = unknown.argmax(0)
-            found = value_of(*jax.tree.map(lambda x: jax.vmap(_at, (1, 0))(x, first), successors))
+            found = value_of(params, *jax.tree.map(lambda x: jax.vmap(_at, (1, 0))(x, first), successors))
             fills = unknown & (time == first)
             known = jax.tree.map(lambda new, old: jnp.where(_like(fills, old), new, old), found, known)
             return unknown & ~fills, known
 
-        unknown = (steps.truncated | (time == len(time) - 1)) & ~steps.terminated
-        start = jaxenv.vary((unknown, jax.tree.map(lambda x: jnp.roll(x, -1, 0), values)))
+        start = jaxenv.vary((unknown, known))
         return jax.lax.while_loop(lambda now: ops.in_any_lane(now[0].any()), fill_one_in_each_lane, start)[1]
 
-    return jax.lax.platform_dependent(cpu=where_unknown, default=everywhere)
+    # An accelerator would wait for the host in each round of the loop, and `grad` cannot pass through it.
+    either = jax.custom_jvp(
+        lambda *xs: jax.lax.platform_dependent(*xs, cpu=where_unknown, default=everywhere)
+    )
+    either.defjvp(lambda inputs, tangents: jax.jvp(everywhere, inputs, tangents))
+
+    unknown = (steps.truncated | (time == len(time) - 1)) & ~steps.terminated
+    shifted = jax.tree.map(lambda x: jnp.roll(x, -1, 0), values)
+    return either(params, (steps.final_obs, steps.extras["next_memory"]), unknown, shifted)
 
 
 def lambda_returns(steps: jaxenv.Trajectory, next_values: Any, gamma: Any, trace_decay: Any) -> Any:

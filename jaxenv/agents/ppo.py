@@ -94,9 +94,7 @@ class PPO(parts.Learner[TrainState]):
         log_probs = teams.map(self._log_prob, policy, steps.obs, sample)
 
         # Estimate the advantages.
-        next_values = parts.next_values(
-            steps, values, lambda *inputs: network.step(old_params, *inputs)[0][1]
-        )
+        next_values = parts.next_values(steps, values, lambda *xs: network.step(*xs)[0][1], old_params)
         returns = parts.lambda_returns(steps, next_values, self.gamma, self.gae_lambda)
         advantages = jax.tree.map(lambda target, value: _standardized(target - value), returns, values)
 

@@ -80,10 +80,10 @@ class PQN(parts.Learner[TrainState]):
         state, steps = parts.collect(parts.lanes(self), act, state, rollout_key, self.num_steps)
 
         # Compute the targets, once.
-        def value_of(obs: Any, memory: Any) -> Any:
-            return teams.map(_best_value, network.step(old_params, obs, memory)[0], obs)
+        def value_of(params: Any, obs: Any, memory: Any) -> Any:
+            return teams.map(_best_value, network.step(params, obs, memory)[0], obs)
 
-        next_values = parts.next_values(steps, steps.extras["value"], value_of)
+        next_values = parts.next_values(steps, steps.extras["value"], value_of, old_params)
         returns = parts.lambda_returns(steps, next_values, self.gamma, self.q_lambda)
 
         # Learn, for some epochs of minibatches.

@@ -206,3 +206,13 @@ def test_a_checked_environment_raises_from_training():
 
     with pytest.raises(ValueError, match="reward is NaN"):
         small(PPO, jaxenv.wrappers.Checked(Broken()), total_steps=128).train(key())
+
+
+@slow
+def test_a_gradient_passes_through_training():
+    def last_loss(rate):
+        agent = small(PQN, tasks.Spring(), total_steps=256, epsilon_end=1.0, optimizer=optax.sgd(rate))
+        return agent.train(key())[1]["value_loss"][-1]
+
+    losses, slopes = jax.jit(jax.vmap(jax.value_and_grad(last_loss)))(jnp.array([0.0099, 0.01, 0.0101]))
+    assert_allclose(slopes[1], (losses[2] - losses[0]) / 0.0002, rtol=0.05)

@@ -47,13 +47,15 @@ def test_next_values_are_those_of_the_final_observations(on_a_cpu):
         obs[:-1], None, None, terminated, truncated, final_obs, None, {"next_memory": next_memory}
     )
 
-    def value_of(obs, memory):
-        return {"team": obs + 10 * memory}
+    def value_of(weight, obs, memory):
+        return {"team": obs + weight * memory}
+
+    def next_values(weight):
+        return parts.next_values(steps, value_of(weight, obs[:-1], memory[:-1]), value_of, weight)
 
     with contextlib.nullcontext() if on_a_cpu else accelerator_forms():
-        found = jax.jit(lambda steps: parts.next_values(steps, value_of(obs[:-1], memory[:-1]), value_of))(
-            steps
-        )
+        found, slopes = jax.jit(next_values)(10.0), jax.jit(jax.jacrev(next_values))(10.0)
+    assert_allclose(slopes["team"][~terminated], next_memory[~terminated], atol=1e-5)
     assert truncated.sum(0).max() > 2
     assert_allclose(found["team"][~terminated], (final_obs + 10 * next_memory)[~terminated], atol=1e-5)
 
