@@ -29,7 +29,7 @@ def static(default: Any, **options: Any) -> Any:
     return struct.field(pytree_node=False, default=default, **options)
 
 
-class Learner(struct.PyTreeNode, Generic[State]):
+class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a later base from its hook
     """An algorithm is a subclass with its settings as fields, and the pure `_init`, `_update` and `_act`.
 
     Its state is a NamedTuple that has at least `params`, `env_state`, `obs`, `key` and `updates`.

@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from flax import nnx
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
@@ -101,23 +100,19 @@ def test_the_optimiser_alone_decides_the_step_and_can_be_swept():
     assert_allclose(twice, 2 * once, rtol=1e-4)
 
 
-class WithNNX(nnx.Module):
-    def __init__(self, rngs):
-        self.table = nnx.Embed(3, 3, rngs=rngs)
+def test_an_optimiser_that_watches_the_loss_and_a_bridged_nnx_module_fit():
+    from flax import nnx  # here, since the run on the newest jax collects this file, and NNX lags behind jax
 
-    def __call__(self, obs):
-        return self.table(obs)
+    class Table(nnx.Module):
+        def __init__(self, rngs):
+            self.table = nnx.Embed(3, 3, rngs=rngs)
 
+        def __call__(self, obs):
+            return self.table(obs)
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"optimizer": optax.chain(optax.adam(1e-3), optax.contrib.reduce_on_plateau())},
-        {"network": nnx.bridge.to_linen(WithNNX)},
-    ],
-)
-def test_an_optimiser_that_watches_the_loss_and_a_bridged_nnx_module_fit(settings):
-    assert jax.eval_shape(small(PQN, tasks.Quiz(), **settings).train, key())[1]["q"].shape == (64,)
+    optimizer = optax.chain(optax.adam(1e-3), optax.contrib.reduce_on_plateau())
+    agent = small(PQN, tasks.Quiz(), optimizer=optimizer, network=nnx.bridge.to_linen(Table))
+    assert jax.eval_shape(agent.train, key())[1]["q"].shape == (64,)
 
 
 def test_each_team_may_have_a_module_of_its_own():
