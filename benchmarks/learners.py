@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Jaxpr
 
 from benchmarks.timing import in_turns, machine
 from jaxenv.agents import DQN, PPO, PQN, SAC
@@ -47,7 +47,8 @@ def matrix_operations(jaxpr: Any) -> int:
     """Those of the matrix products that a CPU runs. A loop of unknown length counts once."""
     total = 0
     for equation in jaxpr.eqns:
-        inner = [matrix_operations(each) for each in jaxprs_in_params(equation.params)]
+        programs = [x for x in jax.tree.leaves(equation.params) if isinstance(x, (ClosedJaxpr, Jaxpr))]
+        inner = list(map(matrix_operations, programs))
         if equation.primitive.name == "dot_general":
             (contracted, _), _ = equation.params["dimension_numbers"]
             depth = math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
