@@ -95,17 +95,15 @@ def _once_for_all_runs(callback: Callable[..., Any]) -> Callable[[Metrics], None
         callback({name: np.asarray(value)[()] for name, value in metrics.items()})
 
     @jax.custom_batching.custom_vmap
-    def pooled(metrics: Metrics) -> Metrics:
+    def pooled(metrics: Metrics) -> Array:
         jax.debug.callback(on_the_host, metrics)
-        return metrics
+        return metrics["steps"].max()
 
     @pooled.def_vmap
-    def _(size: int, batched: list[dict[str, bool]], metrics: Metrics) -> tuple[Metrics, dict[str, bool]]:
+    def _(size: int, batched: list[dict[str, bool]], metrics: Metrics) -> tuple[Array, bool]:
         for name, value in metrics.items():
             metrics[name] = value if batched[0][name] else jnp.broadcast_to(value, (size, *value.shape))
-        return pooled(metrics), dict.fromkeys(metrics, True)
+        return pooled(metrics), False
 
-    def report(metrics: Metrics) -> None:
-        pooled(metrics)
-
-    return report
+    # jax 0.7.2 sees no effect inside `custom_vmap`, and drops the call unless another effect needs it.
+    return lambda metrics: jax.debug.callback(lambda _: None, pooled(metrics))
