@@ -83,6 +83,11 @@ def best_action(q: Array, obs: Any) -> Array:
     return jnp.int32(legal_only(q, obs).argmax(-1))
 
 
+def epsilon_at(progress: Any, start: Any, end: Any, share: Any) -> Array:
+    """Falls linearly from `start` to `end` over the first `share` of training, whose `progress` is 0 to 1."""
+    return end + jnp.where(progress < share, 1 - jnp.divide(progress, share), 0) * (start - end)
+
+
 def epsilon_greedy(key: Array, q: Array, obs: Any, epsilon: Any) -> Array:
     """With a chance of `epsilon` any legal action, and otherwise the best."""
     draws = random.uniform(key, (*q.shape[:-1], 1 + q.shape[-1]))

@@ -109,7 +109,12 @@ class Network:
 
 
 def forget(memory: Any, done: Array) -> Any:
-    return jax.tree.map(lambda x: jnp.where(jnp.expand_dims(done, range(done.ndim, x.ndim)), 0, x), memory)
+    return jax.tree.map(lambda x: jnp.where(aligned(done, x), 0, x), memory)
+
+
+def aligned(flags: Array, values: Array) -> Array:
+    """`flags`, with room for the further axes of `values`, such as that of agents."""
+    return jnp.expand_dims(flags, range(flags.ndim, values.ndim))
 
 
 def _unlisted(value: Any) -> Any:

@@ -11,6 +11,8 @@ from jax import Array
 import jaxenv
 from jaxenv import ops
 
+from ._network import aligned
+
 
 def next_values(steps: jaxenv.Trajectory, values: Any, value_of: Callable[..., Any], params: Any) -> Any:
     """The value of each step's `final_obs`, its true successor. It means nothing where a step terminated.
@@ -29,7 +31,7 @@ def next_values(steps: jaxenv.Trajectory, values: Any, value_of: Callable[..., A
             first = unknown.argmax(0)
             found = value_of(params, *jax.tree.map(lambda x: jax.vmap(_at, (1, 0))(x, first), successors))
             fills = unknown & (time == first)
-            known = jax.tree.map(lambda new, old: jnp.where(_like(fills, old), new, old), found, known)
+            known = jax.tree.map(lambda new, old: jnp.where(aligned(fills, old), new, old), found, known)
             return unknown & ~fills, known
 
         start = jaxenv.vary((unknown, known))
@@ -55,7 +57,7 @@ def lambda_returns(steps: jaxenv.Trajectory, next_values: Any, gamma: Any, trace
         return (jnp.float32(reward + gamma * discount * ahead),) * 2
 
     def of_team(reward: Array, discount: Array, next_values: Array) -> Array:
-        inputs = reward, discount, _like(steps.done, reward), next_values
+        inputs = reward, discount, aligned(steps.done, reward), next_values
         return jax.lax.scan(earlier, next_values[-1], inputs, reverse=True)[1]
 
     return jax.tree.map(of_team, steps.reward, steps.discount, next_values)
@@ -63,8 +65,3 @@ def lambda_returns(steps: jaxenv.Trajectory, next_values: Any, gamma: Any, trace
 
 def _at(lane: Array, step: Array) -> Array:
     return jax.lax.dynamic_index_in_dim(lane, step, keepdims=False, allow_negative_indices=False)
-
-
-def _like(flags: Array, values: Array) -> Array:
-    """`flags`, with room for the agent axis of `values`."""
-    return jnp.expand_dims(flags, range(flags.ndim, values.ndim))

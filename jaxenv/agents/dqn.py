@@ -127,10 +127,7 @@ class DQN(parts.Learner[DQNState]):
         ), None
 
     def _epsilon(self, progress: Any) -> Array:
-        left = jnp.where(
-            progress < self.exploration_share, 1 - jnp.divide(progress, self.exploration_share), 0
-        )
-        return self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
+        return parts.epsilon_at(progress, self.epsilon_start, self.epsilon_end, self.exploration_share)
 
     def _check(self, team: Team) -> None:
         parts.teams_of(self).only("DQN")

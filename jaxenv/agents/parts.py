@@ -1,7 +1,16 @@
 """What a learner's file is built from: the base class, and plain helpers."""
 
 from ._collecting import TrainState, collect, lanes
-from ._distributions import Categorical, Gaussian, best_action, choices, epsilon_greedy, pick, to_bounds
+from ._distributions import (
+    Categorical,
+    Gaussian,
+    best_action,
+    choices,
+    epsilon_at,
+    epsilon_greedy,
+    pick,
+    to_bounds,
+)
 from ._gradients import adam, gradient_step, minibatches, scan_if
 from ._layers import MLP, Encoder, action_scores
 from ._learner import Learner, static
@@ -31,6 +40,7 @@ __all__ = [
     "choices",
     "collect",
     "episode_metrics",
+    "epsilon_at",
     "epsilon_greedy",
     "gradient_step",
     "lambda_returns",

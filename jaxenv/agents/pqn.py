@@ -123,10 +123,7 @@ class PQN(parts.Learner[TrainState]):
         return self._network().blank_memory(batch_shape) if self.recurrent else None
 
     def _explore(self, key: Array, q: Any, obs: Any, progress: Any) -> Any:
-        left = jnp.where(
-            progress < self.exploration_share, 1 - jnp.divide(progress, self.exploration_share), 0
-        )
-        epsilon = self.epsilon_end + left * (self.epsilon_start - self.epsilon_end)
+        epsilon = parts.epsilon_at(progress, self.epsilon_start, self.epsilon_end, self.exploration_share)
         teams, choose = parts.teams_of(self), functools.partial(parts.epsilon_greedy, epsilon=epsilon)
         return teams.map(lambda _, *own: choose(*own), teams.keys(key), q, obs)
 

@@ -17,7 +17,7 @@ from jaxenv._util._messages import describe
 from jaxenv._util._strictness import lenient
 from jaxenv.core.env import Env, _require_env
 from jaxenv.interop._plain import as_fields
-from jaxenv.registry import make, resolve
+from jaxenv.registry import make
 from jaxenv.run.rollout import Trajectory
 from jaxenv.spaces import Space
 
@@ -51,7 +51,7 @@ def to_minari(
 
     from jaxenv.interop._gymnasium._spaces import to_space
 
-    env = make(resolve(id_or_env)) if isinstance(id_or_env, str) else _require_env(id_or_env, _USAGE)
+    env = make(id_or_env) if isinstance(id_or_env, str) else _require_env(id_or_env, _USAGE)
     lanes = _as_lanes(env, trajectory, whole_episodes)
     episodes = [EpisodeBuffer(**episode) for lane in lanes for episode in _episodes(lane, whole_episodes)]
     if not episodes:
