@@ -97,7 +97,9 @@ $(VENV)/.has-gpu-compiler: $(VENV)/.has-core
 	@touch $@
 
 # From Python 3.13 on, the extras leave dm-control out, since a dependency of it does not build.
+# craftax requires pygame, which would overwrite the files of pygame-ce.
 $(VENV)/.has-%: $(VENV)/.has-core
 	$(PIP) $(PINS) --editable ".[$*]"
 	$(if $(filter test test-all bench,$*),$(PIP) --no-deps dm-control)
+	$(if $(filter test-all bench,$*),$(PIP) --no-deps craftax==1.6.1)
 	@touch $@

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import masks, spaces
+from jaxenv import masks, ops, spaces
 
 from ._set_networks import Encoded, encode_graph, encode_sequence
 from ._spaces import LARGEST_MAP, is_picture, leaves
@@ -72,9 +72,30 @@ def convolve(x: Array, kernel: Array, *arguments: Any, **options: Any) -> Array:
     return jax.lax.platform_dependent(x, kernel, cpu=by_patches, default=directly)
 
 
+class Embedding(nn.Module):
+    """A few learned numbers for each cell of a map: the sum of those of its codes, which are the last axis."""
+
+    space: spaces.MultiDiscrete
+    size: int = 8
+
+    @nn.compact
+    def __call__(self, codes: Array) -> Array:
+        lanes, counts = codes.shape[: -len(self.space.shape)], self.space.nvec
+        if counts.ndim == 1:  # each entry is a cell
+            codes, counts = codes[..., None], counts[:, None]
+        counts = counts.reshape(-1, counts.shape[-1]).max(0)
+        table = self.param(
+            "table", uniform(math.sqrt(counts.sum() / len(counts))), (counts.sum(), self.size), jnp.float32
+        )
+        starts = np.int32(counts.cumsum() - counts)
+        return sum(ops.lookup(table, codes[..., at] + start) for at, start in enumerate(starts)).reshape(
+            *lanes, -1
+        )
+
+
 class Encoder(nn.Module):
-    """One vector, from a network for each picture, graph and sequence and the rest flat; then a GRU, given
-    a memory. Also the features of the nodes or elements that the actions stand for, or None.
+    """One vector, from a network for each picture, map of codes, graph and sequence and the rest flat; then a
+    GRU, given a memory. Also the features of the nodes or elements that the actions stand for, or None.
     """
 
     space: spaces.Space
@@ -131,6 +152,8 @@ def _encode(
             lanes = encoded.summary.shape[: -1 - len(part.batch_shape)]  # stacked frames are laid end to end
             vectors.append(encoded.summary.reshape(*lanes, -1))
             members = encoded.members if members is None and part == chosen_from else members
+        elif isinstance(part, spaces.MultiDiscrete) and part.dtype == np.uint8:
+            vectors.append(Embedding(part)(x))
         else:
             vectors.append(CNN(part)(x) if is_picture(part) else part.flatten(x))
     return jnp.concatenate(vectors, axis=-1), members

@@ -32,6 +32,7 @@ _FAMILIES = [
         "box2d",
         "mujoco",
         "dm_control",
+        "craftax",
     )
 ]
 _BUILT_IN = {id: f"{family.__name__}.{path}" for family in _FAMILIES for id, path in family.IDS.items()}

@@ -2,8 +2,9 @@
 
 from typing import Any as _Any
 
-from jaxenv.interop import _brax, _jumanji, _pgx
+from jaxenv.interop import _brax, _craftax, _jumanji, _pgx
 from jaxenv.interop._brax import from_brax
+from jaxenv.interop._craftax import from_craftax
 from jaxenv.interop._envpool._from import from_envpool
 from jaxenv.interop._gymnasium._from import from_gymnasium
 from jaxenv.interop._gymnax import _from as _from_gymnax
@@ -26,6 +27,7 @@ from jaxenv.interop._pgx import from_pgx
 
 __all__ = [
     "from_brax",
+    "from_craftax",
     "from_envpool",
     "from_gymnasium",
     "from_gymnax",
@@ -52,4 +54,5 @@ _BY_PREFIX: dict[str, _Any] = {
     "pgx": (from_pgx, _pgx.ids),
     "jumanji": (from_jumanji, _jumanji.ids),
     "brax": (from_brax, _brax.ids),
+    "craftax": (from_craftax, _craftax.ids),
 }

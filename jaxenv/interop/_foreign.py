@@ -22,7 +22,7 @@ from jaxenv.ops import _threefry
 from jaxenv.spaces import Box
 from jaxenv.spaces._bounds import widest
 
-_LIBRARIES = ("brax", "gymnax", "jaxenv", "jumanji", "pgx")
+_LIBRARIES = ("brax", "craftax", "gymnax", "jaxenv", "jumanji", "pgx")
 
 
 class SourceState(NamedTuple):

@@ -8,7 +8,9 @@ from jaxenv._util._trees import is_concrete, numpy_for, select
 from jaxenv.ops import nibbles, sliced
 from jaxenv.ops._bitboard import Bitboard, Grid, bools, planes, unpack_bits
 from jaxenv.ops._elementwise import lookup, short_lookup, short_min, short_sum, union
+from jaxenv.ops._flags import ones_at, true_cell
 from jaxenv.ops._fusion import compiled_apart, computed_once, rounded
+from jaxenv.ops._loops import in_one_loop
 from jaxenv.ops._random import scale_bits
 from jaxenv.ops._sparse import across_lanes, in_any_lane, select_computed
 
@@ -20,11 +22,13 @@ __all__ = [
     "compiled_apart",
     "computed_once",
     "in_any_lane",
+    "in_one_loop",
     "is_concrete",
     "jit_method",
     "lookup",
     "nibbles",
     "numpy_for",
+    "ones_at",
     "planes",
     "rounded",
     "scale_bits",
@@ -34,6 +38,7 @@ __all__ = [
     "short_min",
     "short_sum",
     "sliced",
+    "true_cell",
     "union",
     "unpack_bits",
 ]

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ _WARP = 32
 _SELDOM_LANES = 64  # in a round. Where lanes seldom need work, they tend to need it together
 
 Leaves = list[Array]
-_InLanes = Callable[[Array, Leaves], Leaves]
+_InLanes = Callable[[Array, Leaves, Leaves], Leaves]  # of lanes, inputs and the values so far
 
 
 @jax.custom_batching.custom_vmap
@@ -34,33 +34,49 @@ in_any_lane.def_vmap(lambda _size, _in_batched, flags: (in_any_lane(flags.any())
 
 
 def select_computed(
-    mask: Array, compute: Callable[[], Any], others: Any, fewest: int = 8, *, on_accelerators: bool = False
+    mask: Array,
+    compute: Callable[[], Any],
+    others: Any,
+    fewest: int = 8,
+    *,
+    on_accelerators: bool | Literal["rare"] = False,
 ) -> Any:
     """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true.
 
-    It serves those lanes in rounds of at least `fewest`, which by default fill a vector register.
+    It serves those lanes in rounds of at least `fewest`, which by default fill a vector register. `compute`
+    may read `others`, which are still updated in place.
 
     With `on_accelerators`, a GPU or TPU computes one round of a sixteenth of the lanes, and further rounds
     only if more are waiting. The host must then wait for it, so that is for work that dwarfs the rest.
+    With "rare", it computes no round unless a lane is waiting.
     """
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
     traced = jax.make_jaxpr(lambda: jax.tree.map(_widened, compute(), others))()
     program = _compat.without_consts(traced)  # tracers among them would leak
 
-    def computed(inputs: Leaves) -> Leaves:
-        return list(map(jnp.asarray, jaxpr_as_fun(ClosedJaxpr(program, inputs))()))
+    leaves, structure = jax.tree.flatten(others)
+    leaves = list(map(_widened, leaves, traced.out_avals))
+    # What `compute` reads of `others`, it reads from the loop's own copy. With a second, XLA would copy them.
+    place_of = {id(leaf): place for place, leaf in enumerate(leaves)}
+    shared = [place_of.get(id(value)) for value in traced.consts]
+
+    def computed(inputs: Leaves, others: Leaves) -> Leaves:
+        rest = iter(inputs)
+        every = [next(rest) if place is None else others[place] for place in shared]
+        return list(map(jnp.asarray, jaxpr_as_fun(ClosedJaxpr(program, every))()))
 
     def everywhere(mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
-        return _trees.select(mask, computed(inputs), others)
+        return _trees.select(mask, computed(inputs, others), others)
 
     @lenient
     def in_lanes(count: int, by_lane: list[Any], mask: Array, inputs: Leaves, others: Leaves) -> Any:
         axes = jax.tree.map(lambda differs: 0 if differs else None, tuple(by_lane))
 
         @jax.jit  # so that rounds of one size are traced once
-        def in_some(lanes: Array, inputs: Leaves) -> Leaves:
+        def in_some(lanes: Array, inputs: Leaves, others: Leaves) -> Leaves:
             some = [x[lanes] if differs else x for x, differs in zip(inputs, by_lane[1], strict=True)]
-            return jax.vmap(computed, axes[1:2], axis_size=len(lanes))(some)
+            read: Any = [x[lanes] if place in shared else None for place, x in enumerate(others)]
+            return jax.vmap(computed, (axes[1], 0), axis_size=len(lanes))(some, read)
 
         def form(in_rounds: Callable[..., Leaves], size: int) -> Callable[..., Leaves]:
             spread = jax.vmap(lambda leaves: leaves, (axes[2],), axis_size=count)
@@ -72,7 +88,8 @@ def select_computed(
         if not by_lane[0] or count <= small or any(jax.typeof(mask).sharding.spec):
             return in_all(mask, inputs, others), [True] * len(others)
         on_cpu = form(_in_small_rounds, small)
-        elsewhere = form(_in_a_large_round, large) if on_accelerators and count > large else in_all
+        in_large_rounds = functools.partial(_in_large_rounds, is_rare=on_accelerators == "rare")
+        elsewhere = form(in_large_rounds, large) if on_accelerators and count > large else in_all
 
         def typed_alike(form: Callable[..., Leaves]) -> Callable[..., Leaves]:
             return lambda *arguments: _axes.vary(form(*arguments), arguments)
@@ -85,9 +102,8 @@ def select_computed(
     # A loop of unknown length cannot be run backwards, so derivatives come from the plain form.
     differentiable = jax.custom_jvp(lambda *arguments: where_needed(*arguments))
     differentiable.defjvp(lambda primals, tangents: jax.jvp(everywhere, primals, tangents))
-    leaves, structure = jax.tree.flatten(others)
-    leaves = list(map(_widened, leaves, traced.out_avals))
-    results = differentiable(jnp.asarray(mask, bool), list(map(jnp.asarray, traced.consts)), leaves)
+    inputs = [jnp.asarray(value) for value, place in zip(traced.consts, shared, strict=True) if place is None]
+    results = differentiable(jnp.asarray(mask, bool), inputs, leaves)
     return jax.tree.unflatten(structure, results)
 
 
@@ -120,14 +136,16 @@ def _in_small_rounds(compute: _InLanes, size: int, mask: Array, inputs: Leaves, 
         waiting, leaves = carry
         is_waiting, lanes = jax.lax.top_k(waiting, size)
         places = jnp.where(is_waiting > 0, lanes, len(mask) + lanes)
-        return waiting.at[lanes].set(0), _put(leaves, places, compute(lanes, inputs))
+        return waiting.at[lanes].set(0), _put(leaves, places, compute(lanes, inputs, leaves))
 
     start = _axes.vary((mask.astype(jnp.float32), others), inputs)  # top_k is fastest on floats
     return jax.lax.while_loop(lambda carry: in_any_lane(carry[0].max() > 0), serve, start)[1]
 
 
-def _in_a_large_round(compute: _InLanes, size: int, mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
-    """For an accelerator, where the host waits for each test of a loop. So the first round is outside it."""
+def _in_large_rounds(
+    compute: _InLanes, size: int, mask: Array, inputs: Leaves, others: Leaves, is_rare: bool
+) -> Leaves:
+    """For an accelerator, where the host waits for each test of a loop. So a usual round is outside it."""
     count = len(mask)
     rank = jnp.cumsum(mask, dtype=jnp.int32)
     lanes = jnp.arange(count, dtype=jnp.int32)
@@ -139,9 +157,10 @@ def _in_a_large_round(compute: _InLanes, size: int, mask: Array, inputs: Leaves,
     def serve(carry: tuple[Array, Leaves]) -> tuple[Array, Leaves]:
         served, leaves = carry
         places = jax.lax.dynamic_slice_in_dim(queue, served, size)
-        return served + size, _put(leaves, places, compute(jnp.minimum(places, count - 1), inputs))
+        return served + size, _put(leaves, places, compute(jnp.minimum(places, count - 1), inputs, leaves))
 
-    first = _axes.vary(serve((jnp.int32(0), others)), mask, inputs)
+    start = jnp.int32(0), others
+    first = _axes.vary(start if is_rare else serve(start), mask, inputs)
     with jax.named_scope(SELDOM):
         return jax.lax.while_loop(lambda carry: in_any_lane(carry[0] < rank[-1]), serve, first)[1]
 

@@ -7,10 +7,10 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 
 from jaxenv import random
-from jaxenv._util._messages import INT32_MAX, as_count, as_shape, describe
+from jaxenv._util._messages import as_count, as_shape, describe
 from jaxenv.ops._fusion import computed_once
 from jaxenv.ops._threefry import as_key
 from jaxenv.spaces._base import ArraySpace
@@ -56,22 +56,29 @@ class Discrete(ArraySpace):
 
 
 class MultiDiscrete(ArraySpace):
-    """An int32 array whose entry `i` runs from 0 to `nvec[i] - 1`. `nvec` broadcasts to `shape`."""
+    """An array whose entry `i` runs from 0 to `nvec[i] - 1`. `nvec` broadcasts to `shape`.
 
-    def __init__(self, nvec: Any, *, shape: int | Sequence[int] | None = None) -> None:
-        counts = np.asarray(nvec)
+    `dtype` is int32, or uint8 for an observation's small codes, which the learners embed.
+    """
+
+    def __init__(
+        self, nvec: Any, *, shape: int | Sequence[int] | None = None, dtype: DTypeLike = np.int32
+    ) -> None:
+        counts, dtype = np.asarray(nvec), np.dtype(dtype)
+        if dtype not in (np.int32, np.uint8):
+            raise TypeError(f"dtype must be int32 or uint8, got {dtype}")
         if counts.dtype.kind not in "iu" or not counts.ndim or not counts.size:
             raise TypeError(f"nvec must be a non-empty array of ints, got {describe(nvec)}")
-        if counts.min() < 1 or counts.max() > INT32_MAX:
-            raise ValueError(f"nvec must lie between 1 and {INT32_MAX:,}, got {counts.tolist()}")
+        if counts.min() < 1 or counts.max() > np.iinfo(dtype).max:
+            raise ValueError(f"nvec must lie between 1 and {np.iinfo(dtype).max:,}, got {counts.tolist()}")
         shape = counts.shape if shape is None else as_shape("shape", shape)
         if shape[-counts.ndim :] != counts.shape:
             raise ValueError(f"shape must end in nvec's shape {counts.shape}, got {shape}")
-        super().__init__(np.int32(0), counts.astype(np.int32) - 1, shape, _INT32)
+        super().__init__(dtype.type(0), counts.astype(dtype) - 1, shape, dtype)
 
     @property
     def nvec(self) -> np.ndarray[Any, Any]:
-        return np.broadcast_to(self._high + 1, self.shape)
+        return np.broadcast_to(self._high.astype(np.int32) + 1, self.shape)
 
     @property
     def flat_size(self) -> int:
@@ -106,7 +113,8 @@ class MultiDiscrete(ArraySpace):
 
     def __repr__(self) -> str:
         shape = "" if self.shape == self._high.shape else f", shape={self.shape}"
-        return f"MultiDiscrete({(self._high + 1).tolist()}{shape})"
+        dtype = "" if self.dtype == _INT32 else f", dtype={self.dtype}"
+        return f"MultiDiscrete({(self._high + 1).tolist()}{shape}{dtype})"
 
     def _flat_layout(self) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
         """For each place in the flat vector, the entry it belongs to and the value it stands for."""
@@ -155,10 +163,10 @@ def _sample_below(space: ArraySpace, key: Array, counts: Any) -> Array:
     # Every field of a state depends on the action, and would draw it again. Kept as an int instead of a
     # float, it lets the dynamics round differently on one device and on many.
     fits_a_float = counts.max() <= 2**24
-    return computed_once(choice.astype(jnp.float32)).astype(jnp.int32) if fits_a_float else choice
+    return computed_once(choice.astype(jnp.float32)).astype(space.dtype) if fits_a_float else choice
 
 
 def _sample_allowed(space: ArraySpace, key: Array, mask: Array) -> Array:
     allowed_so_far = jnp.cumsum(mask, axis=-1, dtype=jnp.int32)
     rank = space._draw(lambda shape: random.randint(key, shape, 0, allowed_so_far[..., -1]))
-    return jnp.argmax(allowed_so_far > rank[..., None], axis=-1).astype(jnp.int32)
+    return jnp.argmax(allowed_so_far > rank[..., None], axis=-1).astype(space.dtype)

@@ -12,6 +12,7 @@ START = "import jax, jaxenv, numpy as np; from jaxenv import interop; key = jax.
 ROLLS_OUT = "assert np.isfinite(jaxenv.rollout({}, None, key, 2).trajectory.reward).all()"
 USES = {
     "brax": ROLLS_OUT.format("jaxenv.make_vec('brax:inverted_pendulum', 2, backend='spring')"),
+    "craftax": ROLLS_OUT.format("jaxenv.make_vec('craftax:Craftax-Classic-Symbolic-v1', 2)"),
     "dm-control": ROLLS_OUT.format("jaxenv.make_vec('dm_control/pendulum-swingup-v0', 2)"),
     "dm-env": """
 env = interop.to_dm_env('CartPole-v1'); env.reset(); assert env.step(0).reward == 1

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.envs.toy_text._lettering import write
+from jaxenv.envs._lettering import write
 from jaxenv.render import Canvas
 
 _USUAL_SIDE, _MAX_SIDE, _LEGIBLE_CELL = 192, 1024, 8  # in pixels

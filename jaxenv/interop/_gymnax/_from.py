@@ -20,7 +20,6 @@ from jaxenv.registry import resolve_in
 from jaxenv.spaces._bounds import packed
 from jaxenv.wrappers._time_limit import with_time_limit
 
-_LIMIT = "max_steps_in_episode"
 # These give observations outside the bounds that they declare.
 _WRONG_BOUNDS = {"GaussianBandit", "MemoryChain", "MetaMaze", "UmbrellaChain"}
 
@@ -50,21 +49,32 @@ def from_gymnax(
     else:
         _refuse_others(id_or_env)
         source = _foreign.given_source(id_or_env, object, "from_gymnax", {})
+    if isinstance(id_or_env, str):
+        fields = _names(_or_default(source, params))
+        options = {name: value for name, value in options.items() if name in fields}
+    return imported(FromGymnax, source, params, max_episode_steps, options)
+
+
+def imported(
+    kind: type["FromGymnax"], source: _foreign.Source, params: Any, limit: int | None, options: dict[str, Any]
+) -> Env:
+    """The environment, with its `EnvParams` taken apart and then changed by `options`."""
+    params, traced, fixed = _or_default(source, params), {}, []
+    for field in dataclasses.fields(params):
+        value = getattr(params, field.name)
+        if field.name != kind._limit_field and field.metadata.get("pytree_node", True):
+            traced[field.name] = value
+        else:
+            fixed.append((field.name, value))
+    return with_time_limit(kind(source, type(params), tuple(fixed), traced).with_params(**options), limit)
+
+
+def _or_default(source: _foreign.Source, params: Any) -> Any:
     with jax.ensure_compile_time_eval():
         params = source.env.default_params if params is None else params
     if not dataclasses.is_dataclass(params) or isinstance(params, type):
         raise TypeError(f"params must be the environment's EnvParams, got {describe(params)}")
-    if isinstance(id_or_env, str):
-        options = {name: value for name, value in options.items() if name in _names(params)}
-    traced, fixed = {}, []
-    for field in dataclasses.fields(params):
-        value = getattr(params, field.name)
-        if field.name != _LIMIT and field.metadata.get("pytree_node", True):
-            traced[field.name] = value
-        else:
-            fixed.append((field.name, value))
-    env = FromGymnax(source, type(params), tuple(fixed), traced).with_params(**options)
-    return with_time_limit(env, max_episode_steps)
+    return params
 
 
 def ids() -> list[str]:
@@ -78,6 +88,8 @@ class FromGymnax(_foreign.Foreign):
     fixed: tuple[tuple[str, Any], ...] = static()  # the time limit, and the fields that gymnax does not trace
     traced: dict[str, Any]
 
+    _limit_field = "max_steps_in_episode"
+
     @property
     def observation_space(self) -> spaces.Space:
         is_wrong = type(self.source.env).__name__ in _WRONG_BOUNDS
@@ -89,7 +101,7 @@ class FromGymnax(_foreign.Foreign):
 
     @property
     def max_episode_steps(self) -> int | None:
-        limit = dict(self.fixed).get(_LIMIT)
+        limit = dict(self.fixed).get(self._limit_field)
         return None if limit is None or limit >= INT32_MAX else int(limit)
 
     def _begin(self, key: Array) -> tuple[Any, Any]:
@@ -113,7 +125,9 @@ class FromGymnax(_foreign.Foreign):
         return after, _foreign.plain(obs), Outcome(reward, terminated, truncated, info)
 
     def _params(self, limit: Any = None) -> Any:
-        fixed = {name: limit if name == _LIMIT and limit is not None else x for name, x in self.fixed}
+        fixed = {
+            name: limit if name == self._limit_field and limit is not None else x for name, x in self.fixed
+        }
         return self.params_class(**fixed, **self.traced)
 
     def _declared(self, name: str) -> Any:
@@ -121,11 +135,13 @@ class FromGymnax(_foreign.Foreign):
             return getattr(self.source.env, name)(self._params())
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
-        limit = dict(arguments["fixed"]).get(_LIMIT)
+        limit = dict(arguments["fixed"]).get(self._limit_field)
         if not _trees.is_concrete(limit):
-            raise TypeError(f"{_LIMIT} is static here, so it cannot be traced. Trace the others by name.")
+            raise TypeError(
+                f"{self._limit_field} is static here, so it cannot be traced. Trace the others by name."
+            )
         if limit is not None and limit < INT32_MAX:
-            as_count(_LIMIT, int(limit))
+            as_count(self._limit_field, int(limit))
 
     def _own_params(self) -> dict[str, Any]:
         return dict(self.fixed) | self.traced

@@ -1,10 +1,4 @@
-"""Computing `Scalar`s in all lanes, in a few large kernels.
-
-XLA on a CPU makes a loop for each output of elementwise code, and repeats in it all that leads there. For
-dynamics, with hundreds of outputs that share their work, that takes minutes to compile and is slow to run.
-But the function of a `reduce_window` may have many results, and XLA compiles it as written. Over a window of
-one element it is a loop over the lanes, which is vectorised, and keeps what it shares in registers.
-"""
+"""Computing `Scalar`s in all lanes, in a few large kernels. `ops/_loops.py` says how, and why."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -18,7 +12,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from jaxenv._util import _axes
-from jaxenv.ops import computed_once
+from jaxenv.ops import _loops, computed_once
 from jaxenv.physics.rigid import _programs
 from jaxenv.physics.rigid._programs import OPERATIONS, Kernel, Program
 from jaxenv.physics.rigid._scalars import Scalar, given
@@ -134,47 +128,16 @@ def _elementwise(*inputs: Array, program: Program, dtype: Any) -> list[Array]:
 def _in_kernels(sizes: tuple[int, int], *inputs: Array, program: Program, dtype: Any) -> list[Array]:
     values = {index: array.ravel() for index, array in zip(program.inputs, inputs, strict=True)}
     for kernel in _programs.kernels(program, *sizes):
-        results = _in_one_loop(program, kernel, dtype, inputs[0].size, [values[i] for i in kernel.reads])
+        compute = functools.partial(_compute, program, kernel, dtype)
+        dtypes = [_dtype(program.steps[index].kind, dtype) for index in kernel.writes]
+        results = _loops.over_lanes(compute, [values[i] for i in kernel.reads], dtypes, inputs[0].size)
         values |= zip(kernel.writes, results, strict=True)
     return [values[index].reshape(inputs[0].shape) for index in program.outputs]
-
-
-def _in_one_loop(program: Program, kernel: Kernel, dtype: Any, size: int, inputs: list[Array]) -> list[Array]:
-    # A reduction has a result of the same type for each operand. Spare ones of either fill the gaps.
-    operands, free, places = list(inputs), list(range(len(inputs))), []
-    for index in kernel.writes:
-        kind = _dtype(program.steps[index].kind, dtype)
-        place = next((place for place in free if operands[place].dtype == kind), len(operands))
-        if place in free:
-            free.remove(place)
-        else:
-            operands.append(next((x for x in inputs if x.dtype == kind), jnp.zeros(size, kind)))
-        places.append(place)
-    # XLA takes a reduction of one operand for a sum or the like.
-    operands += operands[:1] * (len(operands) == 1)
-
-    def of_one_lane(starts: list[Array], elements: list[Array]) -> list[Array]:
-        results = dict(zip(places, _compute(program, kernel, dtype, elements[: len(inputs)]), strict=True))
-        return [results.get(place, start) for place, start in enumerate(starts)]
-
-    starts = [operand.dtype.type(0) for operand in operands]
-    results = jax.lax.reduce_window(operands, starts, of_one_lane, (1,), (1,), "VALID")
-    return [results[place] for place in places]
 
 
 def _types(*inputs: Any, program: Program, dtype: Any) -> list[Any]:
     kinds = (_dtype(program.steps[index].kind, dtype) for index in program.outputs)
     return [inputs[0].update(dtype=kind, weak_type=False) for kind in kinds]
-
-
-def _batched(inputs: Sequence[Array], axes: Sequence[Any], **params: Any) -> tuple[Any, list[int]]:
-    size = next(array.shape[axis] for array, axis in zip(inputs, axes, strict=True) if axis is not None)
-    spread = [
-        jnp.broadcast_to(array, (size, *array.shape)) if axis is None else jnp.moveaxis(array, axis, 0)
-        for array, axis in zip(inputs, axes, strict=True)
-    ]
-    results = _run.bind(*spread, **params)
-    return results, [0] * len(results)
 
 
 def _as_numbers(tangents: Sequence[Any]) -> list[Any]:
@@ -211,6 +174,6 @@ mlir.register_lowering(_run, mlir.lower_fun(_elementwise, multiple_results=True)
 for _platform, _sizes in _SIZES.items():
     _lowering = mlir.lower_fun(functools.partial(_in_kernels, _sizes), multiple_results=True)
     mlir.register_lowering(_run, _lowering, platform=_platform)
-batching.primitive_batchers[_run] = _batched
+batching.primitive_batchers[_run] = functools.partial(_loops.batched, _run)
 ad.primitive_jvps[_run] = _jvp
 ad.primitive_transposes[_run] = _transpose

@@ -1,4 +1,4 @@
-"""The digits and the A of playing cards, as pen strokes."""
+"""The digits, and the A of playing cards, as pen strokes."""
 
 import itertools
 

@@ -1,0 +1,134 @@
+"""New creatures, which appear in a free slot and a random cell at the right distance from the player."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxenv import ops
+
+from ._cells import NOWHERE, is_among
+from ._luck import uniform
+from ._movement import creatures, is_in_the_way
+from ._names import KILLS_TO_CLEAR, Block
+from ._species import CLASSES, MONSTER_KINDS, PASSIVE_KINDS, RANGED, crosses
+from ._state import Creatures, Projectiles
+from ._survival import is_on_boss_floor
+from ._turn import Turn, all_of, any_of, first_of, pick
+
+_ORDER = "passive", "melee", "ranged"
+_CLASSIC_GROUNDS = [Block.GRASS], [Block.GRASS, Block.PATH], [Block.PATH]
+_GROUND = Block.GRASS, Block.PATH, Block.FIRE_GRASS, Block.ICE_GRASS
+_GRAVES = Block.GRAVE, Block.GRAVE2, Block.GRAVE3
+_ICE_FLOOR = 7
+_SEARCHED_TOGETHER = 32  # lanes
+
+
+def no_creatures(slots: int, health: Any, is_classic: bool, attacks: bool = True) -> Creatures:
+    zeros, falses = jnp.zeros(slots, jnp.int32), jnp.zeros(slots, bool)
+    own = (None, falses) if is_classic else (zeros, None)
+    return Creatures(
+        zeros, zeros, jnp.full(slots, health, jnp.float32), falses, zeros if attacks else None, *own
+    )
+
+
+def no_projectiles(slots: int, is_classic: bool) -> Projectiles:
+    zeros = jnp.zeros(slots, jnp.int32)
+    return Projectiles(
+        zeros, zeros, zeros + 1, zeros + 1, jnp.zeros(slots, bool), None if is_classic else zeros
+    )
+
+
+def set_chances(turn: Turn) -> None:
+    """The full game's chances, kinds and healths of a passive, a melee and a ranged creature."""
+    is_boss = is_on_boss_floor(turn)
+    # The necromancer's waves are the monsters of each floor in turn.
+    monster = pick(MONSTER_KINDS, jnp.where(is_boss, turn.boss_progress, turn.floor))
+    turn.new_kinds = [pick(PASSIVE_KINDS, turn.floor), monster, monster]
+    turn.new_healths = [
+        pick([np.float32(each.health) for each in CLASSES[name]], kind)
+        for name, kind in zip(_ORDER, turn.new_kinds, strict=True)
+    ]
+    rate = jnp.where(turn.monsters_killed < KILLS_TO_CLEAR, 3, 1) * jnp.where(
+        is_boss, 1000 * (turn.boss_wave > 0), 1
+    )
+    melee = jnp.where(turn.floor == 0, 0.02 + 0.1 * (1 - turn.daylight) ** 2, 0.06)
+    passive = jnp.where(is_boss | (turn.floor == _ICE_FLOOR), 0, np.float32(0.1))
+    turn.spawn_chances = [passive, melee * jnp.float32(rate), 0.05 * jnp.float32(rate)]
+
+
+def roll(turn: Turn) -> None:
+    """Which classes get a new creature, if there is a cell for it."""
+    turn.spawns = [
+        (uniform(word) < chance) & ~all_of([each.is_alive for each in getattr(turn, name)])
+        for name, word, chance in zip(_ORDER, turn.luck.spawn_chances, turn.spawn_chances, strict=True)
+    ]
+    turn.taken = [
+        jnp.where(is_in_the_way(each), each.row * turn.rules.size + each.col, NOWHERE)
+        for each in creatures(turn)
+    ]
+    turn.needs_search = any_of(turn.spawns)
+
+
+def find_cells(turn: Turn, blocks: Array) -> None:
+    """Few lanes spawn anything in a step, and only those search the cells in reach."""
+    nowhere = jnp.full(len(_ORDER), NOWHERE, jnp.int32)
+    found = ops.select_computed(turn.needs_search, lambda: _search(turn, blocks), nowhere, _SEARCHED_TOGETHER)
+    turn.new_cells = list(jnp.unstack(found))
+
+
+def _search(turn: Turn, blocks: Array) -> Array:
+    size, reach = turn.rules.size, turn.rules.despawn_distance
+    side = min(2 * reach - 1, size)
+    width = min(-(-side // 16) * 16, size)  # whole vectors
+    top, left = (
+        jnp.clip(turn.row - reach + 1, 0, size - side),
+        jnp.clip(turn.col - reach + 1, 0, size - width),
+    )
+    window = jax.lax.dynamic_slice(blocks, (top, left), (side, width), allow_negative_indices=False)
+    rows, cols = top + np.arange(side, dtype=np.int32)[:, None], left + np.arange(width, dtype=np.int32)
+    down, right, cells = rows - turn.row, cols - turn.col, rows * size + cols
+
+    def is_beyond(distance: int, or_at: bool = False) -> Array:
+        if turn.rules.is_classic:
+            return jnp.abs(down) + jnp.abs(right) + or_at > distance
+        return down**2 + right**2 + or_at > distance**2
+
+    is_free = ~is_beyond(reach, or_at=True) & ~any_of([cells == cell for cell in turn.taken])
+    if turn.rules.is_classic:
+        suit = [
+            is_among(window, ground) & is_beyond(far)
+            for ground, far in zip(_CLASSIC_GROUNDS, (3, 9, 9), strict=True)
+        ]
+    else:
+        is_ground, is_grave = is_among(window, _GROUND), is_among(window, _GRAVES) & ~is_beyond(6)
+        habitat = jnp.where(
+            crosses(RANGED, turn.new_kinds[2], "ground"), is_ground, is_among(window, [Block.WATER])
+        )
+        monsters = [
+            jnp.where(is_on_boss_floor(turn), is_grave, each & is_beyond(9)) for each in (is_ground, habitat)
+        ]
+        suit = [is_ground & is_beyond(3), *monsters]
+    found: list[Array] = []
+    for suits, spawns, word in zip(suit, turn.spawns, turn.luck.spawn_places, strict=True):
+        row, col, exists = ops.true_cell(suits & is_free & ~any_of([cells == cell for cell in found]), word)
+        found.append(jnp.where(spawns & exists, (top + row) * size + left + col, NOWHERE))
+    return jnp.stack(found)
+
+
+def spawn(turn: Turn) -> None:
+    for index, (name, cell) in enumerate(zip(_ORDER, turn.new_cells, strict=True)):
+        slots = getattr(turn, name)
+        chosen = first_of([~each.is_alive for each in slots])
+        chosen[0] |= ~any_of(chosen)
+        row, col = jnp.divmod(cell.astype(jnp.uint32), np.uint32(turn.rules.size))
+        for slot, is_chosen in zip(slots, chosen, strict=True):
+            place = {"row": jnp.int32(row), "col": jnp.int32(col)}
+            slot.set_if(is_chosen & (cell != NOWHERE), **place, health=turn.new_healths[index], is_alive=True)
+            # As in the original, these two hold for the slot even if nothing appears in it.
+            if turn.rules.is_classic:
+                slot.is_in_the_way |= is_chosen & slot.is_alive
+            else:
+                slot.set_if(is_chosen, kind=turn.new_kinds[index])

@@ -1,0 +1,164 @@
+"""Step by step beside craftax, with the same random decisions."""
+
+import functools
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxenv
+from tests.envs.craftax import original, starts
+from tests.envs.craftax.original import CLASSIC, FULL
+from tests.support import deep
+
+LANES = 256
+# The original finds a spawn's cell in a running sum of floats, which can round across a cell's border.
+NUDGES = 0, 2**14, -(2**14)
+LAST_BITS = 1e-6  # of a float near 1 that the two sides round in other places
+
+
+class Pair:
+    """A batch of each game, and what the original has done in it."""
+
+    def __init__(self, id, params=None, **static):
+        self.id, self.rng = id, np.random.default_rng(0)
+        env, (theirs, their_params) = (
+            jaxenv.make(id, **params or {}, **static).unwrapped,
+            original.make(id, params, **static),
+        )
+        self.their_step = jax.jit(jax.vmap(lambda *arguments: theirs.step_env(*arguments, their_params)))
+        self.as_ours = jax.jit(jax.vmap(functools.partial(original.as_ours, id)))
+        self.luck_of = jax.jit(jax.vmap(functools.partial(original.luck_of, id)))
+
+        @jax.jit
+        @functools.partial(jax.vmap, in_axes=(0, 0, 0, None))
+        def own_step(state, action, luck, nudge):
+            luck = luck._replace(spawn_places=[word + nudge for word in luck.spawn_places])
+            state, outcome = env._play(state, action, luck)
+            return state, env.observe(state), outcome.reward, outcome.terminated, env.info(state)
+
+        self.own_step, self.names = own_step, env.metadata["achievement_names"]
+        self.steps = self.nudged = self.ends = 0
+        self.achieved, self.floors, self.effective = set(), set(), set()
+
+    def play(self, theirs, num_steps):
+        """Each side goes on from its own state."""
+        ours, is_on = self.as_ours(theirs), np.ones(LANES, bool)
+        for _ in range(num_steps):
+            keys, action = (
+                self.rng.integers(2**32, size=(LANES, 2), dtype=np.uint32),
+                starts.scripted(self.id, theirs, self.rng),
+            )
+            obs, after, reward, done, info = self.their_step(keys, theirs, action)
+            self._note(keys, theirs, action, obs, after, is_on)
+            expected = self.as_ours(after), obs, reward, done, {"achievements": after.achievements}
+            ours, own_info = self._matching(ours, action, self.luck_of(keys, action, ours), expected, is_on)
+            ended = is_on & np.asarray(done)
+            by_name = np.stack([info[f"Achievements/{name}"] for name in self.names], 1)
+            np.testing.assert_array_equal(100 * np.asarray(own_info["achievements"])[ended], by_name[ended])
+            if self.id == CLASSIC:
+                np.testing.assert_allclose(
+                    np.asarray(own_info["score"])[ended], np.asarray(info["score"])[ended], 1e-5, 1e-5
+                )
+            self.ends += ended.sum()
+            theirs, is_on = after, is_on & ~ended
+
+    def _matching(self, state, action, luck, expected, is_on):
+        kept, is_off = None, is_on
+        for nudge in NUDGES:
+            found = self.own_step(state, action, luck, np.int32(nudge).view(np.uint32))
+            faults = differences(found, expected)
+            report = report if kept else {name: np.flatnonzero(off & is_on) for name, off in faults.items()}  # noqa: F821
+            kept = jaxenv.ops.select(jnp.asarray(is_off), found, kept) if kept else found
+            is_off = is_off & np.any(list(faults.values()), 0)
+            if not is_off.any():
+                return kept[0], kept[-1]
+            self.nudged += is_off.sum() * (nudge == 0)
+        raise AssertionError({name: (lanes, action[lanes]) for name, lanes in report.items() if lanes.size})
+
+    def _note(self, keys, before, action, obs, after, is_on):
+        self.steps += is_on.sum()
+        self.achieved |= set(
+            np.flatnonzero((np.asarray(after.achievements) & ~np.asarray(before.achievements))[is_on].any(0))
+        )
+        self.floors |= set(np.asarray(getattr(after, "player_level", 0 * action))[is_on])
+        if set(action) - self.effective - {0} and before.timestep[0] < 3:
+            idle = self.their_step(keys, before, 0 * action)[0]
+            self.effective |= set(action[is_on & (np.asarray(obs) != np.asarray(idle)).any(1)])
+
+
+def differences(found, expected):
+    """By name, the lanes that differ. The other floors show when the player comes to them."""
+
+    def comparable(state, obs, reward, done, info):
+        fields = {name: value for name, value in state._asdict().items() if name != "floors"}
+        fields |= {name: fields[name]._replace(is_in_the_way=None) for name in ("melee", "passive", "ranged")}
+        return fields | {"obs": obs, "reward": reward, "done": done, "info": info["achievements"]}
+
+    def differ(a, b):
+        a, b = np.asarray(a).reshape(LANES, -1), np.asarray(b).reshape(LANES, -1)
+        is_off = (a != b).any(1)
+        if a.dtype.kind == "f":
+            is_off[is_off] = ~np.isclose(a[is_off], b[is_off], LAST_BITS, 10 * LAST_BITS).all(1)
+        return is_off
+
+    flags = jax.tree.map(differ, comparable(*found), comparable(*expected))
+    return {jax.tree_util.keystr(path): off for path, off in jax.tree.leaves_with_path(flags)}
+
+
+@pytest.mark.parametrize(
+    ("id", "least"),
+    [pytest.param(id, 100_000, marks=pytest.mark.slow) for id in (CLASSIC, FULL)]
+    + [deep(id, 1_000_000) for id in (CLASSIC, FULL)],
+)
+def test_every_step_is_the_originals(id, least):
+    pair, worlds = Pair(id), original.worlds(id, 0, LANES)
+    pair.play(worlds, least // 1000)
+    while pair.steps < least:
+        pair.play(starts.made_up(id, worlds, pair.rng), 30)
+    assert pair.achieved == set(range(22 if id == CLASSIC else 67))
+    assert pair.floors == set(range(1 if id == CLASSIC else 9))
+    assert pair.effective == set(range(1, 17 if id == CLASSIC else 43))
+    assert pair.ends > 100
+    assert pair.nudged < least / 10_000
+
+
+_OTHER_PARAMETERS = [
+    (
+        CLASSIC,
+        {
+            "day_length": 17,
+            "mob_despawn_distance": 11,
+            "zombie_health": 2,
+            "cow_health": 7,
+            "skeleton_health": 4,
+        }
+        | {"spawn_cow_chance": 0.5, "spawn_zombie_base_chance": 0.3, "spawn_zombie_night_chance": 0.6}
+        | {"spawn_skeleton_chance": 0.9},
+        {
+            "map_size": (16, 16),
+            "max_zombies": 5,
+            "max_cows": 1,
+            "max_skeletons": 3,
+            "max_arrows": 1,
+            "max_growing_plants": 2,
+        },
+    ),
+    (
+        FULL,
+        {"day_length": 17, "mob_despawn_distance": 20, "max_attribute": 7, "god_mode": True},
+        {"map_size": (64, 64), "max_melee_mobs": 1, "max_passive_mobs": 2, "max_ranged_mobs": 4}
+        | {"max_mob_projectiles": 2, "max_player_projectiles": 1, "max_growing_plants": 3},
+    ),
+]
+
+
+@pytest.mark.parametrize(("id", "params", "static"), list(itertools.starmap(deep, _OTHER_PARAMETERS)))
+def test_every_step_is_the_originals_with_other_parameters(id, params, static):
+    pair, worlds = Pair(id, params, **static), original.worlds(id, 0, LANES, params, **static)
+    pair.play(worlds, 100)
+    for _ in range(10):
+        pair.play(starts.made_up(id, worlds, pair.rng), 30)
+    assert pair.steps > 40_000
