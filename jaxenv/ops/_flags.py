@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxenv.ops._elementwise import lookup
 from jaxenv.ops._fusion import compiled_apart, computed_once
 from jaxenv.ops._random import scale_bits
 
@@ -17,21 +18,19 @@ def true_cell(flags: Array, word: Array) -> tuple[Array, Array, Array]:
 
     A uniform uint32 `word` makes all equally likely: it is the share of them that come before, by rows.
     """
-    counts = computed_once(flags.sum(1, jnp.int32))
-    total = counts.sum(dtype=jnp.int32)
-    rank = computed_once(scale_bits(word, jnp.uint32(0), jnp.uint32(total)).astype(jnp.int32))
-    row, before = _place_of(rank, counts)
-    col, _ = _place_of(rank - before, jax.lax.dynamic_index_in_dim(flags, row, keepdims=False))
-    return jnp.where(total > 0, row, 0), jnp.where(total > 0, col, 0), total > 0
+    # Products, since sums of ints and running sums are slow on a CPU. The floats are whole, and so exact.
+    flags = flags.astype(jnp.float32)
+    running = _running_sum(flags @ np.ones(flags.shape[1], np.float32))
+    exists = running[-1] > 0
+    rank = computed_once(scale_bits(word, jnp.uint32(0), jnp.uint32(running[-1])).astype(jnp.float32))
+    row = jnp.where(exists, (running <= rank).sum(dtype=jnp.int32), 0)
+    in_row = _running_sum(lookup(flags, row))
+    col = (lookup(running, row) - in_row[-1] + in_row <= rank).sum(dtype=jnp.int32)
+    return row, jnp.where(exists, col, 0), exists
 
 
-def _place_of(rank: Array, counts: Array) -> tuple[Array, Array]:
-    """Where the running sum of `counts` passes `rank`, and that sum just before."""
-    # A product, since a running sum is a long chain of small kernels. The floats are whole, and so exact.
-    upper = np.triu(np.ones((len(counts),) * 2, np.float32))
-    running = jnp.matmul(counts.astype(jnp.float32), upper, precision="highest").astype(jnp.int32)
-    is_before = running <= rank
-    return is_before.sum(dtype=jnp.int32), jnp.where(is_before, running, 0).max()
+def _running_sum(counts: Array) -> Array:
+    return jnp.matmul(counts, np.triu(np.ones((len(counts),) * 2, np.float32)), precision="highest")
 
 
 def ones_at(places: Array, size: int, tail: Array) -> Array:
@@ -47,8 +46,13 @@ def ones_at(places: Array, size: int, tail: Array) -> Array:
     row, col = jnp.divmod(places.astype(jnp.uint32), np.uint32(width))
     word = jnp.where(places < 0, rows * per_row, row * per_row + col // _WORD).astype(jnp.int32)
     words = jnp.zeros(rows * per_row, jnp.uint32).at[word].add(np.uint32(1) << col % _WORD, mode="drop")
-    last_row = jnp.pad(tail.astype(jnp.float32), (width - len(tail), 0))
+    last_row = _padded(tail.astype(jnp.float32), np.zeros(width - len(tail), np.float32))
     return _unpacked(words.reshape(rows, per_row), last_row, np.arange(width) >= width - len(tail)).ravel()
+
+
+@compiled_apart
+def _padded(tail: Array, zeros: Array) -> Array:
+    return jnp.concatenate([zeros, tail])
 
 
 @compiled_apart

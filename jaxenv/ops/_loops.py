@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.extend.core import Jaxpr, Literal, Primitive
+from jax.extend.core import Jaxpr, Literal, Primitive, jaxpr_as_fun
 from jax.interpreters import batching, mlir
 
 from jaxenv._util import _axes, _trees
@@ -38,31 +38,44 @@ def in_one_loop(function: _Function) -> _Function:
     @lenient
     @functools.wraps(function)
     def looped(*arguments: Any) -> Any:
-        arguments = _trees.strengthen(arguments, "arguments")
-        for name, leaf in _trees.leaves_with_names(arguments, "arguments"):
-            if leaf.shape:
-                raise ValueError(f"in_one_loop takes scalars, but {name} has shape {leaf.shape}")
-        leaves, structure = jax.tree.flatten(arguments)
-        kinds = [leaf.dtype for leaf in leaves]
-        traced = traced_once.trace(*structure.unflatten([kind.type(0) for kind in kinds]))
-        program = traced.jaxpr.jaxpr
-        if any(each.aval.shape for each in _values_in(program)):
-            raise ValueError(f"in_one_loop takes scalar code, but {function.__name__} computes on arrays")
-        reads, unchanged = _traffic(program)
-        writes = [place for place in range(len(program.outvars)) if place not in unchanged]
-
-        def of_scalars(inputs: Sequence[Array]) -> list[Array]:
-            given = dict(zip(reads, inputs, strict=True))
-            every = [given.get(place, kind.type(0)) for place, kind in enumerate(kinds)]
-            results = jax.tree.leaves(traced_once(*structure.unflatten(every)))
-            return [results[place] for place in writes]
-
-        dtypes = tuple(program.outvars[place].aval.dtype for place in writes)
-        computed = _differentiable(of_scalars, dtypes, [leaves[place] for place in reads])
-        results = dict(zip(writes, computed, strict=True)) | {at: leaves[of] for at, of in unchanged.items()}
-        return jax.tree.structure(traced.out_info).unflatten(results[at] for at in sorted(results))
+        leaves, structure = jax.tree.flatten(_trees.strengthen(arguments, "arguments"))
+        if shapes := [leaf.shape for leaf in leaves if leaf.shape]:
+            raise ValueError(f"in_one_loop takes scalars, but {function.__name__} was given shape {shapes[0]}")
+        code = _Code(traced_once, structure, [leaf.dtype for leaf in leaves])
+        computed = _differentiable(code, [leaves[place] for place in code.reads])
+        results = dict(zip(code.writes, computed, strict=True))
+        results |= {place: leaves[source] for place, source in code.unchanged.items()}
+        return code.result_structure.unflatten(results[place] for place in sorted(results))
 
     return cast(_Function, looped)
+
+
+class _Code:
+    """A function, traced for arguments of one structure, and cut down to what it reads and writes."""
+
+    def __init__(self, function: Any, structure: Any, kinds: list[Any]) -> None:
+        self._function = lambda *leaves: function(*structure.unflatten(leaves))
+        self._zeros = [kind.type(0) for kind in kinds]
+        traced = function.trace(*structure.unflatten(self._zeros))
+        self._traced, program = traced.jaxpr, traced.jaxpr.jaxpr
+        if program.constvars or any(value.aval.shape for step in program.eqns for value in step.outvars):
+            raise ValueError(f"in_one_loop takes scalar code, but {function.__name__} uses or closes over arrays")
+        self.result_structure = jax.tree.structure(traced.out_info)
+        self.reads, self.unchanged = _traffic(program)
+        self.writes = [place for place in range(len(program.outvars)) if place not in self.unchanged]
+        self.dtypes = [program.outvars[place].aval.dtype for place in self.writes]
+
+    def as_traced(self, inputs: Sequence[Array]) -> list[Array]:
+        return self._through(jaxpr_as_fun(self._traced), inputs)
+
+    def afresh(self, inputs: Sequence[Array]) -> list[Array]:
+        """For inputs that differ in type from plain scalars, as those in a `shard_map` do."""
+        return self._through(self._function, inputs)
+
+    def _through(self, function: Callable[..., Any], inputs: Sequence[Array]) -> list[Array]:
+        given = dict(zip(self.reads, inputs, strict=True))
+        results = jax.tree.leaves(function(*(given.get(place, zero) for place, zero in enumerate(self._zeros))))
+        return list(map(jax.lax.convert_element_type, [results[place] for place in self.writes], self.dtypes))
 
 
 def over_lanes(function: _OfScalars, inputs: list[Array], dtypes: Sequence[Any], size: int) -> list[Array]:
@@ -88,10 +101,6 @@ def over_lanes(function: _OfScalars, inputs: list[Array], dtypes: Sequence[Any],
     return [results[place] for place in places]
 
 
-def _values_in(program: Jaxpr) -> list[Any]:
-    return [*program.constvars, *(value for step in program.eqns for value in step.outvars)]
-
-
 def _traffic(program: Jaxpr) -> tuple[list[int], dict[int, int]]:
     """The inputs that are read, and for each output that is an input as it came, that input."""
     inputs = {value: place for place, value in enumerate(program.invars)}
@@ -104,34 +113,29 @@ def _traffic(program: Jaxpr) -> tuple[list[int], dict[int, int]]:
     return reads, {at: inputs[value] for at, value in outputs.items() if value in inputs}
 
 
-def _differentiable(function: _OfScalars, dtypes: tuple[Any, ...], inputs: list[Array]) -> list[Array]:
-    if not inputs or not dtypes:
-        return function(inputs)
-    run = jax.custom_jvp(lambda inputs: _run.bind(*_axes.vary(inputs), function=function, dtypes=dtypes))
-    run.defjvp(lenient(lambda primals, tangents: jax.jvp(function, primals, tangents)))
+def _differentiable(code: _Code, inputs: list[Array]) -> list[Array]:
+    if not inputs or not code.writes:
+        return code.afresh(inputs)
+    run = jax.custom_jvp(lambda inputs: _run.bind(*_axes.vary(inputs), code=code))
+    run.defjvp(lenient(lambda primals, tangents: jax.jvp(code.afresh, primals, tangents)))
     return run(inputs)
 
 
-def _typed(function: _OfScalars, dtypes: Sequence[Any]) -> _OfScalars:
-    # It is traced again when it is lowered, and by then x64 may be otherwise.
-    return lambda inputs: list(map(jax.lax.convert_element_type, function(inputs), dtypes))
+@lenient
+def _elementwise(*inputs: Array, code: _Code) -> list[Array]:
+    return _trees.over_axes(code.afresh, inputs[0].ndim)(inputs)
 
 
 @lenient
-def _elementwise(*inputs: Array, function: _OfScalars, dtypes: tuple[Any, ...]) -> list[Array]:
-    return _trees.over_axes(_typed(function, dtypes), inputs[0].ndim)(inputs)
-
-
-@lenient
-def _in_a_kernel(most: float, *inputs: Array, function: _OfScalars, dtypes: tuple[Any, ...]) -> list[Array]:
-    if max(len(inputs), len(dtypes)) > most:
-        return _elementwise(*inputs, function=function, dtypes=dtypes)
-    results = over_lanes(_typed(function, dtypes), [x.ravel() for x in inputs], dtypes, inputs[0].size)
+def _in_a_kernel(most: float, *inputs: Array, code: _Code) -> list[Array]:
+    if max(len(inputs), len(code.writes)) > most:
+        return _elementwise(*inputs, code=code)
+    results = over_lanes(code.as_traced, [each.ravel() for each in inputs], code.dtypes, inputs[0].size)
     return [result.reshape(inputs[0].shape) for result in results]
 
 
-def _types(*inputs: Any, dtypes: tuple[Any, ...], **_: Any) -> list[Any]:
-    return [inputs[0].update(dtype=dtype, weak_type=False) for dtype in dtypes]
+def _types(*inputs: Any, code: _Code) -> list[Any]:
+    return [inputs[0].update(dtype=dtype, weak_type=False) for dtype in code.dtypes]
 
 
 def batched(primitive: Primitive, inputs: Sequence[Array], axes: Sequence[Any], **params: Any) -> Any:

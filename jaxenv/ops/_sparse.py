@@ -11,10 +11,12 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from jaxenv._util import _axes, _compat, _trees
 from jaxenv._util._strictness import lenient
+from jaxenv.ops._fusion import compiled_apart
 
 SELDOM = "seldom"  # in the compiled program, names a loop or a branch that most steps skip
 _SMALL_ROUNDS, _LARGE_ROUNDS = 64, 16  # how many it takes to serve all lanes
 _WARP = 32
+_LARGE_LANE = 4096  # bytes. Such a lane fills the vectors alone, so a round is better short than part empty
 _SELDOM_LANES = 64  # in a round. Where lanes seldom need work, they tend to need it together
 
 Leaves = list[Array]
@@ -43,8 +45,8 @@ def select_computed(
 ) -> Any:
     """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true.
 
-    It serves those lanes in rounds of at least `fewest`, which by default fill a vector register. `compute`
-    may read `others`, which are still updated in place.
+    It serves those lanes in rounds of at least `fewest`, which by default fill a vector register, or of a
+    quarter of that if the result is 4 kB or more. `compute` may read `others`, which are still updated in place.
 
     With `on_accelerators`, a GPU or TPU computes one round of a sixteenth of the lanes, and further rounds
     only if more are waiting. The host must then wait for it, so that is for work that dwarfs the rest.
@@ -56,6 +58,7 @@ def select_computed(
 
     leaves, structure = jax.tree.flatten(others)
     leaves = list(map(_widened, leaves, traced.out_avals))
+    is_large = _trees.size_in_bytes(leaves) >= _LARGE_LANE
     # What `compute` reads of `others`, it reads from the loop's own copy. With a second, XLA would copy them.
     place_of = {id(leaf): place for place, leaf in enumerate(leaves)}
     shared = [place_of.get(id(value)) for value in traced.consts]
@@ -76,6 +79,8 @@ def select_computed(
         def in_some(lanes: Array, inputs: Leaves, others: Leaves) -> Leaves:
             some = [x[lanes] if differs else x for x, differs in zip(inputs, by_lane[1], strict=True)]
             read: Any = [x[lanes] if place in shared else None for place, x in enumerate(others)]
+            if jax.tree.leaves(read):  # unless all is read before anything is written, XLA copies it
+                read = compiled_apart(lambda read: read)(read)
             return jax.vmap(computed, (axes[1], 0), axis_size=len(lanes))(some, read)
 
         def form(in_rounds: Callable[..., Leaves], size: int) -> Callable[..., Leaves]:
@@ -84,6 +89,8 @@ def select_computed(
 
         in_all = jax.vmap(everywhere, axes)
         small, large = max(fewest, count // _SMALL_ROUNDS), max(_WARP, count // _LARGE_ROUNDS)
+        if is_large:
+            small = max(fewest // 4, count // (2 * _SMALL_ROUNDS), 1)
         # Lanes that are typed as spread over devices would have to travel.
         if not by_lane[0] or count <= small or any(jax.typeof(mask).sharding.spec):
             return in_all(mask, inputs, others), [True] * len(others)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -52,8 +53,19 @@ def cell_at(size: int, row: Array, col: Array) -> Array:
     return row * size + col
 
 
+@ops.compiled_apart
+def finished(grid: Array) -> Array:
+    """`grid`, from a loop of its own. Fused with a later change of shape, that would not vectorise."""
+    return grid
+
+
 def read(grid: Array, cell: Array) -> Array:
     return ops.lookup(grid.ravel(), cell).astype(jnp.int32)
+
+
+@jax.jit
+def block_at(grid: Array, row: Array, col: Array, down: Any = 0, right: Any = 0) -> Array:
+    return read(grid, cell_at(len(grid), row + down, col + right))
 
 
 def written(grid: Array, cells: Sequence[Array] | Array, value: Any) -> Array:

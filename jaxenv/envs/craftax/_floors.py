@@ -11,7 +11,7 @@ from jax import Array
 from jaxenv import ops, random
 
 from . import _dungeons, _terrain
-from ._cells import cell_at, is_among, read, written
+from ._cells import block_at, is_among, written
 from ._names import BOSS_FLOOR, KILLS_TO_CLEAR, Achievement, Action, Block, Item
 from ._spawning import no_creatures, no_projectiles
 from ._state import CraftaxState, Floor
@@ -105,7 +105,7 @@ def restored(floor: Floor) -> dict[str, Any]:
 
 def climb(state: CraftaxState, action: Array, rules: Rules, angles: Sequence[Any]) -> CraftaxState:
     """Few lanes change floor in a step, and only those touch the stored floors."""
-    item = read(state.items, cell_at(rules.size, state.row, state.col))
+    item = block_at(state.items, state.row, state.col)
     is_open = is_among(item, [Item.LADDER_DOWN]) & (state.monsters_killed >= KILLS_TO_CLEAR)
     descends = is_among(action, [Action.DESCEND]) & (is_open | rules.god_mode) & (state.floor < BOSS_FLOOR)
     can_ascend = is_among(item, [Item.LADDER_UP]) | rules.god_mode
@@ -117,9 +117,8 @@ def climb(state: CraftaxState, action: Array, rules: Rules, angles: Sequence[Any
     def there() -> dict[str, Any]:
         floor = jnp.clip(state.floor + way, 0, BOSS_FLOOR)
         arrival = restored(jax.tree.map(lambda each: ops.lookup(each, floor), state.floors))
-        layout = {name: arrival[name] for name in ("map", "items", "is_lit", "ladders")}
-        generate = lambda: lower_floor(state.seed, floor, rules.size, angles)  # noqa: E731
-        arrival |= ops.select_computed(floor > state.deepest_floor, generate, layout, fewest=2)
+        new = lower_floor(state.seed, floor, rules.size, angles)
+        arrival |= ops.select(floor > state.deepest_floor, new, {name: arrival[name] for name in new})
         row, col = jnp.divmod(jnp.where(way > 0, arrival["ladders"][1], arrival["ladders"][0]), rules.size)
         floors = jax.tree.map(lambda each, left: each.at[state.floor].set(left), state.floors, stored(here))
         deepest_floor = jnp.maximum(state.deepest_floor, floor)

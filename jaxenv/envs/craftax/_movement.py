@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ._cells import NEIGHBOURS, SOLID, cell_at, heading, is_among, is_inside, read
+from ._cells import NEIGHBOURS, SOLID, block_at, cell_at, heading, is_among, is_inside
 from ._names import Action, Block
 from ._turn import Record, Turn, any_of, pick
 
@@ -52,8 +52,7 @@ def can_enter(
 
 def neighbours(state: Any) -> list[Array]:
     """The blocks around the player."""
-    size = len(state.map)
-    return [read(state.map, cell_at(size, state.row + down, state.col + right)) for down, right in NEIGHBOURS]
+    return [block_at(state.map, state.row, state.col, *way) for way in NEIGHBOURS]
 
 
 def look_ahead(turn: Turn) -> None:

@@ -19,28 +19,35 @@ def perlin(sine: Array, cosine: Array, size: int) -> Array:
     It blends along the lattice's rows first, which leaves four products for each cell. They are rounded, so
     that a key gives the same world in any batch.
     """
-    across, blend = _steps(size // (sine.shape[1] - 1), size)
-    left = np.arange(size) * (sine.shape[1] - 1) // size
-    slope = _sum((cosine[:, left], 1 - blend), (cosine[:, left + 1], blend))
-    level = _sum((sine[:, left], across * (1 - blend)), (sine[:, left + 1], (across - 1) * blend))
-    slope, level = ops.computed_once((slope[:, None], level[:, None]))
+    noise = _between_rows(*_along_rows(sine, cosine, np.arange(size))).reshape(size, size)
+    low, high = noise.min(), noise.max()
+    return ops.rounded((noise - low) * (1 / (high - low)))
 
-    spacing = size // (len(sine) - 1)
-    down, blend = (each[:, None] for each in _steps(spacing, spacing))
+
+@ops.compiled_apart
+def _along_rows(sine: Array, cosine: Array, cols: Array) -> tuple[Array, Array]:
+    across, blend = _steps(len(cols) // (sine.shape[1] - 1))
+    slope = _sum((cosine[:, :-1, None], 1 - blend), (cosine[:, 1:, None], blend))
+    level = _sum((sine[:, :-1, None], across * (1 - blend)), (sine[:, 1:, None], (across - 1) * blend))
+    return slope, level
+
+
+@ops.compiled_apart
+def _between_rows(slope: Array, level: Array) -> Array:
+    slope, level = (each.reshape(len(each), 1, -1) for each in (slope, level))
+    down, blend = (each[:, None] for each in _steps(slope.shape[-1] // (len(slope) - 1)))
     above = (slope[:-1], down * (1 - blend)), (level[:-1], 1 - blend)
-    below = (slope[1:], (down - 1) * blend), (level[1:], blend)
-    noise = ops.computed_once(_sum(*above, *below)).reshape(size, size)
-    return (noise - noise.min()) / (noise.max() - noise.min())
+    return _sum(*above, (slope[1:], (down - 1) * blend), (level[1:], blend))
 
 
 def gradients(turns: Array) -> tuple[Array, Array]:
     """The sines and cosines of angles that are given in whole turns."""
-    return fastmath.sincos(ops.rounded(np.float32(2 * np.pi) * turns))
+    return fastmath.sincos(ops.computed_once(np.float32(2 * np.pi) * turns))
 
 
-def _steps(spacing: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _steps(spacing: int) -> tuple[np.ndarray, np.ndarray]:
     """How far each cell is past its gradient, and the weight of the next gradient there."""
-    t = np.float32(np.arange(count) % spacing / spacing)
+    t = np.float32(np.arange(spacing) / spacing)
     return t, t**3 * (t * (6 * t - 15) + 10)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from ._cells import NOWHERE, SOLID, cell_at, heading, is_among, is_inside, read, written
+from ._cells import NOWHERE, SOLID, block_at, cell_at, heading, is_among, is_inside, written
 from ._combat import hurt_player, strike
 from ._movement import creatures, is_at, is_occupied
 from ._names import Achievement, Action, Block, Element
@@ -44,9 +44,9 @@ def shoot_or_cast(turn: Turn) -> None:
     achieve(turn, Achievement.CAST_ICEBALL, flies & ice)
 
 
-def look_ahead(turn: Turn, blocks: Array) -> None:
-    for each in (*turn.mob_projectiles, *turn.player_projectiles):
-        each.block = read(blocks, cell_at(turn.rules.size, each.row + each.down, each.col + each.right))
+def look_ahead(projectiles: Sequence[Record], blocks: Array) -> None:
+    for each in projectiles:
+        each.block = block_at(blocks, each.row, each.col, each.down, each.right)
 
 
 def move_mob_projectiles(turn: Turn) -> None:
@@ -58,6 +58,8 @@ def move_mob_projectiles(turn: Turn) -> None:
         if not turn.rules.is_classic:  # the player may also have walked into it
             hits |= is_at(turn, each.row, each.col)
         hurt_player(turn, triple(PROJECTILE_DAMAGE, each.kind), each.is_alive & hits)
+        is_wrecked = any_of([cell == row * size + col for cell in turn.wrecked])
+        each.set_if(is_wrecked & is_inside(size, row, col), block=Block.PATH)
         is_stopped = _is_stopped(turn, each) | is_occupied(turn, row, col) | hits
         # Before the map's edge, the original wrecks what is at the opposite one.
         wrecks = (
@@ -91,10 +93,8 @@ def _damage(turn: Turn, kind: Array) -> list[Array]:
 
 
 def _is_stopped(turn: Turn, projectile: Record) -> Array:
-    """By the map's edge or by a block, unless an earlier projectile has wrecked that."""
     row, col = projectile.row + projectile.down, projectile.col + projectile.right
-    is_wrecked = any_of([cell == row * turn.rules.size + col for cell in turn.wrecked])
-    return ~is_inside(turn.rules.size, row, col) | is_among(projectile.block, SOLID) & ~is_wrecked
+    return ~is_inside(turn.rules.size, row, col) | is_among(projectile.block, SOLID)
 
 
 def _fly(projectile: Record, is_stopped: Array) -> None:

@@ -16,6 +16,8 @@ from ._state import ClassicState, CraftaxState
 CLASSIC_SHAPE, SHAPE = (7, 9), (9, 11)
 KINDS = 8  # of each class of creature or projectile, in the full game's observation
 
+_concatenate = ops.compiled_apart(jnp.concatenate)  # fused with anything, it is many times slower
+
 
 class Sight(NamedTuple):
     """The cells around the player, and the creatures and projectiles, slot by slot."""
@@ -75,7 +77,7 @@ def flat(sight: Sight, stats: Array) -> Array:
     creatures = jnp.where(
         sight.cells == NOWHERE, NOWHERE, channels * sight.cells + first_creature + sight.codes
     )
-    return ops.ones_at(jnp.concatenate([*places, creatures]), channels * len(blocks), stats)
+    return ops.ones_at(_concatenate([*places, creatures]), channels * len(blocks), stats)
 
 
 def compact(sight: Sight) -> Array:
@@ -144,4 +146,4 @@ def _facing(state: ClassicState | CraftaxState) -> Array:
 
 
 def _joined(*parts: Array) -> Array:
-    return ops.computed_once(jnp.concatenate([jnp.float32(part).ravel() for part in parts]))
+    return _concatenate([jnp.float32(part).ravel() for part in parts])

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxenv import ops
 
-from ._cells import NOWHERE, is_among
+from ._cells import NOWHERE, finished, is_among
 from ._luck import uniform
 from ._movement import creatures, is_in_the_way
 from ._names import KILLS_TO_CLEAR, Block
@@ -19,11 +19,9 @@ from ._survival import is_on_boss_floor
 from ._turn import Turn, all_of, any_of, first_of, pick
 
 _ORDER = "passive", "melee", "ranged"
-_CLASSIC_GROUNDS = [Block.GRASS], [Block.GRASS, Block.PATH], [Block.PATH]
 _GROUND = Block.GRASS, Block.PATH, Block.FIRE_GRASS, Block.ICE_GRASS
 _GRAVES = Block.GRAVE, Block.GRAVE2, Block.GRAVE3
 _ICE_FLOOR = 7
-_SEARCHED_TOGETHER = 32  # lanes
 
 
 def no_creatures(slots: int, health: Any, is_classic: bool, attacks: bool = True) -> Creatures:
@@ -69,53 +67,48 @@ def roll(turn: Turn) -> None:
         jnp.where(is_in_the_way(each), each.row * turn.rules.size + each.col, NOWHERE)
         for each in creatures(turn)
     ]
-    turn.needs_search = any_of(turn.spawns)
 
 
 def find_cells(turn: Turn, blocks: Array) -> None:
-    """Few lanes spawn anything in a step, and only those search the cells in reach."""
-    nowhere = jnp.full(len(_ORDER), NOWHERE, jnp.int32)
-    found = ops.select_computed(turn.needs_search, lambda: _search(turn, blocks), nowhere, _SEARCHED_TOGETHER)
+    """Few lanes spawn anything in a step, and only those search the cells in reach, a class at a time."""
+    wishes, found = jnp.stack(turn.spawns), jnp.full(len(_ORDER), NOWHERE, jnp.int32)
+    classes, words = np.arange(len(_ORDER), dtype=np.int32), jnp.stack(turn.luck.spawn_places)
+
+    def serve_the_next(progress: tuple[Array, Array], lanes: int) -> tuple[Array, Array]:
+        wishes, found = progress
+        first = jnp.int32(jnp.where(wishes[0], 0, jnp.where(wishes[1], 1, 2)))
+
+        def search() -> Array:
+            return _search(turn, blocks, first, [*turn.taken, *found[:2]], ops.lookup(words, first))
+
+        cell = ops.select_computed(any_of(list(wishes)), search, jnp.int32(NOWHERE), lanes)
+        return wishes & (classes != first), jnp.where(wishes & (classes == first), cell, found)
+
+    progress = serve_the_next((wishes, found), 64)
+    _, found = jax.lax.fori_loop(0, 2, lambda _, progress: serve_the_next(progress, 8), progress)
     turn.new_cells = list(jnp.unstack(found))
 
 
-def _search(turn: Turn, blocks: Array) -> Array:
+def _search(turn: Turn, blocks: Array, which: Array, taken: list[Array], word: Array) -> Array:
     size, reach = turn.rules.size, turn.rules.despawn_distance
     side = min(2 * reach - 1, size)
     width = min(-(-side // 16) * 16, size)  # whole vectors
-    top, left = (
-        jnp.clip(turn.row - reach + 1, 0, size - side),
-        jnp.clip(turn.col - reach + 1, 0, size - width),
-    )
-    window = jax.lax.dynamic_slice(blocks, (top, left), (side, width), allow_negative_indices=False)
+    top, left = jnp.clip(turn.row - reach + 1, 0, size - side), jnp.clip(turn.col - reach + 1, 0, size - width)
+    window = finished(jax.lax.dynamic_slice(blocks, (top, left), (side, width), allow_negative_indices=False))
     rows, cols = top + np.arange(side, dtype=np.int32)[:, None], left + np.arange(width, dtype=np.int32)
-    down, right, cells = rows - turn.row, cols - turn.col, rows * size + cols
-
-    def is_beyond(distance: int, or_at: bool = False) -> Array:
-        if turn.rules.is_classic:
-            return jnp.abs(down) + jnp.abs(right) + or_at > distance
-        return down**2 + right**2 + or_at > distance**2
-
-    is_free = ~is_beyond(reach, or_at=True) & ~any_of([cells == cell for cell in turn.taken])
+    down, right, nearest = rows - turn.row, cols - turn.col, jnp.where(which == 0, 3, 9)
     if turn.rules.is_classic:
-        suit = [
-            is_among(window, ground) & is_beyond(far)
-            for ground, far in zip(_CLASSIC_GROUNDS, (3, 9, 9), strict=True)
-        ]
+        distance = jnp.abs(down) + jnp.abs(right)
+        suits = (distance > nearest) & (distance < reach)
+        suits &= is_among(window, [Block.GRASS]) & (which != 2) | is_among(window, [Block.PATH]) & (which != 0)
     else:
-        is_ground, is_grave = is_among(window, _GROUND), is_among(window, _GRAVES) & ~is_beyond(6)
-        habitat = jnp.where(
-            crosses(RANGED, turn.new_kinds[2], "ground"), is_ground, is_among(window, [Block.WATER])
-        )
-        monsters = [
-            jnp.where(is_on_boss_floor(turn), is_grave, each & is_beyond(9)) for each in (is_ground, habitat)
-        ]
-        suit = [is_ground & is_beyond(3), *monsters]
-    found: list[Array] = []
-    for suits, spawns, word in zip(suit, turn.spawns, turn.luck.spawn_places, strict=True):
-        row, col, exists = ops.true_cell(suits & is_free & ~any_of([cells == cell for cell in found]), word)
-        found.append(jnp.where(spawns & exists, (top + row) * size + left + col, NOWHERE))
-    return jnp.stack(found)
+        square = down**2 + right**2
+        swims = (which == 2) & ~crosses(RANGED, turn.new_kinds[2], "ground")
+        suits = jnp.where(swims, is_among(window, [Block.WATER]), is_among(window, _GROUND)) & (square > nearest**2)
+        suits = jnp.where(is_on_boss_floor(turn), is_among(window, _GRAVES) & (square <= 6**2), suits)
+        suits &= square < reach**2
+    row, col, exists = ops.true_cell(suits & ~any_of([rows * size + cols == cell for cell in taken]), word)
+    return jnp.where(exists, (top + row) * size + left + col, NOWHERE)
 
 
 def spawn(turn: Turn) -> None:

@@ -12,12 +12,15 @@ from jax import Array
 from jaxenv import ops, random
 
 from . import _noise
-from ._cells import written
+from ._cells import finished, written
 from ._luck import uniform
 from ._names import Block, Item
 
 # Blocks, each with the chance of it or an earlier one, so that one draw decides among them.
 Deposits = tuple[tuple[Any, Any], ...]
+
+
+_transposed = ops.compiled_apart(jnp.transpose)  # ten times as fast as fused with anything
 
 
 def _ores(*chances: float) -> Deposits:
@@ -118,8 +121,9 @@ def landscape(
     blocks = put(jnp.uint8(terrain.ground), water > 0.6, terrain.coast)
     blocks = put(blocks, water > terrain.sea_level, terrain.sea)
     blocks = put(blocks, height > 0.7, terrain.rock)
-    is_tunnel = ops.computed_once(tunnels > 0.8)
-    is_hollow = (height > 0.7) & (is_tunnel | is_tunnel.T) | (height > 0.85) & (water > 0.4)
+    is_tunnel = finished(tunnels > 0.8)
+    is_tunnel |= _transposed(is_tunnel)
+    is_hollow = (height > 0.7) & is_tunnel | (height > 0.85) & (water > 0.4)
     blocks = put(blocks, is_hollow, terrain.tunnel)
     is_wooded = (blocks == jnp.uint8(terrain.ground)) & (woods > terrain.woods_level)
     is_rock = blocks == jnp.uint8(terrain.rock)
@@ -130,6 +134,7 @@ def landscape(
         blocks = put(blocks, is_rock & (chance < share) & is_high_enough, block)
     is_molten = (height > 0.85) & (woods > 0.7)
     blocks = put(put(blocks, is_molten, terrain.lava), distance == 0, terrain.middle)
+    blocks = finished(blocks)
 
     # Without any stone, as in the graveyard, the original turns the first cell into it.
     cell = any_cell(random.fold_in(key, 2), blocks == np.uint8(Block.STONE))

@@ -33,7 +33,7 @@ from . import (
     _terrain,
     _validation,
 )
-from ._cells import cell_at, read, written
+from ._cells import block_at, written
 from ._game import MOST_SLOTS, Game
 from ._luck import Luck
 from ._names import CLASSIC_ACHIEVEMENTS, CLASSIC_ACTIONS, CLASSIC_BLOCKS, CLASSIC_KEYS, Action
@@ -97,7 +97,7 @@ class CraftaxClassic(Game):
 
         _creatures.look_at_goals(turn, blocks)
         turn = _move_creatures(turn)
-        _projectiles.look_ahead(turn, blocks)
+        _projectiles.look_ahead(turn.mob_projectiles, blocks)
         turn.spawn_chances = [
             self.spawn_cow_chance,
             self.spawn_zombie_base_chance + self.spawn_zombie_night_chance * (1 - turn.daylight) ** 2,
@@ -108,7 +108,7 @@ class CraftaxClassic(Game):
 
         _spawning.find_cells(turn, blocks)
         turn.new_healths = list(map(jnp.float32, (self.cow_health, self.zombie_health, self.skeleton_health)))
-        turn.underfoot = read(blocks, cell_at(self._size, turn.row, turn.col))
+        turn.underfoot = block_at(blocks, turn.row, turn.col)
         turn = _live_on(turn)
         return closed(turn, state)._replace(map=blocks, plants=plants), Outcome(turn.reward, turn.health <= 0)
 

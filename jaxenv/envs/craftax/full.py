@@ -37,7 +37,7 @@ from . import (
     _survival,
     _validation,
 )
-from ._cells import cell_at, heading, read, written
+from ._cells import block_at, heading, written
 from ._game import MOST_SLOTS, Game
 from ._luck import LOOT_WORDS, Luck
 from ._names import KEYS, NUM_FLOORS, Achievement, Action, Block, Item
@@ -111,18 +111,20 @@ class Craftax(Game):
     def _play(self, state: CraftaxState, action: Array, luck: Luck) -> tuple[CraftaxState, Outcome]:
         action = jnp.where(state.is_sleeping | state.is_resting, int(Action.NOOP), action)
         state = _floors.climb(state, action, self._rules, self._angles)
-        turn, (down, right) = self._turn(state, action, luck), heading(state.direction)
+        turn = self._turn(state, action, luck)
         turn.neighbours = _movement.neighbours(state)
-        turn.item_ahead = read(state.items, cell_at(self._size, state.row + down, state.col + right))
+        turn.item_ahead = block_at(state.items, state.row, state.col, *heading(state.direction))
         turn = _shoot_or_walk(_work(_strike(turn)))
         blocks = written(state.map, turn.ahead.cell, turn.ahead.becomes)
         state = _floors.with_torch(state, turn)
 
         _creatures.look_at_goals(turn, blocks)
         turn = _move_ranged(_move_melee_and_passive(turn))
-        _projectiles.look_ahead(turn, blocks)
-        turn = _move_player_projectiles(_move_mob_projectiles(turn))
+        _projectiles.look_ahead(turn.mob_projectiles, blocks)
+        turn = _move_mob_projectiles(turn)
         plants, blocks = _plants.grown(turn, state.plants, _projectiles.clear_wrecks(turn, blocks))
+        _projectiles.look_ahead(turn.player_projectiles, blocks)
+        turn = _move_player_projectiles(turn)
 
         _spawning.find_cells(turn, blocks)
         turn = _live_on(_spawn(turn))
