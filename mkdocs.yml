@@ -82,6 +82,7 @@ nav:
           - Box2D: catalogue/box2d.md
           - MuJoCo: catalogue/mujoco.md
           - DM Control: catalogue/dm-control.md
+          - Craftax: catalogue/craftax.md
           - Toy text: catalogue/toy-text.md
           - MinAtar: catalogue/minatar.md
           - bsuite: catalogue/bsuite.md
@@ -96,6 +97,7 @@ nav:
           - families/lunar-lander.md
           - families/mujoco.md
           - families/dm-control.md
+          - families/craftax.md
           - families/minigrid.md
           - families/pass-ordering.md
   - Other libraries:
@@ -113,6 +115,7 @@ nav:
       - interop/pgx.md
       - interop/jumanji.md
       - interop/brax.md
+      - interop/craftax.md
       - interop/host-side.md
   - Reference:
       - API:

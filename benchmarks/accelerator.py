@@ -47,6 +47,9 @@ TASKS = {
     "mpe/SimpleSpread-v4": Task("jaxmarl", "MPE_simple_spread_v3"),
     "TSP-v0": Task("jumanji", "TSP-v1", {"min_cities": 20, "max_cities": 20}),
     "Snake-v1": Task("jumanji", "Snake-v1", most_lanes=2**17),
+    "Craftax-Classic-Symbolic-v1": Task(
+        "craftax", "Craftax-Classic-Symbolic-v1", most_lanes=2**15, most_steps=64
+    ),
     "PassOrdering-v0": Task(),
     "LunarLander-v3": Task(),
     "HalfCheetah-v5": Task(most_lanes=2**15, most_steps=32, needs="mujoco"),

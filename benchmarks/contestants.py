@@ -102,6 +102,25 @@ def from_jaxmarl(name: str, lanes: int) -> Contestant:
     return Contestant(reset, step)
 
 
+def from_craftax(id: str, lanes: int) -> Contestant:
+    """With the optimistic resets of its baselines: a sixteenth as many new worlds as lanes, on every step."""
+    from craftax.craftax_env import make_craftax_env_from_name
+
+    env, worlds = make_craftax_env_from_name(id, auto_reset=False), max(lanes // 16, 1)
+
+    def reset(key, count=lanes):
+        return jax.vmap(env.reset)(jax.random.split(key, count))[::-1]
+
+    def step(key, state, action):
+        step_key, reset_key = jax.random.split(key)
+        obs, state, reward, done, _ = jax.vmap(env.step)(jax.random.split(step_key, lanes), state, action)
+        world = done.cumsum() % worlds
+        fresh = jax.tree.map(lambda leaf: leaf[world], reset(reset_key, worlds))
+        return *jaxenv.ops.select(done, fresh, (state, obs)), reward
+
+    return Contestant(reset, step)
+
+
 def summed(rewards) -> jax.Array:
     return sum(leaf.reshape(len(leaf), -1).sum(1) for leaf in jax.tree.leaves(rewards))
 
@@ -112,7 +131,7 @@ def of_peer(package: str, id: str, lanes: int) -> Contestant:
     if package in ("pgx", "jumanji"):
         wrap = from_pgx if package == "pgx" else from_jumanji
         return wrap(importlib.import_module(package).make(id), lanes)
-    return {"xminigrid": from_xminigrid, "jaxmarl": from_jaxmarl}[package](id, lanes)
+    return {"xminigrid": from_xminigrid, "jaxmarl": from_jaxmarl, "craftax": from_craftax}[package](id, lanes)
 
 
 def mask_in(state: Any, obs: Any) -> jax.Array | None:

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 
 import jaxenv
-from benchmarks import accelerator, classic_control, games, grid_worlds, mpe, suites
+from benchmarks import accelerator, classic_control, craftax, games, grid_worlds, mpe, suites
 from benchmarks.contestants import from_jaxmarl, of_peer, ours
 from benchmarks.timing import Contestant
 from jaxenv.run import _gpu
@@ -28,6 +28,7 @@ TASKS = [
     *games.SETTINGS,
     *mpe.TASKS,
     *WITH_JUMANJI,
+    *craftax.TASKS,
     *("MaxCut-v0", "PassOrdering-v0", "LunarLander-v3"),
 ]
 
@@ -44,6 +45,9 @@ def contestants(task: str) -> Iterator[tuple[str, Contestant]]:
         yield "jaxenv", ours(task, LANES, view="image")
         yield "xminigrid", of_peer("xminigrid", xminigrids, LANES)
         yield "navix", grid_worlds.from_navix(navixs, LANES, jaxenv.make(task).max_episode_steps)
+    elif task in craftax.TASKS:
+        yield "jaxenv", ours(task, LANES)
+        yield "craftax", of_peer("craftax", task, LANES)
     elif task in WITH_JUMANJI:
         yield "jaxenv", ours(task, LANES, **WITH_JUMANJI[task].params)
         yield "jumanji", of_peer("jumanji", WITH_JUMANJI[task].peers_id, LANES)

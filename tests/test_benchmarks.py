@@ -59,6 +59,14 @@ def test_the_learning_benchmark_prints_a_row_for_each_learner():
     assert [(row[1], float(row[3]) > 0.5 > float(row[6])) for row in rows] == [("PPO", True), ("PQN", True)]
 
 
+@pytest.mark.deep
+def test_the_craftax_benchmark_compares_with_the_faster_peer():
+    options = "--tasks Craftax-Classic-Symbolic-v1 --lanes 16 --share-of-steps 0.2"
+    ((_, own, _, *peers, ratio, _, _, _),) = printed_rows("craftax", *options.split())
+    fastest = min(float(peer) for peer in peers if peer != "none")
+    assert float(ratio) == pytest.approx(fastest / float(own), rel=0.02, abs=0.06)
+
+
 def test_the_suites_benchmark_compares_with_the_faster_peer():
     tasks = "MinAtar/Breakout-v1", "Taxi-v4"
     arcade, alone = printed_rows("suites", "--tasks", *tasks, "--lanes", "8", "--total-steps", "256")

@@ -1,6 +1,7 @@
 """`sparse_reset` draws for fewer lanes, and changes nothing else."""
 
 import contextlib
+import re
 
 import jax
 import jax.numpy as jnp
@@ -187,3 +188,20 @@ def test_sparse_work_has_the_dtype_and_shape_that_where_gives(compute, others):
     plain = jax.vmap(lambda x: jnp.where(x % 3 == 1, compute(x), others))
     for lanes in (4, 32):
         np.testing.assert_array_equal(sparse(jnp.arange(lanes)), plain(jnp.arange(lanes)), strict=True)
+
+
+@pytest.mark.parametrize("wish", [False, True, "rare"])
+def test_sparse_work_may_read_what_it_replaces_and_copies_none_of_it(wish, either_form):
+    def swapped(mask, maps):
+        return jaxenv.ops.select_computed(mask, lambda: (maps[1] + 1, maps[0]), maps, on_accelerators=wish)
+
+    def run(masks, maps):
+        return jax.lax.scan(lambda maps, mask: (jax.vmap(swapped)(mask, maps), None), maps, masks)[0]
+
+    masks = np.random.default_rng(0).random((3, 100)) < [[0], [0.1], [0.9]]
+    maps = expected = tuple(np.arange(200 * 999, dtype=np.int32).reshape(2, 100, 999))
+    for mask in masks[..., None]:
+        expected = np.where(mask, expected[1] + 1, expected[0]), np.where(mask, *expected)
+    compiled = jax.jit(run, donate_argnums=1).lower(masks, maps).compile()
+    assert_same(jax.device_get(compiled(masks, maps)), expected)
+    assert not re.search(r"s32\[100,999\]\S* copy\(", compiled.as_text())

@@ -31,6 +31,7 @@ TITLES = {
     "box2d": "Box2D",
     "mujoco": "MuJoCo",
     "dm_control": "DM Control",
+    "craftax": "Craftax",
 }
 FIELDS = ("Observation", "Actions", "Reward", "End", "Picture", "Reference", "Differences")
 NOTICE = "<!-- Written by make.py from the environments' source. Edit that, and run it again. -->"
@@ -138,7 +139,8 @@ def dashed(module: str) -> str:
 
 
 def picture_of(module: str) -> str:
-    return "dm-control-" * (".dm_control." in module) + dashed(module)  # other families have the same names
+    family = module.rpartition(".")[0]  # in these two, a module's name alone would say too little
+    return f"{dashed(family)}-" * (last(family) in ("dm_control", "craftax")) + dashed(module)
 
 
 def row(*cells: object) -> str:

@@ -14,6 +14,7 @@ from docs.pictures import (
     scenes_classic_control,
     scenes_combinatorial,
     scenes_compiler,
+    scenes_craftax,
     scenes_dm_control,
     scenes_games,
     scenes_minatar,
@@ -71,6 +72,7 @@ def main():
         scenes_mpe,
         scenes_mujoco,
         scenes_dm_control,
+        scenes_craftax,
     )
     for name, env, policy, seed, steps, pause in (scene for family in families for scene in family.scenes()):
         states = episode(env, policy, seed, steps, pause)

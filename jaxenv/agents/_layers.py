@@ -73,7 +73,7 @@ def convolve(x: Array, kernel: Array, *arguments: Any, **options: Any) -> Array:
 
 
 class Embedding(nn.Module):
-    """A few learned numbers for each cell of a map: the sum of those of its codes, which are the last axis."""
+    """A few learned numbers for each cell of a map: the sum of those of its codes, along the last axis."""
 
     space: spaces.MultiDiscrete
     size: int = 8
@@ -87,10 +87,9 @@ class Embedding(nn.Module):
         table = self.param(
             "table", uniform(math.sqrt(counts.sum() / len(counts))), (counts.sum(), self.size), jnp.float32
         )
-        starts = np.int32(counts.cumsum() - counts)
-        return sum(ops.lookup(table, codes[..., at] + start) for at, start in enumerate(starts)).reshape(
-            *lanes, -1
-        )
+        rows = codes + (counts.cumsum() - counts).astype(np.int32)
+        first, *others = (ops.lookup(table, each) for each in jnp.unstack(rows, axis=-1))
+        return sum(others, first).reshape(*lanes, -1)
 
 
 class Encoder(nn.Module):

@@ -42,12 +42,26 @@ _CONTROL_SUITE = _LOCOMOTION | {
     "learning_rate": 2e-3,
     "entropy_weight": 0.01,
 }
+# In a million steps only the first achievements are in reach, and each follows soon on what earns it.
+_CRAFTAX = {
+    "total_steps": 1_000_000,
+    "num_envs": 256,
+    "num_steps": 16,
+    "num_epochs": 2,
+    "hidden_sizes": (64,),
+    "normalize_observations": False,
+    "learning_rate": 2e-3,
+    "gamma": 0.93,
+    "gae_lambda": 0.8,
+    "entropy_weight": 0.01,
+}
 
 # An empty preset says that the defaults are known to learn the task.
 _PPO: dict[str, dict[str, Any]] = {
     "minatar": _ARCADE | {"entropy_weight": 0.01},
     "minigrid": _GRIDS | {"entropy_weight": 0.01},
     "mpe": _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01},
+    "craftax": _CRAFTAX,
     "dm_control": _CONTROL_SUITE,
     # With a shorter horizon or less noise, most seeds settle near 650.
     "dm_control/walker-walk-v0": _CONTROL_SUITE

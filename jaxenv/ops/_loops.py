@@ -40,12 +40,14 @@ def in_one_loop(function: _Function) -> _Function:
     def looped(*arguments: Any) -> Any:
         leaves, structure = jax.tree.flatten(_trees.strengthen(arguments, "arguments"))
         if shapes := [leaf.shape for leaf in leaves if leaf.shape]:
-            raise ValueError(f"in_one_loop takes scalars, but {function.__name__} was given shape {shapes[0]}")
+            raise ValueError(
+                f"in_one_loop takes scalars, but {function.__name__} was given shape {shapes[0]}"
+            )
         code = _Code(traced_once, structure, [leaf.dtype for leaf in leaves])
         computed = _differentiable(code, [leaves[place] for place in code.reads])
         results = dict(zip(code.writes, computed, strict=True))
         results |= {place: leaves[source] for place, source in code.unchanged.items()}
-        return code.result_structure.unflatten(results[place] for place in sorted(results))
+        return jax.tree.unflatten(code.result_structure, [results[place] for place in sorted(results)])
 
     return cast(_Function, looped)
 
@@ -59,7 +61,9 @@ class _Code:
         traced = function.trace(*structure.unflatten(self._zeros))
         self._traced, program = traced.jaxpr, traced.jaxpr.jaxpr
         if program.constvars or any(value.aval.shape for step in program.eqns for value in step.outvars):
-            raise ValueError(f"in_one_loop takes scalar code, but {function.__name__} uses or closes over arrays")
+            raise ValueError(
+                f"in_one_loop takes scalar code, but {function.__name__} uses or closes over arrays"
+            )
         self.result_structure = jax.tree.structure(traced.out_info)
         self.reads, self.unchanged = _traffic(program)
         self.writes = [place for place in range(len(program.outvars)) if place not in self.unchanged]
@@ -74,7 +78,9 @@ class _Code:
 
     def _through(self, function: Callable[..., Any], inputs: Sequence[Array]) -> list[Array]:
         given = dict(zip(self.reads, inputs, strict=True))
-        results = jax.tree.leaves(function(*(given.get(place, zero) for place, zero in enumerate(self._zeros))))
+        results = jax.tree.leaves(
+            function(*(given.get(place, zero) for place, zero in enumerate(self._zeros)))
+        )
         return list(map(jax.lax.convert_element_type, [results[place] for place in self.writes], self.dtypes))
 
 

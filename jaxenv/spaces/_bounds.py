@@ -89,7 +89,8 @@ def without_axis(space: Space, rows: slice = slice(None), keeps_bits: bool = Fal
         if isinstance(part, Box):
             return Box(part.low[rows].min(0), part.high[rows].max(0), part.shape[1:], part.dtype)
         if isinstance(part, MultiDiscrete):
-            return (MultiDiscrete if part.shape[1:] else Discrete)(part.nvec[rows].max(0))
+            counts = part.nvec[rows].max(0)
+            return MultiDiscrete(counts, dtype=part.dtype) if counts.ndim else Discrete(counts)
         if isinstance(part, MultiBinary):
             return MultiBinary(part.shape[1:]) if part.shape[1:] or keeps_bits else Discrete(2)
         if isinstance(part, PaddedSpace):

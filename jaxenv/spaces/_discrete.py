@@ -69,8 +69,8 @@ class MultiDiscrete(ArraySpace):
             raise TypeError(f"dtype must be int32 or uint8, got {dtype}")
         if counts.dtype.kind not in "iu" or not counts.ndim or not counts.size:
             raise TypeError(f"nvec must be a non-empty array of ints, got {describe(nvec)}")
-        if counts.min() < 1 or counts.max() > np.iinfo(dtype).max:
-            raise ValueError(f"nvec must lie between 1 and {np.iinfo(dtype).max:,}, got {counts.tolist()}")
+        if counts.max() > (most := np.iinfo(dtype.name).max) or counts.min() < 1:
+            raise ValueError(f"nvec must lie between 1 and {most:,}, got {counts.tolist()}")
         shape = counts.shape if shape is None else as_shape("shape", shape)
         if shape[-counts.ndim :] != counts.shape:
             raise ValueError(f"shape must end in nvec's shape {counts.shape}, got {shape}")

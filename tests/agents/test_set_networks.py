@@ -1,4 +1,4 @@
-"""The learners' networks for graphs, sequences and text."""
+"""The learners' networks for graphs, sequences, text and maps of codes."""
 
 import jax
 import jax.numpy as jnp
@@ -94,3 +94,15 @@ class CountingQuiz(Quiz):
 def test_a_learner_reads_them(kind, env):
     agent = small(kind, env)
     assert agent.evaluate(agent.train(key())[0], key(1), 50).returns.mean() == 1
+
+
+@pytest.mark.parametrize("shape", [(2,), (3, 2), (2, 3, 3, 2)])
+def test_small_codes_are_embedded_cell_by_cell(shape):
+    space = spaces.MultiDiscrete([4, 200], shape=shape, dtype=np.uint8)
+    codes = np.ones((3, *shape), np.uint8)
+    codes[1].flat[0], codes[2].flat[-1] = 3, 199
+    encoder = Encoder(space, spaces.Discrete(2))
+    features = encoder.apply(encoder.init(key(), codes), codes)[0]
+    assert features.shape == (3, 8 * (2 if len(shape) == 1 else codes[0].size // 2))
+    assert np.flatnonzero(features[1] != features[0]).tolist() == list(range(8))
+    assert np.flatnonzero((features[2] != features[0])[::-1]).tolist() == list(range(8))

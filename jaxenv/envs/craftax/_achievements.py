@@ -20,8 +20,9 @@ DEFEAT_ORC_SOLIDER DEFEAT_ORC_MAGE EAT_BAT EAT_SNAIL FIND_BOW FIRE_BOW OPEN_CHES
 _WORTH_8 = """ENTER_FIRE_REALM ENTER_ICE_REALM ENTER_GRAVEYARD DEFEAT_PIGMAN DEFEAT_FIRE_ELEMENTAL
 DEFEAT_FROST_TROLL DEFEAT_ICE_ELEMENTAL DAMAGE_NECROMANCER DEFEAT_NECROMANCER"""
 _WORTH = dict.fromkeys(_WORTH_3.split(), 3) | dict.fromkeys(_WORTH_8.split(), 8)
-_POINTS = np.int32(
-    [1 if each < Achievement.MAKE_DIAMOND_SWORD else _WORTH.get(each.name, 5) for each in Achievement]
+_POINTS = np.array(
+    [1 if each < Achievement.MAKE_DIAMOND_SWORD else _WORTH.get(each.name, 5) for each in Achievement],
+    np.int32,
 )
 
 

@@ -52,7 +52,8 @@ def strike(
     turn: Turn, row: Array, col: Array, damage: Sequence[Any], condition: Array, can_eat: bool
 ) -> Array:
     """Wounds the first living creature of each class in a cell, and tells whether there was one."""
-    all_hits, all_kills = [], []
+    all_hits: list[Array] = []
+    all_kills: list[Array] = []
     for name, species in CLASSES.items():
         slots = getattr(turn, name)
         hits = first_of([condition & each.is_alive & is_at(each, row, col) for each in slots])
@@ -79,7 +80,7 @@ def strike(
 
 def hurt_player(turn: Turn, damage: Sequence[Any], condition: Array) -> None:
     """A wound wakes the player."""
-    defence = [
+    defence: list[Any] = [
         sum(ops.rounded(jnp.float32(piece) * 0.1) for piece in turn.inventory.armour),
         *(
             sum(jnp.where(each == int(element), np.float32(0.2), 0) for each in turn.armour_enchantments)

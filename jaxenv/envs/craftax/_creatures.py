@@ -94,7 +94,7 @@ def _can_move(turn: Turn, creature: Record, species: Sequence[Species]) -> Array
     return can_enter(turn, creature.goal.row, creature.goal.col, creature.goal.block, *surfaces)
 
 
-def _move(turn: Turn, creature: Record, moves: Array, always_stays: Array) -> None:
+def _move(turn: Turn, creature: Record, moves: Array, always_stays: Any) -> None:
     """A creature that is far from the player leaves the game."""
     vacate(turn, creature.row, creature.col, creature.is_alive)
     creature.is_alive &= always_stays | (_distance(turn, creature) < turn.rules.despawn_distance)

@@ -1,4 +1,4 @@
-"""The picture: the cells that the player sees, in layers of sprites, above rows of things and their counts."""
+"""The picture: what the player sees, in layers of sprites, above rows of things and their counts."""
 
 import functools
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from jax import Array
 from jaxenv.render import Canvas
 
 from . import _sprites as art
-from ._cells import NOWHERE
+from ._cells import NOWHERE, heading
 from ._names import KILLS_TO_CLEAR, Block, Item
 from ._sight import KINDS, can_hurt_boss, sight_of
 from ._state import ClassicState, CraftaxState
@@ -20,7 +20,7 @@ from ._state import ClassicState, CraftaxState
 _SIDE = 24  # pixels of a cell
 _NIGHT = 0.55  # the share of the light that midnight takes
 
-_PLAYERS = [art.player(*way) for way in ((-1, 0), (1, 0), (0, 1), (0, -1))] + [art.ASLEEP]
+_PLAYERS = art.figure("blue"), art.ASLEEP
 _FIGURES = [
     *art.MELEE,
     *art.PASSIVE,
@@ -70,8 +70,9 @@ def picture(state: ClassicState | CraftaxState, daylight: Array) -> Array:
     codes = KINDS * sight.codes if sight.items is None else sight.codes
     cells = jnp.where(sight.cells == NOWHERE, blocks.size, sight.cells)
     figures = jnp.full(blocks.size, -1).at[cells].max(codes, mode="drop").reshape(height, width)
-    pose = len(_FIGURES) - len(_PLAYERS) + jnp.where(state.is_sleeping, 4, state.direction - 1)
-    figures = figures.at[height // 2, width // 2].set(pose)
+    figures = figures.at[height // 2, width // 2].set(len(_FIGURES) - len(_PLAYERS) + state.is_sleeping)
+    down, right = heading(state.direction)
+    frame = jnp.full((height, width), -1).at[height // 2 + down, width // 2 + right].set(0)
 
     if isinstance(state, ClassicState):
         view = _layered(0, blocks, "blocks")
@@ -82,7 +83,8 @@ def picture(state: ClassicState | CraftaxState, daylight: Array) -> Array:
         view = _layered(view, jnp.where(is_shut, int(Item.LADDER_DOWN_BLOCKED), sight.items), "items")
         daylight = jnp.where(state.floor == 0, daylight, 1)
     view = (
-        _layered(view, figures, "figures") * jnp.round(256 - 256 * _NIGHT * (1 - daylight)).astype(jnp.int32)
+        _layered(_layered(view, frame, "frame"), figures, "figures")
+        * jnp.round(256 - 256 * _NIGHT * (1 - daylight)).astype(jnp.int32)
         >> 8
     )
     cells = jnp.concatenate([view, _panel(_counts(state), width)]).astype(jnp.uint8)
@@ -121,8 +123,8 @@ def _panel(counts: dict[str, Array], width: int) -> Array:
         return jnp.full((rows, width), -1).at[:, side : 2 * pairs : 2].set(values)
 
     numbers = jnp.stack([jnp.int32(count) for count in counts.values()])
-    icons = laid_out(np.int32([list(_ICONS).index(name) for name in counts]), 0)
-    ground = np.int32([58, 70, 96])
+    icons = laid_out(jnp.array([list(_ICONS).index(name) for name in counts]), 0)
+    ground = np.array([58, 70, 96], np.int32)
     panel = _layered(_layered(ground, icons, "icons"), laid_out(numbers, 1), "numbers")
     is_none = (laid_out(numbers, 0) == 0) | (laid_out(numbers, 1) == 0)
     return jnp.where(is_none[..., None, None, None], (panel + 3 * ground) // 4, panel)
@@ -140,6 +142,7 @@ def _atlas(name: str) -> tuple[np.ndarray, np.ndarray]:
     sprites: Sequence[art.Sprite] = {
         "blocks": list(art.BLOCKS.values()),
         "items": art.ITEMS,
+        "frame": [art.frame("yellow")],  # round the cell ahead
         "figures": _FIGURES,
         "icons": list(_ICONS.values()),
         "numbers": [art.number(count) for count in range(100)],

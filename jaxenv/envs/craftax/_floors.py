@@ -34,7 +34,7 @@ _ITEM_BIT, _LIGHT_BIT = 6, 8  # in a stored cell
 _KEPT = Floor._fields[1:]  # as they are
 
 
-def overworld(key: Array, size: int, angles: Sequence[Any], has_diamond: bool) -> dict[str, Array]:
+def overworld(key: Array, size: int, angles: Sequence[Any], has_diamond: bool) -> dict[str, Any]:
     """Its `map`, `items`, `is_lit` and `ladders`."""
     blocks, _ = _terrain.landscape(key, _terrain.OVERWORLD, size, angles, has_diamond)
     down = any_cell(random.fold_in(key, 3), blocks == np.uint8(_terrain.OVERWORLD.under_ladder))
@@ -152,7 +152,7 @@ def with_torch(state: CraftaxState, turn: Turn) -> CraftaxState:
 
 
 def _torchlight(size: int, row: Array, col: Array) -> Array:
-    lines = np.arange(size, dtype=np.int32)
+    lines = jnp.arange(size, dtype=jnp.int32)
     return (lines[:, None] - row) ** 2 + (lines - col) ** 2 < 25
 
 
@@ -163,5 +163,7 @@ def _padded(terrain: Terrain) -> Terrain:
 
 def _one_of(trees: Sequence[Any], index: Array) -> Any:
     """`trees[index]`, with float32s for its numbers, from one look-up."""
-    row = ops.computed_once(ops.lookup(np.float32([jax.tree.leaves(each) for each in trees]), index))
-    return jax.tree.structure(trees[0]).unflatten(row)
+    row = ops.computed_once(
+        ops.lookup(np.array([jax.tree.leaves(each) for each in trees], np.float32), index)
+    )
+    return jax.tree.unflatten(jax.tree.structure(trees[0]), row)

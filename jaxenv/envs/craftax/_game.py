@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, faults, ops, param, spaces, static
-from jaxenv.validate import describe, require
+from jaxenv.validate import require
 
 from . import _achievements, _drawing, _luck, _noise
 from ._names import Action
@@ -19,15 +19,13 @@ _LARGEST_MAP = 256
 
 
 class Game(MultiViewEnv):
+    map_size: tuple[int, int] = static((64, 64))  # equal multiples of 16, from 16 to 256
     day_length: int = param(300, at_least=1)  # steps from one dawn to the next
     mob_despawn_distance: int = static(14, at_least=1, at_most=64)  # creatures appear and stay within it
     max_growing_plants: int = static(10, at_least=1, at_most=256)  # later saplings never ripen
-    fractal_noise_angles: Any = (
-        None  # four arrays of turns, or Nones, that fix water, rock, tunnels and woods
-    )
+    fractal_noise_angles: Any = param(None)  # four arrays for [a fixed land](../families/craftax.md#worlds)
 
     render_fps = 8
-    map_size: Any
     _smallest_map: ClassVar[int]
     _num_actions: ClassVar[int]
     _num_achievements: ClassVar[int]
@@ -36,19 +34,19 @@ class Game(MultiViewEnv):
     def __post_init__(self) -> None:
         name, sides = type(self).__name__, range(self._smallest_map, _LARGEST_MAP + 1, 16)
         require(
-            self.map_size in [(side, side) for side in sides],
-            f"{name}.map_size must be two equal multiples of 16, from {sides[0]} to {sides[-1]}, got {self.map_size}",
+            self.map_size in [(side, side) for side in sides] and isinstance(sum(self.map_size), int),
+            f"{name}.map_size must be two equal ints, multiples of 16 from {sides[0]} to {sides[-1]}, "
+            f"got {self.map_size}",
         )
         shapes, given = _noise.lattice_shapes(self._size), self._angles
+        wanted = ", ".join(map(str, shapes))
+        parts = given if isinstance(given, (tuple, list)) and len(given) == len(shapes) else [0]
         require(
-            isinstance(given, (tuple, list))
-            and len(given) == len(shapes)
-            and all(
+            [
                 each is None or getattr(each, "shape", 0) == shape
-                for each, shape in zip(given, shapes, strict=True)
-            ),
-            f"{name}.fractal_noise_angles must be arrays of shapes {', '.join(map(str, shapes))}, each of which may "
-            f"be None, got {describe(given)}",
+                for each, shape in zip(parts, shapes, strict=False)
+            ],
+            f"{name}.fractal_noise_angles must be four arrays or Nones, of shapes {wanted}",
         )
 
     @property
@@ -105,7 +103,7 @@ class Game(MultiViewEnv):
         turn.time += 1
         return turn
 
-    def _newborn(self) -> dict[str, Array]:
+    def _newborn(self) -> dict[str, Any]:
         """The player's fields that both games have."""
         middle, nine, zero = jnp.int32(self._size // 2), jnp.int32(9), jnp.float32(0)
         return {

@@ -47,7 +47,7 @@ def gradients(turns: Array) -> tuple[Array, Array]:
 
 def _steps(spacing: int) -> tuple[np.ndarray, np.ndarray]:
     """How far each cell is past its gradient, and the weight of the next gradient there."""
-    t = np.float32(np.arange(spacing) / spacing)
+    t = np.arange(spacing, dtype=np.float32) / spacing
     return t, t**3 * (t * (6 * t - 15) + 10)
 
 

@@ -70,7 +70,7 @@ def flat(sight: Sight, stats: Array) -> Array:
     first_creature = CLASSIC_BLOCKS if is_classic else len(Block) + len(Item)
     channels = first_creature + (4 if is_classic else 5 * KINDS + 1)
     starts = channels * np.arange(len(blocks), dtype=np.int32)
-    places = [starts + blocks]
+    places: list[Any] = [starts + blocks]
     if not is_classic:  # a dark cell is all zeros, and the last channel marks a lit one
         places += [starts + len(Block) + sight.items.ravel(), starts + channels - 1]
         places = [jnp.where(blocks == int(Block.INVALID), NOWHERE, each) for each in places]
@@ -82,6 +82,7 @@ def flat(sight: Sight, stats: Array) -> Array:
 
 def compact(sight: Sight) -> Array:
     """A few uint8 codes for each cell."""
+    channel: Any
     if sight.items is None:
         scenery, channel, code = [sight.blocks], 1, 1 << sight.codes
     else:  # the three classes of creature never meet in a cell, and share a channel
@@ -129,7 +130,9 @@ _SCALES = (
     *((6, True, 10, 99), (9, False, 10, 33), (4, False, 1, 1), (4, False, 2, 2), (4, False, 1, 2)),
     *((5, False, 1, 1), (1, False, 10, 8), (2, False, 1, 1)),
 )
-_IS_ROOTED, _DIVISORS, HIGHEST = np.repeat(np.float32(_SCALES)[:, 1:], [run[0] for run in _SCALES], 0).T
+_IS_ROOTED, _DIVISORS, HIGHEST = np.repeat(
+    np.array(_SCALES, np.float32)[:, 1:], [run[0] for run in _SCALES], 0
+).T
 
 
 def scaled(values: Any) -> Any:

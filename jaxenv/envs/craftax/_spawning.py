@@ -93,18 +93,25 @@ def _search(turn: Turn, blocks: Array, which: Array, taken: list[Array], word: A
     size, reach = turn.rules.size, turn.rules.despawn_distance
     side = min(2 * reach - 1, size)
     width = min(-(-side // 16) * 16, size)  # whole vectors
-    top, left = jnp.clip(turn.row - reach + 1, 0, size - side), jnp.clip(turn.col - reach + 1, 0, size - width)
+    top, left = (
+        jnp.clip(turn.row - reach + 1, 0, size - side),
+        jnp.clip(turn.col - reach + 1, 0, size - width),
+    )
     window = finished(jax.lax.dynamic_slice(blocks, (top, left), (side, width), allow_negative_indices=False))
     rows, cols = top + np.arange(side, dtype=np.int32)[:, None], left + np.arange(width, dtype=np.int32)
     down, right, nearest = rows - turn.row, cols - turn.col, jnp.where(which == 0, 3, 9)
     if turn.rules.is_classic:
         distance = jnp.abs(down) + jnp.abs(right)
         suits = (distance > nearest) & (distance < reach)
-        suits &= is_among(window, [Block.GRASS]) & (which != 2) | is_among(window, [Block.PATH]) & (which != 0)
+        suits &= is_among(window, [Block.GRASS]) & (which != 2) | is_among(window, [Block.PATH]) & (
+            which != 0
+        )
     else:
         square = down**2 + right**2
         swims = (which == 2) & ~crosses(RANGED, turn.new_kinds[2], "ground")
-        suits = jnp.where(swims, is_among(window, [Block.WATER]), is_among(window, _GROUND)) & (square > nearest**2)
+        suits = jnp.where(swims, is_among(window, [Block.WATER]), is_among(window, _GROUND)) & (
+            square > nearest**2
+        )
         suits = jnp.where(is_on_boss_floor(turn), is_among(window, _GRAVES) & (square <= 6**2), suits)
         suits &= square < reach**2
     row, col, exists = ops.true_cell(suits & ~any_of([rows * size + cols == cell for cell in taken]), word)

@@ -56,6 +56,11 @@ def box(canvas: Canvas, color: str, size: Any = (0.76, 0.7), center: Any = (0, 0
 
 
 @_sprite
+def frame(canvas: Canvas, color: str) -> Canvas:
+    return canvas.rectangle((0, 0), (0.92, 0.92), color, radius=0.15, outline=0.08)
+
+
+@_sprite
 def stroke(canvas: Canvas, color: str, start: Any, end: Any, width: float = 0.1) -> Canvas:
     return canvas.line(start, end, width, color)
 
@@ -118,14 +123,6 @@ def ladder(color: str) -> Sprite:
     rails = [stroke("brown", (x, -0.36), (x, 0.36), 0.08) for x in (-0.2, 0.2)]
     rungs = [stroke("brown", (-0.2, y), (0.2, y), 0.08) for y in (-0.22, 0, 0.22)]
     return together(box(color, (0.9, 0.9)), *rails, *rungs)
-
-
-def player(x: float, y: float) -> Sprite:
-    """With a pointer to the cell that it faces."""
-    pointer = shape(
-        "yellow", (0.5 * x, 0.5 * y), *((0.3 * x + side * y, 0.3 * y + side * x) for side in (-0.17, 0.17))
-    )
-    return together(figure("blue"), pointer)
 
 
 SAPLING = together(

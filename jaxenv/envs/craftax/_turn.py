@@ -6,6 +6,7 @@ the stages, a step reads and writes the few cells of the map that it needs.
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, Self
@@ -32,14 +33,18 @@ class Rules:
     god_mode: bool = False
 
 
+_IN_CLASSIC: dict[str, Any] = {"kind": 0, "floor": 0, "dexterity": 1, "strength": 1, "is_resting": np.False_}
+_IN_CLASSIC |= {"armour": (), "armour_enchantments": ()}
+
+
 @jax.tree_util.register_pytree_with_keys_class
 class Record(SimpleNamespace):
     """Scalars by name. What Classic lacks reads as it is at the start of the full game."""
 
-    kind = floor = 0
-    dexterity = strength = intelligence = 1
-    is_resting = np.False_
-    armour = armour_enchantments = player_projectiles = ()
+    def __getattr__(self, name: str) -> Any:
+        if name not in _IN_CLASSIC:
+            raise AttributeError(name)
+        return _IN_CLASSIC[name]
 
     def tree_flatten_with_keys(self) -> tuple[list[Any], tuple[str, ...]]:
         names = tuple(sorted(vars(self)))
@@ -129,7 +134,7 @@ def any_of(flags: Sequence[Any]) -> Any:
 
 
 def all_of(flags: Sequence[Any]) -> Any:
-    return functools.reduce(jnp.logical_and, flags, np.True_)
+    return functools.reduce(operator.and_, flags)
 
 
 def achieve(turn: Turn, achievement: Any, condition: Array) -> None:

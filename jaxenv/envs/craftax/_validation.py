@@ -52,8 +52,8 @@ def check_full(state: CraftaxState, rules: Rules) -> None:
     for floor in set(range(int(state.deepest_floor) + 1)) - {int(state.floor)}:
         require(
             state.floors.cells[floor] != 0,
-            f"state.floors lacks floor {floor}, which is no deeper than state.deepest_floor. To begin on a lower "
-            "floor, step down to it with god_mode=True",
+            f"state.floors lacks floor {floor}, which is no deeper than state.deepest_floor. To begin on "
+            "a lower floor, step down to it with god_mode=True",
         )
 
 

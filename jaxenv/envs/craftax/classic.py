@@ -6,10 +6,10 @@ Observation: 1,345 floats: one-hot blocks and creatures for the 7 by 9 cells aro
 Actions: 17: nothing, four moves, DO, sleep, four things to place and six to make.
 Reward: 1 for each of 22 achievements, the first time in an episode, and a tenth of the change in health.
 End: Health reaches 0, or the player steps into lava.
-Picture: What the player sees, above health, food, drink, energy and the inventory.
+Picture: What the player sees, with a frame on the cell ahead, above its condition and inventory.
 Reference: craftax 1.6.1, whose [bugs are kept](../families/craftax.md#the-originals-bugs).
 Differences: The time limit truncates, and is `max_episode_steps` for `max_timesteps`.
-    [`info`](../families/craftax.md#achievements-and-scores) holds the achievements on every step, as one array.
+    [`info`](../families/craftax.md#achievements-and-scores) has the achievements as one array.
 """
 
 import jax.numpy as jnp
@@ -46,7 +46,6 @@ _NUM_STATS = 22
 class CraftaxClassic(Game):
     """Craftax-Classic, with symbolic observations."""
 
-    map_size: tuple[int, int] = static((64, 64))  # equal multiples of 16, from 16 to 256
     always_diamond: bool = static(True)  # whether one stone of each world becomes a diamond
     zombie_health: int = param(5, at_least=1)  # of a new zombie
     cow_health: int = param(3, at_least=1)  # of a new cow

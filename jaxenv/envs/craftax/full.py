@@ -7,10 +7,10 @@ Actions: 43: Classic's, then those for resting, ladders, more crafting, shooting
 Reward: 1, 3, 5 or 8 for each of 67 achievements, the first time in an episode, which makes 226 in all; and a
     tenth of the change in health.
 End: Health reaches 0, or the necromancer is defeated.
-Picture: What the player sees, above the player's condition and the inventory.
+Picture: What the player sees, with a frame on the cell ahead, above its condition and inventory.
 Reference: craftax 1.6.1, whose [bugs are kept](../families/craftax.md#the-originals-bugs).
 Differences: The time limit truncates, and is `max_episode_steps` for `max_timesteps`.
-    [`info`](../families/craftax.md#achievements-and-scores) holds the achievements on every step, as one array.
+    [`info`](../families/craftax.md#achievements-and-scores) has the achievements as one array.
     There is no `num_levels`. The observation's bounds are its true ones, which for some stats are above 1.
 """
 

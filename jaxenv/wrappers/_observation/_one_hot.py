@@ -49,4 +49,4 @@ def _encoded(space: Space, x: Any) -> Any:
 
 
 def _last_axis(space: MultiDiscrete) -> MultiDiscrete:
-    return MultiDiscrete(space.nvec.reshape(-1, space.shape[-1]).max(0))
+    return MultiDiscrete(space.nvec.reshape(-1, space.shape[-1]).max(0), dtype=space.dtype)

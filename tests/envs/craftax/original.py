@@ -31,6 +31,13 @@ def _generator(id, static):
     return jax.jit(jax.vmap(lambda key, params: env.reset_env(key, params)[1], (0, None)))
 
 
+@functools.cache
+def stepper(id, params=(), static=()):
+    """Its step for a batch, compiled once for all tests."""
+    env, params = make(id, dict(params), **dict(static))
+    return jax.jit(jax.vmap(lambda *arguments: env.step_env(*arguments, params)))
+
+
 def worlds(id, seed, count, params=None, **static):
     """First states, in NumPy."""
     generate, params = _generator(id, tuple(static.items())), make(id, params)[1]
@@ -98,6 +105,16 @@ def _projectiles(theirs, name):
     mobs, directions = getattr(theirs, f"{name}s"), getattr(theirs, f"{name}_directions")
     places = *jnp.unstack(mobs.position, axis=-1), *jnp.unstack(directions, axis=-1)
     return _state.Projectiles(*places, mobs.mask, getattr(mobs, "type_id", None))
+
+
+def disagreements(ours, theirs):
+    """The names of the samples whose means are over 4.5 standard errors apart. A missing one is zeros."""
+
+    def is_apart(name):
+        a, b = (np.float64(samples.get(name, [0, 0])) for samples in (ours, theirs))
+        return abs(a.mean() - b.mean()) > 4.5 * np.sqrt(a.var() / len(a) + b.var() / len(b))
+
+    return sorted(filter(is_apart, ours.keys() | theirs.keys()))
 
 
 class _Keys:

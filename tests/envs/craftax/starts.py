@@ -107,7 +107,7 @@ def _make_up_the_rest(state, floor, near, rng):
 
 
 def scripted(id, state, rng):
-    """Mostly it turns to a creature, a chest or the necromancer beside it, and strikes. Else it tries anything."""
+    """Mostly it turns to what is worth striking beside it, and strikes. Else it tries anything."""
     lanes, size = np.arange(len(state.map)), state.map.shape[-1]
     floor = () if id == CLASSIC else (np.asarray(state.player_level)[:, None],)
     beside = np.moveaxis(np.asarray(state.player_position)[:, None] + HEADINGS, -1, 0) % size

@@ -1,5 +1,6 @@
 """Step by step beside craftax, with the same random decisions."""
 
+import collections
 import functools
 import itertools
 
@@ -10,8 +11,8 @@ import pytest
 
 import jaxenv
 from tests.envs.craftax import original, starts
-from tests.envs.craftax.original import CLASSIC, FULL
-from tests.support import deep
+from tests.envs.craftax.original import CLASSIC, FULL, SLOTS, disagreements
+from tests.support import deep, key
 
 LANES = 256
 # The original finds a spawn's cell in a running sum of floats, which can round across a cell's border.
@@ -22,13 +23,10 @@ LAST_BITS = 1e-6  # of a float near 1 that the two sides round in other places
 class Pair:
     """A batch of each game, and what the original has done in it."""
 
-    def __init__(self, id, params=None, **static):
+    def __init__(self, id, params, **static):
         self.id, self.rng = id, np.random.default_rng(0)
-        env, (theirs, their_params) = (
-            jaxenv.make(id, **params or {}, **static).unwrapped,
-            original.make(id, params, **static),
-        )
-        self.their_step = jax.jit(jax.vmap(lambda *arguments: theirs.step_env(*arguments, their_params)))
+        env = jaxenv.make(id, **params, **static).unwrapped
+        self.their_step = original.stepper(id, tuple(params.items()), tuple(static.items()))
         self.as_ours = jax.jit(jax.vmap(functools.partial(original.as_ours, id)))
         self.luck_of = jax.jit(jax.vmap(functools.partial(original.luck_of, id)))
 
@@ -66,17 +64,19 @@ class Pair:
             theirs, is_on = after, is_on & ~ended
 
     def _matching(self, state, action, luck, expected, is_on):
-        kept, is_off = None, is_on
+        kept, is_off, reports = None, is_on, []
         for nudge in NUDGES:
             found = self.own_step(state, action, luck, np.int32(nudge).view(np.uint32))
             faults = differences(found, expected)
-            report = report if kept else {name: np.flatnonzero(off & is_on) for name, off in faults.items()}  # noqa: F821
+            reports.append(
+                {name: np.flatnonzero(off & is_on) for name, off in faults.items() if (off & is_on).any()}
+            )
             kept = jaxenv.ops.select(jnp.asarray(is_off), found, kept) if kept else found
             is_off = is_off & np.any(list(faults.values()), 0)
             if not is_off.any():
                 return kept[0], kept[-1]
             self.nudged += is_off.sum() * (nudge == 0)
-        raise AssertionError({name: (lanes, action[lanes]) for name, lanes in report.items() if lanes.size})
+        raise AssertionError(f"these fields differ, in these lanes: {reports[0]}")
 
     def _note(self, keys, before, action, obs, after, is_on):
         self.steps += is_on.sum()
@@ -114,7 +114,7 @@ def differences(found, expected):
     + [deep(id, 1_000_000) for id in (CLASSIC, FULL)],
 )
 def test_every_step_is_the_originals(id, least):
-    pair, worlds = Pair(id), original.worlds(id, 0, LANES)
+    pair, worlds = Pair(id, {}), original.worlds(id, 0, LANES)
     pair.play(worlds, least // 1000)
     while pair.steps < least:
         pair.play(starts.made_up(id, worlds, pair.rng), 30)
@@ -162,3 +162,79 @@ def test_every_step_is_the_originals_with_other_parameters(id, params, static):
     for _ in range(10):
         pair.play(starts.made_up(id, worlds, pair.rng), 30)
     assert pair.steps > 40_000
+
+
+def random_episodes(step, state, parts, seed):
+    """Numbers for each lane's first episode. `parts(state)` has the player's cell, and each class's slots."""
+    rng, is_on, found = np.random.default_rng(seed), np.ones(LANES, bool), collections.defaultdict(float)
+    while is_on.any():
+        before = parts(state)[1]
+        state, reward, done = step(rng.integers(2**32, size=(LANES, 2), dtype=np.uint32), state, rng)
+        player, after = parts(state)
+        found["return"] += is_on * np.asarray(reward)
+        found["length"] += is_on
+        for name, (cells, is_alive) in after.items():
+            is_new = is_on[:, None] & is_alive & ~before[name][1]
+            offsets = (cells - player[:, None]) * is_new[..., None]
+            found[f"{name} spawns"] += is_new.sum(1)
+            found[f"{name} distance"] += np.abs(offsets).sum((1, 2))
+            found[f"{name} rows"] += offsets[..., 0].sum(1)
+            found[f"{name} columns"] += offsets[..., 1].sum(1)
+        is_on = is_on & ~np.asarray(done)
+    for name in after:
+        found[f"{name} distance"] /= np.maximum(found[f"{name} spawns"], 1)
+        found[f"{name} spawns"] /= found["length"]
+    return found
+
+
+def their_random_episodes(id, seed):
+    def step(keys, state, rng):
+        return original.stepper(id, (), ())(
+            keys, state, rng.integers(17 if id == CLASSIC else 43, size=LANES, dtype=np.int32)
+        )[1:4]
+
+    def parts(state):
+        floor = () if id == CLASSIC else (np.arange(LANES), np.asarray(state.player_level))
+        classes = {name: getattr(state, theirs) for name, theirs in SLOTS[id].items()}
+        slots = {
+            name: (np.asarray(each.position)[floor], np.asarray(each.mask)[floor])
+            for name, each in classes.items()
+        }
+        return np.asarray(state.player_position), slots
+
+    return random_episodes(step, original.worlds(id, seed, LANES), parts, seed)
+
+
+@jax.jit
+def _own_step(env, keys, state, action):
+    state, outcome = jax.vmap(env.transition)(keys, state, action)
+    return state, outcome.reward, outcome.terminated
+
+
+def our_random_episodes(id, seed, **params):
+    env = jaxenv.make(id, **params).unwrapped
+
+    def parts(state):
+        classes = {name: getattr(state, name) for name in SLOTS[id]}
+        slots = {name: (np.stack(each[:2], -1), np.asarray(each.is_alive)) for name, each in classes.items()}
+        return np.stack([state.row, state.col], -1), slots
+
+    def step(keys, state, rng):
+        return _own_step(env, keys, state, rng.integers(env.action_space.n, size=LANES, dtype=np.int32))
+
+    return random_episodes(step, jax.vmap(env.initial)(jax.random.split(key(seed), LANES)), parts, seed)
+
+
+@pytest.mark.parametrize(
+    ("id", "batches"), [pytest.param(CLASSIC, 1, marks=pytest.mark.slow), deep(CLASSIC, 8), deep(FULL, 4)]
+)
+def test_random_episodes_have_the_originals_returns_lengths_and_spawns_and_a_bias_would_show(id, batches):
+    def sampled(episodes, **params):
+        samples = [episodes(id, seed, **params) for seed in range(batches)]
+        return {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
+
+    theirs = sampled(their_random_episodes)
+    assert disagreements(sampled(our_random_episodes), theirs) == []
+    assert "length" in disagreements(sampled(our_random_episodes, day_length=150), theirs)
+    if id == CLASSIC:
+        assert "passive spawns" in disagreements(sampled(our_random_episodes, spawn_cow_chance=0.05), theirs)
