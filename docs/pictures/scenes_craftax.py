@@ -46,7 +46,7 @@ def raider(obs, step):
         return CAST_FIREBALL if step > 7 else READ_BOOK
     blocks = np.asarray(obs["map"][..., 0])
     is_wanted = np.isin(blocks, [TREE, CHEST, 8, 9, 20]) | (obs["map"][..., 2] > 0)
-    return to_work_on(blocks, is_wanted, 1 + np.argmax(obs["stats"][31:35]))
+    return to_work_on(blocks, is_wanted, 1 + int(obs["stats"][31:35].argmax()))
 
 
 def scenes():

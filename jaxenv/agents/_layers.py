@@ -17,6 +17,9 @@ from ._spaces import LARGEST_MAP, is_picture, leaves
 from ._weights import uniform, uniform_together
 
 
+_EMBEDDED = 8  # numbers for each cell of a map
+
+
 class MLP(nn.Module):
     """Dense layers, each with any layer norm before its activation, and then a linear output."""
 
@@ -76,7 +79,6 @@ class Embedding(nn.Module):
     """A few learned numbers for each cell of a map: the sum of those of its codes, along the last axis."""
 
     space: spaces.MultiDiscrete
-    size: int = 8
 
     @nn.compact
     def __call__(self, codes: Array) -> Array:
@@ -85,11 +87,19 @@ class Embedding(nn.Module):
             codes, counts = codes[..., None], counts[:, None]
         counts = counts.reshape(-1, counts.shape[-1]).max(0)
         table = self.param(
-            "table", uniform(math.sqrt(counts.sum() / len(counts))), (counts.sum(), self.size), jnp.float32
+            "table", uniform(math.sqrt(counts.sum() / len(counts))), (counts.sum(), _EMBEDDED), jnp.float32
         )
         rows = codes + (counts.cumsum() - counts).astype(np.int32)
         first, *others = (ops.lookup(table, each) for each in jnp.unstack(rows, axis=-1))
         return sum(others, first).reshape(*lanes, -1)
+
+
+def _with_embedded_cells(vector: Array, cells: int, channels: int) -> Array:
+    """As `Embedding`, for a vector that begins with one-hot codes."""
+    codes, rest = jnp.split(vector, [cells * channels], axis=-1)
+    embed = nn.Dense(_EMBEDDED, use_bias=False, kernel_init=uniform(math.sqrt(channels / 4)))
+    embedded = embed(codes.reshape(-1, channels)).reshape(*rest.shape[:-1], -1)
+    return jnp.concatenate([embedded, rest], axis=-1)
 
 
 class Encoder(nn.Module):
@@ -99,6 +109,7 @@ class Encoder(nn.Module):
 
     space: spaces.Space
     action_space: spaces.Space
+    one_hot_cells: tuple[int, int] | None = None  # passed over unless `space` is a vector that can hold them
 
     @nn.compact
     def __call__(self, obs: Any, memory: Any = None) -> tuple[Array, Array | None, Array | None]:
@@ -107,6 +118,9 @@ class Encoder(nn.Module):
             # The mask is as long as the capacity, and would tie the weights to that.
             space = spaces.Dict({name: part for name, part in space.items() if name != masks.MASK})
         features, members = _encode(space, obs, chosen_from)
+        is_vector = isinstance(space, spaces.Box) and len(space.shape) == 1
+        if self.one_hot_cells and is_vector and math.prod(self.one_hot_cells) <= space.flat_size:
+            features = _with_embedded_cells(features, *self.one_hot_cells)
         if memory is None:
             return features, None, members
         gru = nn.GRUCell(memory.shape[-1], kernel_init=uniform(), recurrent_kernel_init=uniform())

@@ -48,10 +48,10 @@ _CRAFTAX = {
     "num_envs": 256,
     "num_steps": 16,
     "num_epochs": 2,
-    "hidden_sizes": (64,),
+    "hidden_sizes": (128,),
     "normalize_observations": False,
-    "learning_rate": 2e-3,
-    "gamma": 0.93,
+    "learning_rate": 3e-3,
+    "gamma": 0.95,
     "gae_lambda": 0.8,
     "entropy_weight": 0.01,
 }
@@ -61,7 +61,8 @@ _PPO: dict[str, dict[str, Any]] = {
     "minatar": _ARCADE | {"entropy_weight": 0.01},
     "minigrid": _GRIDS | {"entropy_weight": 0.01},
     "mpe": _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01},
-    "craftax": _CRAFTAX,
+    "Craftax-Classic-Symbolic-v1": _CRAFTAX | {"one_hot_cells": (63, 21)},
+    "Craftax-Symbolic-v1": _CRAFTAX | {"one_hot_cells": (99, 83)},
     "dm_control": _CONTROL_SUITE,
     # With a shorter horizon or less noise, most seeds settle near 650.
     "dm_control/walker-walk-v0": _CONTROL_SUITE

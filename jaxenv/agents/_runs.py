@@ -24,7 +24,7 @@ _KIND, _VERSION = "jaxenv training run", 3
 NOT_STORED = "sharding", "network", "optimizer"
 # What a run means by storing no value for a setting: the releases that wrote it had no other.
 _LEFT_OUT = {
-    "ppo": {"flatten_observations": False, "initial_std": 1.0},
+    "ppo": {"flatten_observations": False, "initial_std": 1.0, "one_hot_cells": None},
     "pqn": {"flatten_observations": False},
 }
 
@@ -114,7 +114,7 @@ def checkpoint_in(path: str | os.PathLike[str]) -> Path:
 
 def settings_of(agent: Learner[Any]) -> dict[str, Any]:
     values = {name: getattr(agent, name) for name in _settings.names(agent) if name not in NOT_STORED}
-    return values | {"hidden_sizes": list(values["hidden_sizes"])}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
 def blank_metrics(agent: Learner[Any], state: Any, updates: int) -> dict[str, np.ndarray]:

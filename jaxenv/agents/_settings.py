@@ -26,7 +26,7 @@ _NOT_NEGATIVE |= {"learning_starts"}
 # The settings that mean nothing beside a user's own optimiser or network.
 _REPLACED_BY = {
     "optimizer": ("learning_rate", "anneal_learning_rate", "max_grad_norm"),
-    "network": ("hidden_sizes",),
+    "network": ("hidden_sizes", "one_hot_cells"),
 }
 # What other libraries call the settings, where spelling does not lead to ours.
 _OTHER_NAMES = {
@@ -160,6 +160,10 @@ def _checked(learner: str, field: dataclasses.Field[Any], value: Any) -> Any:
     if field.name == "hidden_sizes":
         if not isinstance(value, (tuple, list)) or not value or not all(map(_is_count, value)):
             raise ValueError(f"{name} must be one or more positive ints, such as (64, 64), got {value!r}")
+        return tuple(value)
+    if field.name == "one_hot_cells" and value is not None:
+        if not isinstance(value, (tuple, list)) or len(value) != 2 or not all(map(_is_count, value)):
+            raise ValueError(f"{name} must be None or two positive ints, (cells, channels), got {value!r}")
         return tuple(value)
     if field.name == "network" and value is not None:
         return _as_network(name, value)

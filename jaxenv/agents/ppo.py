@@ -23,10 +23,11 @@ class ActorCritic(nn.Module):
     observation_space: spaces.Space
     action_space: spaces.Space
     hidden_sizes: Sequence[int]
+    one_hot_cells: tuple[int, int] | None = None
 
     @nn.compact
     def __call__(self, obs: Any, memory: Array | None = None) -> Any:
-        encoder = parts.Encoder(self.observation_space, self.action_space, name="encoder")
+        encoder = parts.Encoder(self.observation_space, self.action_space, self.one_hot_cells, name="encoder")
         features, memory, members = encoder(obs, memory)
         mlp, size = (
             functools.partial(parts.MLP, self.hidden_sizes, activation=nn.tanh),
@@ -68,6 +69,7 @@ class PPO(parts.Learner[TrainState]):
     flatten_observations: bool = static(False)
     network: Any = static(None)  # obs -> (logits, value), or ((mean, log_std), value) for a Box
     optimizer: optax.GradientTransformation | None = static(None)
+    one_hot_cells: tuple[int, int] | None = static(None)  # (cells, channels) that begin a vector, to embed
 
     presets = parts.PRESETS["PPO"]
 
@@ -164,7 +166,7 @@ class PPO(parts.Learner[TrainState]):
 
     def _network(self) -> parts.Network:
         def default(team: Team) -> nn.Module:
-            return ActorCritic(team.observation_space, team.action_space, self.hidden_sizes)
+            return ActorCritic(team.observation_space, team.action_space, self.hidden_sizes, self.one_hot_cells)
 
         def outputs(team: Team) -> Any:
             shape, is_box = (_size(team.action_space),), isinstance(team.action_space, spaces.Box)

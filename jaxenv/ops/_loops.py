@@ -60,7 +60,8 @@ class _Code:
         self._zeros = [kind.type(0) for kind in kinds]
         traced = function.trace(*structure.unflatten(self._zeros))
         self._traced, program = traced.jaxpr, traced.jaxpr.jaxpr
-        if program.constvars or any(value.aval.shape for step in program.eqns for value in step.outvars):
+        is_closed = len(program.invars) == len(kinds) and not program.constvars
+        if not is_closed or any(value.aval.shape for step in program.eqns for value in step.outvars):
             raise ValueError(
                 f"in_one_loop takes scalar code, but {function.__name__} uses or closes over arrays"
             )

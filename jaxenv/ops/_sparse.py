@@ -46,7 +46,7 @@ def select_computed(
     """`select(mask, compute(), others)`. Under `vmap` on CPU, `compute` runs only where `mask` is true.
 
     It serves those lanes in rounds of at least `fewest`, which by default fill a vector register, or of a
-    quarter of that if the result is 4 kB or more. `compute` may read `others`, which are not copied for it.
+    quarter of that if the result is 4 kB or more. `compute` may read `others`, and a CPU copies none.
 
     With `on_accelerators`, a GPU or TPU computes one round of a sixteenth of the lanes, and further rounds
     only if more are waiting. The host must then wait for it, so that is for work that dwarfs the rest.

@@ -106,3 +106,13 @@ def test_small_codes_are_embedded_cell_by_cell(shape):
     assert features.shape == (3, 8 * (2 if len(shape) == 1 else codes[0].size // 2))
     assert np.flatnonzero(features[1] != features[0]).tolist() == list(range(8))
     assert np.flatnonzero((features[2] != features[0])[::-1]).tolist() == list(range(8))
+
+
+def test_one_hot_cells_of_a_vector_share_an_embedding_and_the_rest_is_kept():
+    encoder = Encoder(spaces.Box(0, 9, (11,)), spaces.Discrete(2), one_hot_cells=(3, 3))
+    obs = np.float32([[0, 1, 0, 1, 0, 0, 0, 1, 0, 4, 5]])
+    (features,) = encoder.apply(encoder.init(key(), obs), obs)[0]
+    assert features[:8].tolist() == features[16:24].tolist() != features[8:16].tolist()
+    assert features[24:].tolist() == [4, 5]
+    with pytest.raises(ValueError, match="one_hot_cells must be None or two positive ints"):
+        PPO(jaxenv.make("CartPole-v1"), one_hot_cells=4)

@@ -23,7 +23,7 @@ class Game(MultiViewEnv):
     day_length: int = param(300, at_least=1)  # steps from one dawn to the next
     mob_despawn_distance: int = static(14, at_least=1, at_most=64)  # creatures appear and stay within it
     max_growing_plants: int = static(10, at_least=1, at_most=256)  # later saplings never ripen
-    fractal_noise_angles: Any = param(None)  # four arrays for [a fixed land](../families/craftax.md#worlds)
+    fractal_noise_angles: Any = param(None)  # four arrays that [fix the land](../families/craftax.md)
 
     render_fps = 8
     _smallest_map: ClassVar[int]
