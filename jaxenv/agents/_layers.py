@@ -16,7 +16,6 @@ from ._set_networks import Encoded, encode_graph, encode_sequence
 from ._spaces import LARGEST_MAP, is_picture, leaves
 from ._weights import uniform, uniform_together
 
-
 _EMBEDDED = 8  # numbers for each cell of a map
 
 

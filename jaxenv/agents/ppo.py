@@ -166,7 +166,9 @@ class PPO(parts.Learner[TrainState]):
 
     def _network(self) -> parts.Network:
         def default(team: Team) -> nn.Module:
-            return ActorCritic(team.observation_space, team.action_space, self.hidden_sizes, self.one_hot_cells)
+            return ActorCritic(
+                team.observation_space, team.action_space, self.hidden_sizes, self.one_hot_cells
+            )
 
         def outputs(team: Team) -> Any:
             shape, is_box = (_size(team.action_space),), isinstance(team.action_space, spaces.Box)

@@ -11,6 +11,7 @@ from jaxenv import spaces
 _BY_NAME = {name: name for name in ("left", "right", "up", "down")}
 _BY_NAME |= {"west": "left", "east": "right", "north": "up", "south": "down", "forward": "up"}
 _BY_NAME |= {"fire": "space", "toggle": "space"}
+_RESERVED = "return", "backspace", "tab", "escape"
 _IDLE = "noop", "stay", "nothing", "coast", "no torque", "rest"
 # For the entries of a Box: the key that lowers each, and the key that raises it.
 _PAIRS = ("left", "right"), ("down", "up"), *zip("asdfghjkl", "qwertyuio", strict=True)
@@ -28,6 +29,8 @@ class Keys:
         if "action_keys" in metadata and len(keys) != count:
             raise ValueError(f"action_keys must name a key, or None, for each action of {space}, got {keys}")
         self._actions = {key.lower(): action for action, key in enumerate(keys) if key}
+        if taken := [key for key in _RESERVED if key in self._actions]:
+            raise ValueError(f"action_keys must not have {taken[0]!r}, which jaxenv play uses itself")
         if count <= 10:
             self._actions = {str(action): action for action in range(count)} | self._actions
         self._pairs = _PAIRS[: math.prod(space.shape)] if isinstance(space, spaces.Box) else ()

@@ -98,6 +98,11 @@ def test_typed_numbers_must_be_an_action(text):
         keys.typed(text)
 
 
+def test_an_environment_cannot_take_the_commands_own_keys():
+    with pytest.raises(ValueError, match="must not have 'tab'"):
+        Keys(spaces.Discrete(2), {"action_keys": ("a", "Tab")})
+
+
 def test_without_a_window_it_says_so(monkeypatch, capsys):
     monkeypatch.setenv("SDL_VIDEODRIVER", "none-such")
     assert main(["play", f"{__name__}:KeyedQuiz"]) == 2

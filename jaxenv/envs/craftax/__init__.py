@@ -6,4 +6,4 @@ out-of-range action is a [fault](../guide/faults.md).
 
 IDS = {"Craftax-Classic-Symbolic-v1": "classic:CraftaxClassic", "Craftax-Symbolic-v1": "full:Craftax"}
 TRAITS = {"slow_to_compile": list(IDS)}
-GPU_BUDGET = {"step": (1000, 1), "render": (100, 0), "update": (3000, 2)}
+GPU_BUDGET = {"step": (250, 0), "render": (16, 0), "update": (720, 0)}

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxenv import MultiViewEnv, Outcome, faults, ops, param, spaces, static
 from jaxenv.validate import require
 
 from . import _achievements, _drawing, _luck, _noise
-from ._names import Action
+from ._names import Action, Block
 from ._survival import daylight
 from ._turn import Record, Rules, Turn, opened
 
@@ -23,11 +24,12 @@ class Game(MultiViewEnv):
     day_length: int = param(300, at_least=1)  # steps from one dawn to the next
     mob_despawn_distance: int = static(14, at_least=1, at_most=64)  # creatures appear and stay within it
     max_growing_plants: int = static(10, at_least=1, at_most=256)  # later saplings never ripen
-    fractal_noise_angles: Any = param(None)  # four arrays that [fix the land](../families/craftax.md)
+    fractal_noise_angles: Any = param(None, at_least=0, at_most=1)  # four arrays that fix the land
 
     render_fps = 8
     _smallest_map: ClassVar[int]
     _num_actions: ClassVar[int]
+    _num_blocks: ClassVar[int]
     _num_achievements: ClassVar[int]
     _loot_words: ClassVar[int] = 0
 
@@ -38,16 +40,16 @@ class Game(MultiViewEnv):
             f"{name}.map_size must be two equal ints, multiples of 16 from {sides[0]} to {sides[-1]}, "
             f"got {self.map_size}",
         )
-        shapes, given = _noise.lattice_shapes(self._size), self._angles
-        wanted = ", ".join(map(str, shapes))
-        parts = given if isinstance(given, (tuple, list)) and len(given) == len(shapes) else [0]
-        require(
-            [
-                each is None or getattr(each, "shape", 0) == shape
-                for each, shape in zip(parts, shapes, strict=False)
-            ],
-            f"{name}.fractal_noise_angles must be four arrays or Nones, of shapes {wanted}",
-        )
+        if (given := self.fractal_noise_angles) is not None:
+            shapes = _noise.lattice_shapes(self._size)
+            parts = given if isinstance(given, (tuple, list)) else [given]
+            angles = tuple(None if x is None else ops.numpy_for(x).asarray(x, np.float32) for x in parts)
+            found = [None if each is None else each.shape for each in angles]
+            require(
+                len(found) == len(shapes) and all(a in (None, b) for a, b in zip(found, shapes, strict=True)),
+                f"{name}.fractal_noise_angles must be four arrays or Nones, of shapes {shapes}, got {found}",
+            )
+            object.__setattr__(self, "fractal_noise_angles", angles)
 
     @property
     def action_space(self) -> spaces.Discrete:
@@ -63,7 +65,9 @@ class Game(MultiViewEnv):
 
     @property
     def metadata(self) -> Mapping[str, Any]:
-        return {**super().metadata, "achievement_names": _achievements.names(self._num_achievements)}
+        blocks = tuple(block.name.lower() for block in Block)[: self._num_blocks]
+        names = {"achievement_names": _achievements.names(self._num_achievements), "block_names": blocks}
+        return {**super().metadata, **names}
 
     @ops.jit_method
     def transition(self, key: Array, state: Any, action: Array) -> tuple[Any, Outcome]:

@@ -43,9 +43,9 @@ NUM_FLOORS = 9
 BOSS_FLOOR = NUM_FLOORS - 1
 KILLS_TO_CLEAR = 8  # the monsters that open a floor's ladder
 
-# For `jaxenv play`, by action: the original's keys.
+# For `jaxenv play`, by action: the original's keys, but for sleep, whose tab starts a new episode here.
 KEYS = (
-    *("q", "a", "d", "w", "s", "space", "tab", "r", "t", "f", "p", "1", "2", "3", "5", "6", "7", "e", "."),
+    *("q", "a", "d", "w", "s", "space", "0", "r", "t", "f", "p", "1", "2", "3", "5", "6", "7", "e", "."),
     *(",", "4", "8", "y", "u", "i", "o", "g", "h", "j", "z", "x", "c", "v", "b", "n", "m", "k", "l", "["),
     *("]", "-", "=", ";"),
 )

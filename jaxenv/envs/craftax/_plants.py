@@ -1,6 +1,7 @@
 """Saplings that grow into food."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from ._cells import NOWHERE, written
@@ -20,7 +21,8 @@ def grown(turn: Turn, plants: Plants, blocks: Array) -> tuple[Plants, Array]:
 
     A sapling for which there is no slot never ripens.
     """
-    is_free, is_ahead = plants.cell == NOWHERE, plants.cell == turn.ahead.cell
+    is_free = plants.cell == NOWHERE
+    is_ahead = np.arange(len(is_free)) == (jnp.maximum(plants.cell, 0) == turn.ahead.cell).argmax()
     is_first_free = is_free & jnp.concatenate([jnp.ones(1, bool), ~is_free[:-1]])
     cell = jnp.where(turn.has_planted & is_first_free, turn.ahead.cell, plants.cell)
     age = jnp.where(cell == NOWHERE, 0, jnp.where(turn.has_harvested & is_ahead, 0, plants.age) + 1)

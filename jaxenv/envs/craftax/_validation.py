@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxenv.validate import require, require_between, require_finite, require_within
 
-from ._cells import NOWHERE
+from ._cells import NOWHERE, SOLID
 from ._crafting import CLASSIC_MOST_HELD, MOST_HELD
 from ._names import BOSS_FLOOR, CLASSIC_ACHIEVEMENTS, CLASSIC_BLOCKS, Achievement, Block, Element, Item
 from ._species import CLASSES, PROJECTILE_DAMAGE
@@ -19,6 +19,7 @@ def check_classic(state: ClassicState) -> None:
     _check_shared(state, CLASSIC_ACHIEVEMENTS)
     place = -1, len(state.map) - 1  # lava at the far edge lets the player step off the map, and die there
     require_within(state, map=(1, CLASSIC_BLOCKS - 1), row=place, col=place)
+    _check_footing(state)
     require_within(state, **dict.fromkeys(("health", "food", "drink", "energy"), (0, 9)))
     for name, count in state.inventory._asdict().items():
         require_between(f"state.inventory.{name}", count, 0, CLASSIC_MOST_HELD)
@@ -29,8 +30,9 @@ def check_full(state: CraftaxState, rules: Rules) -> None:
     size = len(state.map)
     if not rules.god_mode:
         require_within(state, row=(0, size - 1), col=(0, size - 1))
+        _check_footing(state)
     require_within(state, map=(1, len(Block) - 1), items=(0, Item.LADDER_UP), ladders=(0, size**2 - 1))
-    require_within(state, deepest_floor=(0, BOSS_FLOOR), floor=(0, state.deepest_floor))
+    require_within(state, deepest_floor=(0, BOSS_FLOOR), floor=(0, BOSS_FLOOR))
     require_within(state, boss_progress=(0, BOSS_FLOOR), xp=(0, 10))
     require_within(
         state, **dict.fromkeys(("dexterity", "strength", "intelligence"), (1, rules.max_attribute))
@@ -49,12 +51,16 @@ def check_full(state: CraftaxState, rules: Rules) -> None:
     classes = [getattr(state, name) for name in CLASSES]
     cells = np.concatenate([(each.row * size + each.col)[each.is_alive] for each in classes])
     require(len(set(cells)) == len(cells), "two living creatures must not share a cell")
-    for floor in set(range(int(state.deepest_floor) + 1)) - {int(state.floor)}:
-        require(
-            state.floors.cells[floor] != 0,
-            f"state.floors lacks floor {floor}, which is no deeper than state.deepest_floor. To begin on "
-            "a lower floor, step down to it with god_mode=True",
-        )
+    others = [floor for floor in range(int(state.deepest_floor) + 1) if floor != state.floor]
+    require(
+        state.floor <= state.deepest_floor and state.floors.cells[others].all(),
+        "state.floor and state.deepest_floor must be floors that the player has come down to. To begin on a "
+        "lower one, go down with god_mode=True",
+    )
+
+
+def _check_footing(state: Any) -> None:
+    require(state.map[state.row, state.col] not in SOLID, "state.map must not be solid where the player is")
 
 
 def _check_shared(state: Any, achievements: int) -> None:

@@ -62,7 +62,8 @@ class CraftaxClassic(Game):
     max_episode_steps = 10_000
     action_keys = CLASSIC_KEYS
     sparse_reset = True
-    _smallest_map, _num_actions, _num_achievements = 16, CLASSIC_ACTIONS, CLASSIC_ACHIEVEMENTS
+    _smallest_map = 16
+    _num_actions, _num_blocks, _num_achievements = CLASSIC_ACTIONS, CLASSIC_BLOCKS, CLASSIC_ACHIEVEMENTS
 
     @property
     def views(self) -> tuple[View, ...]:

@@ -61,16 +61,12 @@ class Craftax(Game):
     max_episode_steps = 100_000
     action_keys = KEYS
     sparse_reset = "cpu"  # an accelerator's one wait is for the lanes that change floor
-    _smallest_map, _num_actions, _num_achievements, _loot_words = (
-        48,
-        len(Action),
-        len(Achievement),
-        LOOT_WORDS,
-    )
+    _smallest_map, _loot_words = 48, LOOT_WORDS
+    _num_actions, _num_blocks, _num_achievements = len(Action), len(Block), len(Achievement)
 
     @property
     def views(self) -> tuple[View, ...]:
-        counts = [len(Block), len(Item), 1 + 3 * _sight.KINDS, 1 + _sight.KINDS, 1 + _sight.KINDS]
+        counts = [len(Block), 1 + Item.LADDER_UP, 1 + 3 * _sight.KINDS, 1 + _sight.KINDS, 1 + _sight.KINDS]
         codes = spaces.MultiDiscrete(counts, shape=(*_sight.SHAPE, len(counts)), dtype=np.uint8)
         highest = np.maximum(_sight.scaled(_sight.HIGHEST), 1)
         return (

@@ -9,7 +9,7 @@ DO, DESCEND, ASCEND = 5, 18, 19
 HEADINGS = np.array([(0, -1), (0, 1), (-1, 0), (1, 0)])
 GRASS, WATER, PATH, TABLE, FURNACE, PLANT, CHEST, NECROMANCER = 2, 3, 7, 11, 12, 15, 23, 32
 ENCHANTMENT_TABLES = 30, 31
-_CLUTTER = [3, 4, 5, 8, 9, 10, 11, 11, 11, 12, 12, 13, 14]
+_CLUTTER = [3, 4, 5, 8, 9, 10, 11, 11, 11, 12, 12, 13, 14, 16]
 _MORE_CLUTTER = [20, 21, 22, 23, 23, 23, 24, 25, 26, 28, 29, 30, 30, 31, 31, 33, 34, 35, 17, 18]
 _KINDS = {"passive": [0, 2, 1, 2, 2, 1, 1, 1, 0], "monster": [0, 2, 1, 3, 4, 5, 6, 7, 0]}
 
@@ -64,11 +64,12 @@ def _make_up(id, state, rng):
     blocks[tuple(place)] = PATH
     if id != CLASSIC:
         _make_up_the_rest(state, floor, near, rng)
+    crowding = rng.choice([0, 0.6, 0.6, 0.9])
     for name, their_name in SLOTS[id].items():
         mobs = getattr(state, their_name)
         for slot in range(mobs.mask.shape[-1]):
             cell = near(rng.choice([1, 3, 6]))
-            if rng.random() < 0.6 and cell != tuple(place) and not state.mob_map[floor][cell]:
+            if rng.random() < crowding and cell != tuple(place) and not state.mob_map[floor][cell]:
                 mobs.position[floor][slot], mobs.health[floor][slot] = cell, rng.choice([1, 1, 3, 9])
                 mobs.mask[floor][slot] = state.mob_map[floor][cell] = True
                 if id != CLASSIC:
@@ -100,10 +101,9 @@ def _make_up_the_rest(state, floor, near, rng):
     if rng.random() < 0.5:
         state.light_map[floor] = rng.random(state.map.shape[1:]) < 0.8
     if floor == 8:
-        state.boss_progress[...] = rng.integers(8)
+        state.boss_progress[...] = min(rng.integers(11), 7)
         state.boss_timesteps_to_spawn_this_round[...] = rng.choice([-3, 0, 2, 7])
-        if (cell := near(1)) != place:
-            state.map[floor][cell] = NECROMANCER
+        state.map[floor][tuple((place + HEADINGS[rng.integers(4)]) % state.map.shape[-1])] = NECROMANCER
 
 
 def scripted(id, state, rng):

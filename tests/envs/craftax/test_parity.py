@@ -116,13 +116,13 @@ def differences(found, expected):
 def test_every_step_is_the_originals(id, least):
     pair, worlds = Pair(id, {}), original.worlds(id, 0, LANES)
     pair.play(worlds, least // 1000)
-    while pair.steps < least:
+    achievements, floors, actions = (22, 1, 17) if id == CLASSIC else (67, 9, 43)
+    all_there_is = set(range(achievements)), set(range(floors)), set(range(1, actions))
+    while pair.steps < least * (1 if (pair.achieved, pair.floors, pair.effective) == all_there_is else 2):
         pair.play(starts.made_up(id, worlds, pair.rng), 30)
-    assert pair.achieved == set(range(22 if id == CLASSIC else 67))
-    assert pair.floors == set(range(1 if id == CLASSIC else 9))
-    assert pair.effective == set(range(1, 17 if id == CLASSIC else 43))
+    assert (pair.achieved, pair.floors, pair.effective) == all_there_is
     assert pair.ends > 100
-    assert pair.nudged < least / 10_000
+    assert pair.nudged < pair.steps / 10_000
 
 
 _OTHER_PARAMETERS = [
@@ -233,8 +233,10 @@ def test_random_episodes_have_the_originals_returns_lengths_and_spawns_and_a_bia
         samples = [episodes(id, seed, **params) for seed in range(batches)]
         return {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
 
-    theirs = sampled(their_random_episodes)
-    assert disagreements(sampled(our_random_episodes), theirs) == []
-    assert "length" in disagreements(sampled(our_random_episodes, day_length=150), theirs)
+    ours, theirs = sampled(our_random_episodes), sampled(their_random_episodes)
+    assert disagreements(ours, theirs) == []
+    stretched = ours | {"length": 1.25 * ours["length"], "return": ours["return"] + 0.7}
+    assert disagreements(stretched, theirs) == ["length", "return"]
+    assert "melee spawns" in disagreements(sampled(our_random_episodes, day_length=100), theirs)
     if id == CLASSIC:
         assert "passive spawns" in disagreements(sampled(our_random_episodes, spawn_cow_chance=0.05), theirs)

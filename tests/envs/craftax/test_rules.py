@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
+from jaxenv.cli._keys import Keys
 from jaxenv.envs.craftax import _floors
 from tests.envs.craftax.original import CLASSIC, FULL
 from tests.support import key
@@ -121,7 +122,16 @@ def test_the_full_games_score_is_its_points_as_a_share_of_226():
 def test_a_lane_is_small_and_each_action_has_a_key_of_its_own(id, most):
     env = jaxenv.make(id).unwrapped
     assert size_of(jax.eval_shape(env.initial, key())) <= most
-    assert len(set(env.metadata["action_keys"])) == env.action_space.n
+    assert len(Keys(env.action_space, env.metadata).legend()) == env.action_space.n
+
+
+def test_angles_may_be_lists():
+    angles = np.full((5, 5), 0.5)
+    from_lists, from_arrays = (
+        jaxenv.make(CLASSIC, fractal_noise_angles=[each, None, None, None])
+        for each in (angles.tolist(), angles)
+    )
+    assert from_lists == from_arrays != jaxenv.make(CLASSIC)
 
 
 @pytest.mark.parametrize(
@@ -136,6 +146,7 @@ def test_a_lane_is_small_and_each_action_has_a_key_of_its_own(id, most):
         (CLASSIC, "max_cows", 0),
         (CLASSIC, "fractal_noise_angles", (np.zeros((4, 4)), None, None, None)),
         (CLASSIC, "fractal_noise_angles", 0.5),
+        (CLASSIC, "fractal_noise_angles", (np.full((5, 5), 3.0), None, None, None)),
         (FULL, "max_melee_mobs", 17),
         (FULL, "max_attribute", 0),
         (FULL, "day_length", 0),
@@ -172,7 +183,8 @@ def test_a_played_state_is_a_possible_start(id):
             "state.ranged.health",
         ),
         (FULL, lambda state: {"floor": 3}, "state.floor"),
-        (FULL, lambda state: {"floor": 3, "deepest_floor": 3}, "lacks floor 0"),
+        (FULL, lambda state: {"floor": 3, "deepest_floor": 3}, "go down with god_mode"),
+        (CLASSIC, lambda state: {"map": state.map.at[32, 32].set(4)}, "solid where the player is"),
         (FULL, lambda state: {"mana": 10}, "state.mana"),
         (FULL, lambda state: {"health": jnp.nan}, "state.health"),
         (FULL, lambda state: {"potion_effects": np.zeros(6, int)}, "state.potion_effects"),
