@@ -50,7 +50,7 @@ def select_computed(
 
     With `on_accelerators`, a GPU or TPU computes one round of a sixteenth of the lanes, and further rounds
     only if more are waiting. The host must then wait for it, so that is for work that dwarfs the rest.
-    With "rare", it computes no round unless a lane is waiting.
+    With "rare", it computes nothing unless a lane is waiting, and nor does a lone lane.
     """
     # Traced here, since `custom_vmap` must be handed all that differs by lane, closed over or not.
     traced = jax.make_jaxpr(lambda: jax.tree.map(_widened, compute(), others))()
@@ -104,7 +104,11 @@ def select_computed(
         forms = {"cpu": typed_alike(on_cpu), "default": typed_alike(elsewhere)}
         return jax.lax.platform_dependent(mask, inputs, others, **forms), [True] * len(others)
 
-    where_needed = jax.custom_batching.custom_vmap(everywhere)
+    def if_needed(mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
+        others = _axes.vary(others, mask, inputs)
+        return jax.lax.cond(mask, lambda: _axes.vary(computed(inputs, others), others), lambda: others)
+
+    where_needed = jax.custom_batching.custom_vmap(if_needed if on_accelerators == "rare" else everywhere)
     where_needed.def_vmap(in_lanes)
     # A loop of unknown length cannot be run backwards, so derivatives come from the plain form.
     differentiable = jax.custom_jvp(lambda *arguments: where_needed(*arguments))

@@ -53,6 +53,9 @@ def cell_at(size: int, row: Array, col: Array) -> Array:
     return row * size + col
 
 
+concatenated = ops.compiled_apart(jnp.concatenate)  # fused with anything, it is many times slower
+
+
 @ops.compiled_apart
 def finished(grid: Array) -> Array:
     """`grid`, from a loop of its own. Fused with a later change of shape, that would not vectorise."""

@@ -98,14 +98,14 @@ def _after(damage: Sequence[Any], defence: Sequence[Any]) -> Array:
     return physical + fire + ice
 
 
-def is_boss_vulnerable(has_monsters: Array, boss_wave: Array) -> Array:
-    return ~has_monsters & (boss_wave <= 0)
+def can_hurt_boss(turn: Turn) -> Array:
+    """No monster may be left, or still to come."""
+    return ~any_of([each.is_alive for each in (*turn.melee, *turn.ranged)]) & (turn.boss_wave <= 0)
 
 
 def fight_boss(turn: Turn) -> None:
-    has_monsters = any_of([each.is_alive for each in (*turn.melee, *turn.ranged)])
     is_struck = is_among(turn.action, [Action.DO]) & is_among(turn.ahead.block, [Block.NECROMANCER])
-    is_hurt = is_struck & is_on_boss_floor(turn) & is_boss_vulnerable(has_monsters, turn.boss_wave)
+    is_hurt = is_struck & is_on_boss_floor(turn) & can_hurt_boss(turn)
     turn.set_if(is_hurt, boss_progress=turn.boss_progress + 1, boss_wave=WAVE_STEPS)
     achieve(turn, Achievement.DAMAGE_NECROMANCER, is_hurt & turn.ahead.is_inside & ~turn.has_struck)
     achieve(turn, Achievement.DEFEAT_NECROMANCER, has_beaten_boss(turn))

@@ -25,6 +25,7 @@ _SUPPLIES = (
 )
 _TORCH_GROUND = Block.GRASS, Block.SAND, Block.PATH, Block.FIRE_GRASS, Block.ICE_GRASS
 MOST_HELD, CLASSIC_MOST_HELD = 99, 9
+BEST_HELD = {"pickaxe": 4, "sword": 4, "bow": 1, "armour": 2}  # these are levels, and not counts
 
 
 def craft_classic(turn: Turn) -> None:

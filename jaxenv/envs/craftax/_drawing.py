@@ -13,9 +13,11 @@ from jaxenv.render import Canvas
 
 from . import _sprites as art
 from ._cells import NOWHERE, heading
+from ._combat import can_hurt_boss
 from ._names import KILLS_TO_CLEAR, Block, Item
-from ._sight import KINDS, can_hurt_boss, sight_of
+from ._sight import KINDS, sight_of
 from ._state import ClassicState, CraftaxState
+from ._turn import opened
 
 _SIDE = 24  # pixels of a cell
 _NIGHT = 0.55  # the share of the light that midnight takes
@@ -77,7 +79,7 @@ def picture(state: ClassicState | CraftaxState, daylight: Array) -> Array:
     if isinstance(state, ClassicState):
         view = _layered(0, blocks, "blocks")
     else:
-        is_exposed = (blocks == int(Block.NECROMANCER)) & can_hurt_boss(state)
+        is_exposed = (blocks == int(Block.NECROMANCER)) & can_hurt_boss(opened(state))
         view = _layered(0, jnp.where(is_exposed, int(Block.NECROMANCER_VULNERABLE), blocks), "blocks")
         is_shut = (sight.items == int(Item.LADDER_DOWN)) & (state.monsters_killed < KILLS_TO_CLEAR)
         view = _layered(view, jnp.where(is_shut, int(Item.LADDER_DOWN_BLOCKED), sight.items), "items")

@@ -1,4 +1,4 @@
-"""What the player sees and knows, and the two views of it."""
+"""The cells and creatures that the player sees, and the two views of it."""
 
 from typing import Any, NamedTuple
 
@@ -8,15 +8,12 @@ from jax import Array
 
 from jaxenv import ops
 
-from ._cells import NOWHERE, is_inside, read
-from ._combat import is_boss_vulnerable
-from ._names import CLASSIC_BLOCKS, KILLS_TO_CLEAR, Block, Item
+from ._cells import NOWHERE, concatenated, is_inside, read
+from ._names import CLASSIC_BLOCKS, Block, Item
 from ._state import ClassicState, CraftaxState
 
 CLASSIC_SHAPE, SHAPE = (7, 9), (9, 11)
 KINDS = 8  # of each class of creature or projectile, in the full game's observation
-
-_concatenate = ops.compiled_apart(jnp.concatenate)  # fused with anything, it is many times slower
 
 
 class Sight(NamedTuple):
@@ -77,7 +74,7 @@ def flat(sight: Sight, stats: Array) -> Array:
     creatures = jnp.where(
         sight.cells == NOWHERE, NOWHERE, channels * sight.cells + first_creature + sight.codes
     )
-    return ops.ones_at(_concatenate([*places, creatures]), channels * len(blocks), stats)
+    return ops.ones_at(concatenated([*places, creatures]), channels * len(blocks), stats)
 
 
 def compact(sight: Sight) -> Array:
@@ -94,59 +91,3 @@ def compact(sight: Sight) -> Array:
     places = codes.ravel().at[jnp.where(sight.cells == NOWHERE, codes.size, sight.cells * channels + channel)]
     put = places.add if sight.items is None else places.max
     return put(jnp.uint8(code), mode="drop").reshape(codes.shape)
-
-
-def classic_stats(state: ClassicState, daylight: Array) -> Array:
-    levels = _joined(*state.inventory, state.health, state.food, state.drink, state.energy)
-    tenths = (levels.astype(jnp.float16) / 10).astype(jnp.float32)  # the original rounds them so
-    return jnp.concatenate([tenths, _facing(state), _joined(daylight, state.is_sleeping)])
-
-
-def stats(state: CraftaxState, daylight: Array) -> Array:
-    own = state.inventory
-    levels = state.health, state.food, state.drink, state.energy, state.mana
-    attributes = state.xp, state.dexterity, state.strength, state.intelligence
-    values = _joined(
-        *own[:13],
-        *(state.sword_enchantment, state.bow_enchantment, own.bow, own.potions, *levels, *attributes),
-        *(
-            _facing(state),
-            own.armour,
-            state.armour_enchantments,
-            daylight,
-            state.is_sleeping,
-            state.is_resting,
-        ),
-        *(state.spells, state.floor, state.monsters_killed >= KILLS_TO_CLEAR),
-        can_hurt_boss(state),
-    )
-    return scaled(values)
-
-
-# Runs of the full game's stats: their number, whether the root is taken, what they are divided by, and their
-# highest value with attributes of 9.
-_SCALES = (
-    *((10, True, 10, 99), (1, False, 2, 99), (2, False, 4, 4), (2, False, 1, 2), (1, False, 1, 1)),
-    *((6, True, 10, 99), (9, False, 10, 33), (4, False, 1, 1), (4, False, 2, 2), (4, False, 1, 2)),
-    *((5, False, 1, 1), (1, False, 10, 8), (2, False, 1, 1)),
-)
-_IS_ROOTED, _DIVISORS, HIGHEST = np.repeat(
-    np.array(_SCALES, np.float32)[:, 1:], [run[0] for run in _SCALES], 0
-).T
-
-
-def scaled(values: Any) -> Any:
-    xp = ops.numpy_for(values)
-    return xp.where(_IS_ROOTED > 0, xp.sqrt(xp.maximum(values, 0)), values) * (1 / _DIVISORS)
-
-
-def can_hurt_boss(state: CraftaxState) -> Array:
-    return is_boss_vulnerable(ops.union([*state.melee.is_alive, *state.ranged.is_alive]), state.boss_wave)
-
-
-def _facing(state: ClassicState | CraftaxState) -> Array:
-    return jnp.float32(state.direction == np.arange(1, 5, dtype=np.int32))
-
-
-def _joined(*parts: Array) -> Array:
-    return _concatenate([jnp.float32(part).ravel() for part in parts])

@@ -19,6 +19,7 @@ from ._survival import is_on_boss_floor
 from ._turn import Turn, all_of, any_of, first_of, pick
 
 _ORDER = "passive", "melee", "ranged"
+_PASSIVE, _MELEE, _RANGED = range(3)
 _GROUND = Block.GRASS, Block.PATH, Block.FIRE_GRASS, Block.ICE_GRASS
 _GRAVES = Block.GRAVE, Block.GRAVE2, Block.GRAVE3
 _ICE_FLOOR = 7
@@ -49,9 +50,8 @@ def set_chances(turn: Turn) -> None:
         pick([np.float32(each.health) for each in CLASSES[name]], kind)
         for name, kind in zip(_ORDER, turn.new_kinds, strict=True)
     ]
-    rate = jnp.where(turn.monsters_killed < KILLS_TO_CLEAR, 3, 1) * jnp.where(
-        is_boss, 1000 * (turn.boss_wave > 0), 1
-    )
+    rate = jnp.where(turn.monsters_killed < KILLS_TO_CLEAR, 3, 1)
+    rate *= jnp.where(is_boss, 1000 * (turn.boss_wave > 0), 1)
     melee = jnp.where(turn.floor == 0, 0.02 + 0.1 * (1 - turn.daylight) ** 2, 0.06)
     passive = jnp.where(is_boss | (turn.floor == _ICE_FLOOR), 0, np.float32(0.1))
     turn.spawn_chances = [passive, melee * jnp.float32(rate), 0.05 * jnp.float32(rate)]
@@ -76,7 +76,7 @@ def find_cells(turn: Turn, blocks: Array) -> None:
 
     def serve_the_next(progress: tuple[Array, Array], lanes: int) -> tuple[Array, Array]:
         wishes, found = progress
-        first = jnp.int32(jnp.where(wishes[0], 0, jnp.where(wishes[1], 1, 2)))
+        first = jnp.int32(jnp.where(wishes[_PASSIVE], _PASSIVE, jnp.where(wishes[_MELEE], _MELEE, _RANGED)))
 
         def search() -> Array:
             return _search(turn, blocks, first, [*turn.taken, *found[:2]], ops.lookup(words, first))
@@ -84,38 +84,46 @@ def find_cells(turn: Turn, blocks: Array) -> None:
         cell = ops.select_computed(any_of(list(wishes)), search, jnp.int32(NOWHERE), lanes)
         return wishes & (classes != first), jnp.where(wishes & (classes == first), cell, found)
 
-    progress = serve_the_next((wishes, found), 64)
+    progress = serve_the_next((wishes, found), 64)  # a second and a third wish are rarer still
     _, found = jax.lax.fori_loop(0, 2, lambda _, progress: serve_the_next(progress, 8), progress)
     turn.new_cells = list(jnp.unstack(found))
 
 
 def _search(turn: Turn, blocks: Array, which: Array, taken: list[Array], word: Array) -> Array:
+    """A free cell for the class `which`, in a window of the map that holds all within reach."""
     size, reach = turn.rules.size, turn.rules.despawn_distance
     side = min(2 * reach - 1, size)
     width = min(-(-side // 16) * 16, size)  # whole vectors
-    top, left = (
-        jnp.clip(turn.row - reach + 1, 0, size - side),
-        jnp.clip(turn.col - reach + 1, 0, size - width),
-    )
+    top = jnp.clip(turn.row - reach + 1, 0, size - side)
+    left = jnp.clip(turn.col - reach + 1, 0, size - width)
     window = finished(jax.lax.dynamic_slice(blocks, (top, left), (side, width), allow_negative_indices=False))
     rows, cols = top + np.arange(side, dtype=np.int32)[:, None], left + np.arange(width, dtype=np.int32)
-    down, right, nearest = rows - turn.row, cols - turn.col, jnp.where(which == 0, 3, 9)
-    if turn.rules.is_classic:
-        distance = jnp.abs(down) + jnp.abs(right)
-        suits = (distance > nearest) & (distance < reach)
-        suits &= is_among(window, [Block.GRASS]) & (which != 2) | is_among(window, [Block.PATH]) & (
-            which != 0
-        )
-    else:
-        square = down**2 + right**2
-        swims = (which == 2) & ~crosses(RANGED, turn.new_kinds[2], "ground")
-        suits = jnp.where(swims, is_among(window, [Block.WATER]), is_among(window, _GROUND)) & (
-            square > nearest**2
-        )
-        suits = jnp.where(is_on_boss_floor(turn), is_among(window, _GRAVES) & (square <= 6**2), suits)
-        suits &= square < reach**2
+    habitat = _classic_habitat if turn.rules.is_classic else _habitat
+    suits = habitat(turn, which, window, rows - turn.row, cols - turn.col)
     row, col, exists = ops.true_cell(suits & ~any_of([rows * size + cols == cell for cell in taken]), word)
     return jnp.where(exists, (top + row) * size + left + col, NOWHERE)
+
+
+def _classic_habitat(turn: Turn, which: Array, blocks: Array, down: Array, right: Array) -> Array:
+    distance = jnp.abs(down) + jnp.abs(right)
+    is_in_range = (distance > _nearest(which)) & (distance < turn.rules.despawn_distance)
+    on_grass = is_among(blocks, [Block.GRASS]) & (which != _RANGED)
+    on_a_path = is_among(blocks, [Block.PATH]) & (which != _PASSIVE)
+    return is_in_range & (on_grass | on_a_path)
+
+
+def _habitat(turn: Turn, which: Array, blocks: Array, down: Array, right: Array) -> Array:
+    square = down**2 + right**2
+    swims = (which == _RANGED) & ~crosses(RANGED, turn.new_kinds[_RANGED], "ground")
+    is_at_home = jnp.where(swims, is_among(blocks, [Block.WATER]), is_among(blocks, _GROUND))
+    in_a_grave = is_among(blocks, _GRAVES) & (square <= 6**2)
+    suits = jnp.where(is_on_boss_floor(turn), in_a_grave, is_at_home & (square > _nearest(which) ** 2))
+    return suits & (square < turn.rules.despawn_distance**2)
+
+
+def _nearest(which: Array) -> Array:
+    """The distance beyond which it appears."""
+    return jnp.where(which == _PASSIVE, 3, 9)
 
 
 def spawn(turn: Turn) -> None:

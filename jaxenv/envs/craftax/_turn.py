@@ -56,7 +56,7 @@ class Record(SimpleNamespace):
 
     def set_if(self, condition: Any, **values: Any) -> None:
         """Changes the named scalars where `condition` holds. Any that this game lacks are passed over."""
-        for name in values.keys() & vars(self).keys():
+        for name in filter(vars(self).__contains__, values):
             vars(self)[name] = jnp.where(condition, plain(values[name]), vars(self)[name])
 
     def add_if(self, condition: Any, **amounts: Any) -> None:
@@ -86,10 +86,10 @@ def closed(turn: Any, like: Any) -> Any:
     """The state `like`, with the values of `turn`."""
     if isinstance(like, (Creatures, Projectiles)):
         turn = Record(**{name: [vars(slot)[name] for slot in turn] for name in vars(turn[0])})
-    if isinstance(like, tuple):
-        names = vars(turn).keys() & like._fields  # type: ignore[attr-defined]
-        return like._replace(**{name: closed(vars(turn)[name], getattr(like, name)) for name in names})  # type: ignore[attr-defined]
-    return jnp.asarray(turn, like.dtype)
+    if not hasattr(like, "_fields"):
+        return jnp.asarray(turn, like.dtype)
+    names = filter(vars(turn).__contains__, like._fields)
+    return like._replace(**{name: closed(vars(turn)[name], getattr(like, name)) for name in names})
 
 
 def stage(*rules: Callable[[Turn], None]) -> Callable[[Turn], Turn]:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxenv.validate import require, require_between, require_finite, require_within
 
 from ._cells import NOWHERE, SOLID
-from ._crafting import CLASSIC_MOST_HELD, MOST_HELD
+from ._crafting import BEST_HELD, CLASSIC_MOST_HELD, MOST_HELD
 from ._names import BOSS_FLOOR, CLASSIC_ACHIEVEMENTS, CLASSIC_BLOCKS, Achievement, Block, Element, Item
 from ._species import CLASSES, PROJECTILE_DAMAGE
 from ._state import ClassicState, CraftaxState
@@ -43,8 +43,7 @@ def check_full(state: CraftaxState, rules: Rules) -> None:
     require_within(state, **dict.fromkeys(enchantments, (0, Element.ICE)))
     require(np.sort(state.potion_effects) == range(6), "state.potion_effects must hold each of 0 to 5 once")
     for name, count in state.inventory._asdict().items():
-        most = {"pickaxe": 4, "sword": 4, "bow": 1, "armour": 2}.get(name, MOST_HELD)
-        require_between(f"state.inventory.{name}", count, 0, most)
+        require_between(f"state.inventory.{name}", count, 0, BEST_HELD.get(name, MOST_HELD))
     projectiles = dict.fromkeys(("mob_projectiles", "player_projectiles"), PROJECTILE_DAMAGE)
     for name, kinds in (CLASSES | projectiles).items():
         require_between(f"state.{name}.kind", getattr(state, name).kind, 0, len(kinds) - 1)

@@ -29,6 +29,7 @@ from . import (
     _projectiles,
     _sight,
     _spawning,
+    _stats,
     _survival,
     _terrain,
     _validation,
@@ -39,8 +40,6 @@ from ._luck import Luck
 from ._names import CLASSIC_ACHIEVEMENTS, CLASSIC_ACTIONS, CLASSIC_BLOCKS, CLASSIC_KEYS, Action
 from ._state import ClassicInventory, ClassicState
 from ._turn import Rules, closed, stage
-
-_NUM_STATS = 22
 
 
 class CraftaxClassic(Game):
@@ -70,7 +69,11 @@ class CraftaxClassic(Game):
         codes = spaces.MultiDiscrete([CLASSIC_BLOCKS, 16], shape=(*_sight.CLASSIC_SHAPE, 2), dtype=np.uint8)
         return (
             View("flat", self._flat, spaces.Box(0, 1, (1345,))),
-            View("compact", self._compact, spaces.Dict(map=codes, stats=spaces.Box(0, 1, (_NUM_STATS,)))),
+            View(
+                "compact",
+                self._compact,
+                spaces.Dict(map=codes, stats=spaces.Box(0, 1, (_stats.CLASSIC_COUNT,))),
+            ),
         )
 
     @ops.jit_method
@@ -117,14 +120,14 @@ class CraftaxClassic(Game):
 
     @ops.jit_method
     def _flat(self, state: ClassicState) -> Array:
-        return _sight.flat(_sight.sight_of(state), self._stats(state))
+        return _sight.flat(_sight.sight_of(state), self._stats_of(state))
 
     @ops.jit_method
     def _compact(self, state: ClassicState) -> dict[str, Array]:
-        return {"map": _sight.compact(_sight.sight_of(state)), "stats": self._stats(state)}
+        return {"map": _sight.compact(_sight.sight_of(state)), "stats": self._stats_of(state)}
 
-    def _stats(self, state: ClassicState) -> Array:
-        return _sight.classic_stats(state, _survival.daylight(state.time, self.day_length))
+    def _stats_of(self, state: ClassicState) -> Array:
+        return _stats.of_classic(state, _survival.daylight(state.time, self.day_length))
 
     @property
     def _rules(self) -> Rules:

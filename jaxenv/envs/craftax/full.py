@@ -34,15 +34,19 @@ from . import (
     _projectiles,
     _sight,
     _spawning,
+    _stats,
     _survival,
     _validation,
 )
 from ._cells import block_at, heading, written
+from ._crafting import BEST_HELD, MOST_HELD
 from ._game import MOST_SLOTS, Game
 from ._luck import LOOT_WORDS, Luck
 from ._names import KEYS, NUM_FLOORS, Achievement, Action, Block, Item
 from ._state import CraftaxState, Inventory
 from ._turn import Rules, closed, stage
+
+_SHAPES = {"potions": (6,), "armour": (4,)}
 
 
 class Craftax(Game):
@@ -68,13 +72,10 @@ class Craftax(Game):
     def views(self) -> tuple[View, ...]:
         counts = [len(Block), 1 + Item.LADDER_UP, 1 + 3 * _sight.KINDS, 1 + _sight.KINDS, 1 + _sight.KINDS]
         codes = spaces.MultiDiscrete(counts, shape=(*_sight.SHAPE, len(counts)), dtype=np.uint8)
-        highest = np.maximum(_sight.scaled(_sight.HIGHEST), 1)
+        highest = _stats.upper_bounds()
+        vector = spaces.Box(0, np.pad(highest, (8268 - len(highest), 0), constant_values=1))
         return (
-            View(
-                "flat",
-                self._flat,
-                spaces.Box(0, np.pad(highest, (8268 - len(highest), 0), constant_values=1)),
-            ),
+            View("flat", self._flat, vector),
             View("compact", self._compact, spaces.Dict(map=codes, stats=spaces.Box(0, highest))),
         )
 
@@ -131,19 +132,22 @@ class Craftax(Game):
         _validation.check_full(state, self._rules)
 
     def _first_inventory(self) -> Inventory:
-        best = Inventory(*[_crafting.MOST_HELD] * 11, 4, 4, 1, [_crafting.MOST_HELD] * 6, [2] * 4)  # type: ignore[arg-type, call-arg]
-        return Inventory(*(jnp.int32(each) * self.god_mode for each in best))
+        gifts = (
+            np.broadcast_to(BEST_HELD.get(name, MOST_HELD), _SHAPES.get(name, ()))
+            for name in Inventory._fields
+        )
+        return Inventory(*(jnp.int32(each * self.god_mode) for each in gifts))
 
     @ops.jit_method
     def _flat(self, state: CraftaxState) -> Array:
-        return _sight.flat(_sight.sight_of(state), self._stats(state))
+        return _sight.flat(_sight.sight_of(state), self._stats_of(state))
 
     @ops.jit_method
     def _compact(self, state: CraftaxState) -> dict[str, Array]:
-        return {"map": _sight.compact(_sight.sight_of(state)), "stats": self._stats(state)}
+        return {"map": _sight.compact(_sight.sight_of(state)), "stats": self._stats_of(state)}
 
-    def _stats(self, state: CraftaxState) -> Array:
-        return _sight.stats(state, _survival.daylight(state.time, self.day_length))
+    def _stats_of(self, state: CraftaxState) -> Array:
+        return _stats.of_full(state, _survival.daylight(state.time, self.day_length))
 
     @property
     def _rules(self) -> Rules:
@@ -153,8 +157,14 @@ class Craftax(Game):
 # The order of play. The player takes one action, so the rules of the others do nothing.
 _strike = stage(_floors.arrive, _movement.look_ahead, _combat.attack, _combat.fight_boss)
 _work = stage(
-    *(_gathering.gather, _gathering.open_chest, _crafting.craft, _crafting.place),
-    *(_magic.drink_potion, _magic.read_book, _magic.enchant, _survival.level_up),
+    _gathering.gather,
+    _gathering.open_chest,
+    _crafting.craft,
+    _crafting.place,
+    _magic.drink_potion,
+    _magic.read_book,
+    _magic.enchant,
+    _survival.level_up,
 )
 _shoot_or_walk = stage(_projectiles.shoot_or_cast, _movement.walk, _creatures.choose_moves)
 _move_melee_and_passive = stage(_creatures.move_melee, _creatures.move_passive)
@@ -163,11 +173,13 @@ _move_mob_projectiles = stage(_projectiles.move_mob_projectiles)
 _move_player_projectiles = stage(_projectiles.move_player_projectiles, _spawning.set_chances, _spawning.roll)
 _spawn = stage(_spawning.spawn)
 _live_on = stage(
-    *(_survival.sleep, _survival.rest, _survival.grow_needy, _survival.heal_or_waste, _survival.regain_mana),
-    *(
-        _survival.keep_within_bounds,
-        _crafting.drop_excess,
-        _crafting.credit_possessions,
-        _achievements.reward,
-    ),
+    _survival.sleep,
+    _survival.rest,
+    _survival.grow_needy,
+    _survival.heal_or_waste,
+    _survival.regain_mana,
+    _survival.keep_within_bounds,
+    _crafting.drop_excess,
+    _crafting.credit_possessions,
+    _achievements.reward,
 )

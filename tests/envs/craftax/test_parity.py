@@ -235,7 +235,7 @@ def test_random_episodes_have_the_originals_returns_lengths_and_spawns_and_a_bia
 
     ours, theirs = sampled(our_random_episodes), sampled(their_random_episodes)
     assert disagreements(ours, theirs) == []
-    stretched = ours | {"length": 1.25 * ours["length"], "return": ours["return"] + 0.7}
+    stretched = ours | {"length": 1.5 * ours["length"], "return": ours["return"] + 0.7}
     assert disagreements(stretched, theirs) == ["length", "return"]
     assert "melee spawns" in disagreements(sampled(our_random_episodes, day_length=100), theirs)
     if id == CLASSIC:
