@@ -1,6 +1,7 @@
 """What tuned PPO earns in Craftax, here and in the original: `python -m benchmarks.craftax_scores`.
 
-A score is the mean return of the policy as it acts in training, which is what papers report.
+A score is the mean return of the policy as it acts in training, which is what papers report. Each
+policy is scored in our game, and the first seed's in the original too.
 """
 
 import argparse
@@ -40,7 +41,8 @@ def measure(task: str, source: str, seeds: int, episodes: int, **settings: Any) 
     original = jaxenv.make(f"craftax:{task}")
     env = original if source == "original" else jaxenv.make(task, view=source)
     agent, states, seconds = trained(env, task, 1 if env is original else seeds, **settings)
-    samples = [returns(env, agent, state, episodes) for state in states]
+    here = jaxenv.make(task) if env is original else env
+    samples = [returns(here, agent, state, episodes) for state in states]
     each = "; ".join(f"{sample.mean():.2f}" for sample in samples)
     both = (
         f"{with_error(samples[0])} | {with_error(returns(original, agent, states[0], episodes))}"

@@ -10,7 +10,7 @@ from jax import Array
 from jaxenv import MultiViewEnv, Outcome, faults, ops, param, spaces, static
 from jaxenv.validate import require
 
-from . import _achievements, _drawing, _luck, _noise
+from . import _achievements, _drawing, _luck, _noise, _sight, _stats
 from ._names import Action, Block
 from ._survival import daylight
 from ._turn import Record, Rules, Turn, opened
@@ -83,6 +83,15 @@ class Game(MultiViewEnv):
     @ops.jit_method
     def render(self, state: Any) -> Array:
         return _drawing.picture(state, daylight(state.time, self.day_length))
+
+    @ops.jit_method
+    def _flat(self, state: Any) -> Array:
+        return _sight.flat(_sight.sight_of(state), _stats.of(state, daylight(state.time, self.day_length)))
+
+    @ops.jit_method
+    def _compact(self, state: Any) -> dict[str, Array]:
+        stats = _stats.of(state, daylight(state.time, self.day_length))
+        return {"map": _sight.compact(_sight.sight_of(state)), "stats": stats}
 
     def _play(self, state: Any, action: Array, luck: _luck.Luck) -> tuple[Any, Outcome]:
         raise NotImplementedError

@@ -44,13 +44,17 @@ _RUNS = (
 _ENTRIES = [run for run in _RUNS for _ in run.names.split() * run.length]
 
 
-def of_classic(state: ClassicState, daylight: Array) -> Array:
+def of(state: ClassicState | CraftaxState, daylight: Array) -> Array:
+    return _of_classic(state, daylight) if isinstance(state, ClassicState) else _of_full(state, daylight)
+
+
+def _of_classic(state: ClassicState, daylight: Array) -> Array:
     levels = _joined(*state.inventory, state.health, state.food, state.drink, state.energy)
     tenths = (levels.astype(jnp.float16) / 10).astype(jnp.float32)  # the original rounds them so
     return _joined(tenths, _facing(state), daylight, state.is_sleeping)
 
 
-def of_full(state: CraftaxState, daylight: Array) -> Array:
+def _of_full(state: CraftaxState, daylight: Array) -> Array:
     values = state._asdict() | state.inventory._asdict() | {"daylight": daylight, "facing": _facing(state)}
     values |= {
         "is_ladder_open": state.monsters_killed >= KILLS_TO_CLEAR,

@@ -118,17 +118,6 @@ class CraftaxClassic(Game):
     def validate_state(self, state: ClassicState) -> None:
         _validation.check_classic(state)
 
-    @ops.jit_method
-    def _flat(self, state: ClassicState) -> Array:
-        return _sight.flat(_sight.sight_of(state), self._stats_of(state))
-
-    @ops.jit_method
-    def _compact(self, state: ClassicState) -> dict[str, Array]:
-        return {"map": _sight.compact(_sight.sight_of(state)), "stats": self._stats_of(state)}
-
-    def _stats_of(self, state: ClassicState) -> Array:
-        return _stats.of_classic(state, _survival.daylight(state.time, self.day_length))
-
     @property
     def _rules(self) -> Rules:
         return Rules(True, self._size, self.mob_despawn_distance)

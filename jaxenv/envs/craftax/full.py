@@ -138,17 +138,6 @@ class Craftax(Game):
         )
         return Inventory(*(jnp.int32(each * self.god_mode) for each in gifts))
 
-    @ops.jit_method
-    def _flat(self, state: CraftaxState) -> Array:
-        return _sight.flat(_sight.sight_of(state), self._stats_of(state))
-
-    @ops.jit_method
-    def _compact(self, state: CraftaxState) -> dict[str, Array]:
-        return {"map": _sight.compact(_sight.sight_of(state)), "stats": self._stats_of(state)}
-
-    def _stats_of(self, state: CraftaxState) -> Array:
-        return _stats.of_full(state, _survival.daylight(state.time, self.day_length))
-
     @property
     def _rules(self) -> Rules:
         return Rules(False, self._size, self.mob_despawn_distance, self.max_attribute, self.god_mode)
