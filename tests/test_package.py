@@ -81,7 +81,8 @@ def test_no_private_jax_api_is_used():
     assert sources
     assert [path.name for path, text in sources.items() if private.search(text)] == []
     # Only there can a primitive get its rules. JAX documents that use, but may change it.
-    assert [path.name for path, text in sources.items() if "jax.interpreters" in text] == ["_kernels.py"]
+    with_primitives = {path.name for path, text in sources.items() if "jax.interpreters" in text}
+    assert with_primitives == {"_loops.py", "_kernels.py"}
 
 
 @pytest.mark.slow

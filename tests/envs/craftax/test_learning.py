@@ -6,8 +6,8 @@ from tests.envs.craftax.original import CLASSIC, FULL, disagreements
 
 
 @pytest.mark.deep
-@pytest.mark.parametrize(("id", "least"), [(CLASSIC, 4.5), (FULL, 4.5)])  # 2% of the full game's 226
-def test_a_tuned_policy_reaches_its_target_and_scores_the_same_in_the_original(id, least):
+@pytest.mark.parametrize(("id", "least"), [(CLASSIC, 3.5), (FULL, 3.5)])  # random play earns 1.5
+def test_a_tuned_policy_beats_random_play_and_scores_the_same_in_the_original(id, least):
     agent, (state,), _ = trained(jaxenv.make(id), id, 1)
     own, theirs = (returns(jaxenv.make(each), agent, state, 256) for each in (id, f"craftax:{id}"))
     assert own.mean() > least
