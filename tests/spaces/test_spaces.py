@@ -125,3 +125,17 @@ def test_flattening_is_gymnasiums():
 def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_small_codes_keep_their_dtype():
+    space = MultiDiscrete([255, 3], shape=(40, 2), dtype=np.uint8)
+    drawn = space.expand(2).sample(key())
+    assert (drawn.dtype, space.flat_size, space.nvec[0].tolist()) == (np.uint8, 40 * 258, [255, 3])
+    assert space.expand(2).contains(drawn)
+    np.testing.assert_array_equal(space.unflatten(space.flatten(drawn)), drawn, strict=True)
+    assert repr(space) == "MultiDiscrete([255, 3], shape=(40, 2), dtype=uint8)"
+    assert space != MultiDiscrete([255, 3], shape=(40, 2))
+    with pytest.raises(ValueError, match="between 1 and 255"):
+        MultiDiscrete([256], dtype=np.uint8)
+    with pytest.raises(TypeError, match="dtype must be int32 or uint8"):
+        MultiDiscrete([2], dtype=np.float32)

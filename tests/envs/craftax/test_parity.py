@@ -164,17 +164,20 @@ def test_every_step_is_the_originals_with_other_parameters(id, params, static):
     assert pair.steps > 40_000
 
 
-def random_episodes(step, state, parts, seed):
+def random_episodes(id, step, state, parts, seed):
     """Numbers for each lane's first episode. `parts(state)` has the player's cell, and each class's slots."""
     rng, is_on, found = np.random.default_rng(seed), np.ones(LANES, bool), collections.defaultdict(float)
     while is_on.any():
         before = parts(state)[1]
-        state, reward, done = step(rng.integers(2**32, size=(LANES, 2), dtype=np.uint32), state, rng)
+        action = rng.integers(17 if id == CLASSIC else 43, size=LANES, dtype=np.int32)
+        state, reward, done = step(rng.integers(2**32, size=(LANES, 2), dtype=np.uint32), state, action)
         player, after = parts(state)
         found["return"] += is_on * np.asarray(reward)
         found["length"] += is_on
         for name, (cells, is_alive) in after.items():
-            is_new = is_on[:, None] & is_alive & ~before[name][1]
+            # In Classic, DO brings back far more creatures than ever spawn.
+            is_new = (is_on & (action != starts.DO))[:, None] & is_alive & ~before[name][1]
+            found[f"{name} early spawns"] += is_new.sum(1) * (found["length"] <= 15)  # before the slots fill
             offsets = (cells - player[:, None]) * is_new[..., None]
             found[f"{name} spawns"] += is_new.sum(1)
             found[f"{name} distance"] += np.abs(offsets).sum((1, 2))
@@ -188,10 +191,8 @@ def random_episodes(step, state, parts, seed):
 
 
 def their_random_episodes(id, seed):
-    def step(keys, state, rng):
-        return original.stepper(id, (), ())(
-            keys, state, rng.integers(17 if id == CLASSIC else 43, size=LANES, dtype=np.int32)
-        )[1:4]
+    def step(*arguments):
+        return original.stepper(id, (), ())(*arguments)[1:4]
 
     def parts(state):
         floor = () if id == CLASSIC else (np.arange(LANES), np.asarray(state.player_level))
@@ -202,7 +203,7 @@ def their_random_episodes(id, seed):
         }
         return np.asarray(state.player_position), slots
 
-    return random_episodes(step, original.worlds(id, seed, LANES), parts, seed)
+    return random_episodes(id, step, original.worlds(id, seed, LANES), parts, seed)
 
 
 @jax.jit
@@ -219,10 +220,8 @@ def our_random_episodes(id, seed, **params):
         slots = {name: (np.stack(each[:2], -1), np.asarray(each.is_alive)) for name, each in classes.items()}
         return np.stack([state.row, state.col], -1), slots
 
-    def step(keys, state, rng):
-        return _own_step(env, keys, state, rng.integers(env.action_space.n, size=LANES, dtype=np.int32))
-
-    return random_episodes(step, jax.vmap(env.initial)(jax.random.split(key(seed), LANES)), parts, seed)
+    step = functools.partial(_own_step, env)
+    return random_episodes(id, step, jax.vmap(env.initial)(jax.random.split(key(seed), LANES)), parts, seed)
 
 
 @pytest.mark.parametrize(
@@ -239,4 +238,6 @@ def test_random_episodes_have_the_originals_returns_lengths_and_spawns_and_a_bia
     assert disagreements(stretched, theirs) == ["length", "return"]
     assert "melee spawns" in disagreements(sampled(our_random_episodes, day_length=100), theirs)
     if id == CLASSIC:
-        assert "passive spawns" in disagreements(sampled(our_random_episodes, spawn_cow_chance=0.05), theirs)
+        assert "passive early spawns" in disagreements(
+            sampled(our_random_episodes, spawn_cow_chance=0.05), theirs
+        )
