@@ -105,8 +105,8 @@ def select_computed(
         return jax.lax.platform_dependent(mask, inputs, others, **forms), [True] * len(others)
 
     def if_needed(mask: Array, inputs: Leaves, others: Leaves) -> Leaves:
-        others = _axes.vary(others, mask, inputs)
-        return jax.lax.cond(mask, lambda: _axes.vary(computed(inputs, others), others), lambda: others)
+        kept = _axes.vary(others, mask, inputs)
+        return jax.lax.cond(mask, lambda: _axes.vary(computed(inputs, others), kept), lambda: kept)
 
     where_needed = jax.custom_batching.custom_vmap(if_needed if on_accelerators == "rare" else everywhere)
     where_needed.def_vmap(in_lanes)
