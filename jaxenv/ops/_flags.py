@@ -20,7 +20,7 @@ def true_cell(flags: Array, word: Array) -> tuple[Array, Array, Array]:
     """
     # Products, since sums of ints and running sums are slow on a CPU. The floats are whole, and so exact.
     flags = flags.astype(jnp.float32)
-    running = _running_sum(flags @ np.ones(flags.shape[1], np.float32))
+    running = _running_sum(jnp.matmul(flags, np.ones(flags.shape[1], np.float32), precision="highest"))
     exists = running[-1] > 0
     rank = computed_once(scale_bits(word, jnp.uint32(0), jnp.uint32(running[-1])).astype(jnp.float32))
     row = jnp.where(exists, (running <= rank).sum(dtype=jnp.int32), 0)
