@@ -16,6 +16,7 @@ import numpy as np
 import jaxenv
 from benchmarks.contestants import draw_actions, envpools_batch, from_craftax, ours
 from benchmarks.timing import Contestant, compile_scan, in_turns, machine
+from jaxenv._util._trees import size_in_bytes
 
 TASKS = "Craftax-Classic-Symbolic-v1", "Craftax-Symbolic-v1"
 WARM_UP_STEPS = 512  # so that episodes end at their usual rate
@@ -61,8 +62,7 @@ def compare(task: str, lanes: int, share: float) -> str:
             jax.block_until_ready(next(runs[name]))
     seconds = in_turns({name: each.__next__ for name, each in runs.items()})
     own, compact, *peers = (1e6 * seconds[name] / steps[name] / lanes for name in runs)
-    state = jax.eval_shape(jaxenv.make(task).reset, jax.random.key(0))[0]
-    size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
+    size = size_in_bytes(jax.eval_shape(jaxenv.make(task).reset, jax.random.key(0))[0])
     times = " | ".join([f"{each:.3g}" for each in (own, compact, *peers)] + ["none"] * (2 - len(peers)))
     costs = f"{compiles['jaxenv']:.1f} | {compiles['craftax']:.0f} | {size / 1000:.1f}"
     return f"| {task} | {times} | {min(peers) / own:.1f} | {costs} |"

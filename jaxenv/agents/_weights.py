@@ -14,12 +14,9 @@ from jaxenv import ops, random
 
 Initializer = Callable[..., Array]
 
-# Fused with anything, a concatenation can take a CPU fifty times as long.
-_concatenate = ops.compiled_apart(jnp.concatenate)
-
 
 def flat(weights: Any) -> Array:
-    return _concatenate([leaf.ravel() for leaf in jax.tree.leaves(weights)])
+    return ops.concatenated([leaf.ravel() for leaf in jax.tree.leaves(weights)])
 
 
 def uniform(gain: float = 1) -> Initializer:

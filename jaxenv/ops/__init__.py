@@ -9,7 +9,7 @@ from jaxenv.ops import nibbles, sliced
 from jaxenv.ops._bitboard import Bitboard, Grid, bools, planes, unpack_bits
 from jaxenv.ops._elementwise import lookup, short_lookup, short_min, short_sum, union
 from jaxenv.ops._flags import ones_at, true_cell
-from jaxenv.ops._fusion import compiled_apart, computed_once, rounded
+from jaxenv.ops._fusion import compiled_apart, computed_once, concatenated, rounded
 from jaxenv.ops._loops import in_one_loop
 from jaxenv.ops._random import scale_bits
 from jaxenv.ops._sparse import across_lanes, in_any_lane, select_computed
@@ -21,6 +21,7 @@ __all__ = [
     "bools",
     "compiled_apart",
     "computed_once",
+    "concatenated",
     "in_any_lane",
     "in_one_loop",
     "is_concrete",

@@ -6,7 +6,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv.ops._elementwise import lookup
-from jaxenv.ops._fusion import compiled_apart, computed_once
+from jaxenv.ops._fusion import compiled_apart, computed_once, concatenated
 from jaxenv.ops._random import scale_bits
 
 _WORD = 32
@@ -46,13 +46,8 @@ def ones_at(places: Array, size: int, tail: Array) -> Array:
     row, col = jnp.divmod(places.astype(jnp.uint32), np.uint32(width))
     word = jnp.where(places < 0, rows * per_row, row * per_row + col // _WORD).astype(jnp.int32)
     words = jnp.zeros(rows * per_row, jnp.uint32).at[word].add(np.uint32(1) << col % _WORD, mode="drop")
-    last_row = _padded(tail.astype(jnp.float32), np.zeros(width - len(tail), np.float32))
+    last_row = concatenated([np.zeros(width - len(tail), np.float32), tail.astype(jnp.float32)])
     return _unpacked(words.reshape(rows, per_row), last_row, np.arange(width) >= width - len(tail)).ravel()
-
-
-@compiled_apart
-def _padded(tail: Array, zeros: Array) -> Array:
-    return jnp.concatenate([zeros, tail])
 
 
 @compiled_apart

@@ -1,7 +1,7 @@
 """Steering what XLA fuses."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -76,3 +76,9 @@ def compiled_apart(function: Callable[..., Any]) -> Callable[..., Any]:
         return jax.lax.platform_dependent(*arguments, cpu=in_a_branch, default=traced_once)
 
     return apart
+
+
+@compiled_apart
+def concatenated(arrays: Sequence[Array]) -> Array:
+    """`jnp.concatenate`, in a loop of its own. Fused with anything, it can take a CPU fifty times as long."""
+    return jnp.concatenate(arrays)

@@ -11,6 +11,7 @@ from jax import Array
 from jaxenv import ops
 
 from ._names import Action, Block
+from ._turn import any_of
 
 NOWHERE = -1  # for a cell
 # The (down, right) of each direction, and then the corners.
@@ -29,7 +30,7 @@ def is_among(value: Any, choices: Collection[int]) -> Any:
     if isinstance(value, int):
         return np.bool_(value in choices)
     if len(choices) <= 4:
-        return ops.union([np.False_, *(value == int(choice) for choice in choices)])
+        return any_of([value == int(choice) for choice in choices])
     low, high = (np.uint32(sum(1 << each for each in choices) >> start & 2**32 - 1) for start in (0, 32))
     return jnp.where(value < 32, low, high) >> (value & 31).astype(jnp.uint32) & 1 == 1
 
@@ -51,9 +52,6 @@ def cell_at(size: int, row: Array, col: Array) -> Array:
     """The cell that the original reads: before the edge it wraps round, and past it, it stays there."""
     row, col = (jnp.clip(jnp.where(at < 0, at + size, at), 0, size - 1) for at in (row, col))
     return row * size + col
-
-
-concatenated = ops.compiled_apart(jnp.concatenate)  # fused with anything, it is many times slower
 
 
 @ops.compiled_apart

@@ -61,7 +61,7 @@ def dungeon(key: Array, furnishing: Furnishing, size: int) -> tuple[Array, Array
     is_open = jnp.pad(blocks != np.uint8(Block.WALL), 1)
     cross = (1, 1), (0, 1), (2, 1), (1, 0), (1, 2)
     is_seen = ops.union(is_open[row : row + size, col : col + size] for row, col in cross)
-    is_rare = uniform(random.bits(random.fold_in(key, 1), (size, size))) < np.float32(0.1)
+    is_rare = random.bernoulli(random.fold_in(key, 1), 0.1, (size, size))
     is_puddle = is_rare & (blocks == np.uint8(Block.PATH)) & ~has_torch
     blocks = jnp.where(is_puddle, jnp.uint8(furnishing.puddle), blocks)
     blocks = jnp.where(is_rare & (blocks == np.uint8(Block.WALL)), np.uint8(Block.WALL_MOSS), blocks)

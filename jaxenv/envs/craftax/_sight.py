@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxenv import ops
 
-from ._cells import NOWHERE, concatenated, is_inside, read
+from ._cells import NOWHERE, is_inside, read
 from ._names import CLASSIC_BLOCKS, Block, Item
 from ._state import ClassicState, CraftaxState
 
@@ -74,7 +74,7 @@ def flat(sight: Sight, stats: Array) -> Array:
     creatures = jnp.where(
         sight.cells == NOWHERE, NOWHERE, channels * sight.cells + first_creature + sight.codes
     )
-    return ops.ones_at(concatenated([*places, creatures]), channels * len(blocks), stats)
+    return ops.ones_at(ops.concatenated([*places, creatures]), channels * len(blocks), stats)
 
 
 def compact(sight: Sight) -> Array:

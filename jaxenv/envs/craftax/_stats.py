@@ -8,7 +8,6 @@ from jax import Array
 
 from jaxenv import ops
 
-from ._cells import concatenated
 from ._combat import can_hurt_boss
 from ._names import KILLS_TO_CLEAR
 from ._state import ClassicState, CraftaxState
@@ -79,4 +78,4 @@ def _facing(state: ClassicState | CraftaxState) -> Array:
 
 
 def _joined(*parts: Array) -> Array:
-    return concatenated([jnp.float32(part).ravel() for part in parts])
+    return ops.concatenated([jnp.float32(part).ravel() for part in parts])

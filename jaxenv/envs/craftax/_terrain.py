@@ -13,7 +13,6 @@ from jaxenv import ops, random
 
 from . import _noise
 from ._cells import finished, written
-from ._luck import uniform
 from ._names import Block, Item
 
 # Blocks, each with the chance of it or an earlier one, so that one draw decides among them.
@@ -113,7 +112,7 @@ def landscape(
     distance = np.float32(down + right if is_classic else np.hypot(down, right))
     water = water + np.minimum(distance / 5, 1) - 1
     height = height + 0.05 + jnp.minimum(distance / terrain.clearing, terrain.highest_rise) - 1
-    chance = uniform(random.bits(random.fold_in(key, 1), (size, size)))
+    chance = random.uniform(random.fold_in(key, 1), (size, size))
 
     def put(blocks: Any, where: Any, block: Any) -> Array:
         return jnp.where(where, jnp.uint8(block), blocks)

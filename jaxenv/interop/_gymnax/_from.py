@@ -46,12 +46,11 @@ def from_gymnax(
     """
     if isinstance(id_or_env, str):
         source = _source_by_id(resolve_in("gymnax", id_or_env, ids()), params, options)
+        fields = _names(_or_default(source, params))
+        options = {name: value for name, value in options.items() if name in fields}
     else:
         _refuse_others(id_or_env)
         source = _foreign.given_source(id_or_env, object, "from_gymnax", {})
-    if isinstance(id_or_env, str):
-        fields = _names(_or_default(source, params))
-        options = {name: value for name, value in options.items() if name in fields}
     return imported(FromGymnax, source, params, max_episode_steps, options)
 
 

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
+from jaxenv._util._trees import size_in_bytes
 from jaxenv.cli._keys import Keys
 from jaxenv.envs.craftax import _floors
 from tests.envs.craftax.original import CLASSIC, FULL
@@ -16,10 +17,6 @@ from tests.support import key
 
 LANES, STEPS, LIMIT = 24, 200, 120
 DESCEND, ASCEND = 18, 19
-
-
-def size_of(tree):
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 @functools.cache
@@ -59,7 +56,7 @@ def test_the_compact_view_holds_the_flat_one_in_a_tenth_of_the_memory(id):
     obs = played(id)[1].obs
     codes, stats = obs["compact"]["map"], obs["compact"]["stats"]
     cells = obs["flat"][..., : -stats.shape[-1]].reshape(*codes.shape[:-1], -1)
-    assert size_of(obs["compact"]) <= size_of(obs["flat"]) / 10
+    assert size_in_bytes(obs["compact"]) <= size_in_bytes(obs["flat"]) / 10
     assert_array_equal(obs["flat"][..., -stats.shape[-1] :], stats)
     assert (codes.max((0, 1, 2, 3)) > 0).all()
     if id == CLASSIC:
@@ -121,7 +118,7 @@ def test_the_full_games_score_is_its_points_as_a_share_of_226():
 @pytest.mark.parametrize(("id", "most"), [(CLASSIC, 8000), (FULL, 60_000)])
 def test_a_lane_is_small_and_each_action_has_a_key_of_its_own(id, most):
     env = jaxenv.make(id).unwrapped
-    assert size_of(jax.eval_shape(env.initial, key())) <= most
+    assert size_in_bytes(jax.eval_shape(env.initial, key())) <= most
     assert len(Keys(env.action_space, env.metadata).legend()) == env.action_space.n
 
 
