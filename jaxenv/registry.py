@@ -13,7 +13,7 @@ from jax.sharding import NamedSharding
 
 from jaxenv._util._messages import as_shape, describe, did_you_mean, suggestion
 from jaxenv.core.env import Env, _is_host_side, _require_env
-from jaxenv.envs import _BUILT_IN, _PRESETS
+from jaxenv.envs import _BUILT_IN, _PARSERS, _PRESETS
 from jaxenv.ops import is_concrete
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats
 from jaxenv.wrappers._base import ORDER
@@ -52,7 +52,7 @@ def register(id: str, factory: _Factory) -> None:
 
 
 def list_envs() -> list[str]:
-    """Every registered id, sorted."""
+    """Every registered id, sorted. `make` also takes any that follows a pattern of RWARE or Foraging."""
     return [id for _, (id, _) in sorted(_registry.items())]
 
 
@@ -82,7 +82,7 @@ def make(id: str, *_: Never, max_episode_steps: int | None = None, **params: Any
 
     `id` may differ in case and may leave out the version, which means the newest. `max_episode_steps` is
     None for the environment's own limit and -1 for none. `params` are the environment's parameters.
-    The ids of gymnax, pgx, jumanji, brax and craftax follow the library's name, as in "pgx:2048".
+    The ids of gymnax, pgx, jumanji, brax, craftax and jaxmarl follow the library's name, as in "pgx:2048".
     """
     if _:
         raise TypeError(
@@ -151,6 +151,11 @@ def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
     wanted = id.strip().lower()
     if found := _find(wanted, list_envs()):
         return found
+    if (parsed := _parsed(wanted)) and _name_and_version(wanted)[1] in (
+        None,
+        _name_and_version(parsed[0])[1],
+    ):
+        return parsed[0]
     library, colon, name = id.strip().partition(":")
     if colon and (library := library.lower()) in libraries:
         return f"{library}:{resolve_in(library, name, libraries[library][1]())}"
@@ -158,7 +163,8 @@ def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
         raise ValueError(
             f"{id!r} runs on the host, and is no id. Call jaxenv.interop.from_{library}({name!r}, num_envs)."
         )
-    namesakes = _versions(wanted, list_envs()).values() or _nearly(wanted) or _namesakes(wanted)
+    versions = [parsed[0]] if parsed else _versions(wanted, list_envs()).values()
+    namesakes = versions or _nearly(wanted) or _namesakes(wanted)
     misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, libraries, 1) if colon]
     hint = did_you_mean(misspelt or sorted(namesakes, reverse=True)) or suggestion(wanted, list_envs())
     raise ValueError(
@@ -176,15 +182,24 @@ def resolve_in(library: str, id: str, known: Collection[str]) -> str:
 
 
 def _factory(id: str) -> Callable[..., Any]:
-    if id.lower() not in _registry:
+    if id.lower() in _registry:
+        factory = _registry[id.lower()][1]
+        preset = _PRESETS.get(id, {}) if factory == _BUILT_IN.get(id) else {}
+    elif parsed := _parsed(id.lower()):
+        _, preset, factory = parsed
+    else:
         library, _, name = id.partition(":")
         return functools.partial(libraries[library][0], name)
-    factory = _registry[id.lower()][1]
     if not isinstance(factory, str):
         return factory
     module, name = factory.split(":")
-    preset = _PRESETS.get(id, {}) if factory == _BUILT_IN.get(id) else {}
     return functools.partial(getattr(importlib.import_module(module), name), **preset)
+
+
+def _parsed(wanted: str) -> tuple[str, dict[str, Any], str] | None:
+    """The id, parameters and factory of a name that follows a family's pattern, whatever its version."""
+    name = _name_and_version(wanted)[0]
+    return next(((*found, _BUILT_IN[id]) for id, parse in _PARSERS.items() if (found := parse(name))), None)
 
 
 def _find(wanted: str, ids: Collection[str]) -> str | None:

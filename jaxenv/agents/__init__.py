@@ -1,11 +1,27 @@
 """Reference learners on flax and optax. Each is one file, which can be copied and changed."""
 
-from . import dqn, parts, ppo, pqn, sac
+from . import dqn, mappo, parts, ppo, pqn, sac
 from ._runs import Run, load_run
 from .dqn import DQN
+from .mappo import MAPPO
 from .parts import TrainState
 from .ppo import PPO
 from .pqn import PQN
 from .sac import SAC
 
-__all__ = ["DQN", "PPO", "PQN", "SAC", "Run", "TrainState", "dqn", "load_run", "parts", "ppo", "pqn", "sac"]
+__all__ = [
+    "DQN",
+    "MAPPO",
+    "PPO",
+    "PQN",
+    "SAC",
+    "Run",
+    "TrainState",
+    "dqn",
+    "load_run",
+    "mappo",
+    "parts",
+    "ppo",
+    "pqn",
+    "sac",
+]

@@ -10,7 +10,7 @@ from jax import Array
 import jaxenv
 from jaxenv import random, spaces, wrappers
 
-from . import _compiling
+from . import _compiling, _crowds
 from ._learner import Learner
 from ._network import forget
 from ._spaces import is_picture, leaves
@@ -29,9 +29,19 @@ class TrainState(NamedTuple):
     updates: Array  # int32 (): updates so far
 
 
-def lanes(learner: Learner[Any]) -> jaxenv.Env:
-    """The learner's `env` as a batch, inside the wrappers that its settings ask for."""
-    env = jaxenv.make_vec(task_of(learner), learner.num_envs, sharding=_compiling.automatic(learner.sharding))
+def lanes(learner: Learner[Any], progress: Any = 0.0) -> jaxenv.Env:
+    """The learner's `env` as a batch, inside the wrappers that it and its settings ask for.
+
+    `progress` is the share of training that is done, as which any shaping fades.
+    """
+    task = task_of(learner)
+    if learner.shaping_share:
+        task = _crowds.Shaped(task, jnp.maximum(1 - progress / learner.shaping_share, 0))
+    if teams_of(learner).seats:
+        task = _crowds.SharedReward(task)
+    env = jaxenv.make_vec(task, learner.num_envs, sharding=_compiling.automatic(learner.sharding))
+    if _crowds.loses_agents(learner.env):
+        env = _crowds.DeadBlanked(env)
     if learner.normalize_rewards:
         env = wrappers.NormalizeReward(env, learner.gamma)
     observed = [team.observation_space for team in teams_of(learner).each]
@@ -47,7 +57,8 @@ def collect(
     """Takes `num_steps` steps from the `env_state`, `obs` and any `memory` of `state`, and moves those on.
 
     `act(key, obs, memory)` returns the action, the next memory and a dict to record. That dict becomes the
-    trajectory's `extras`, with the `memory` that each step was given and the `next_memory` that it gave.
+    trajectory's `extras`, with the `memory` that each step was given and the `next_memory` that it gave,
+    and who was `alive` to act, which is None in a task where all always are.
     """
 
     def step(now: Any, keys: Array) -> tuple[Any, jaxenv.Trajectory]:
@@ -60,5 +71,10 @@ def collect(
 
     start = state.env_state, state.obs, getattr(state, "memory", None)
     (env_state, obs, memory), steps = jax.lax.scan(step, start, random.split(key, (num_steps, 2)))
+    alive = None
+    if (acts_next := steps.info.get(_crowds.ACTS_NEXT)) is not None:
+        first = _crowds.living(env, state.env_state, jax.tree.map(lambda x: x[0], acts_next))
+        alive = jax.tree.map(lambda first, rest: jnp.concatenate([first[None], rest[:-1]]), first, acts_next)
+    steps = steps._replace(extras=steps.extras | {"alive": alive})
     state = state._replace(env_state=env_state, obs=obs)
     return state if memory is None else state._replace(memory=memory), steps

@@ -101,6 +101,17 @@ def choices(space: spaces.Space) -> np.ndarray:
     return np.full(math.prod(space.shape), space.n if isinstance(space, spaces.Discrete) else 2)
 
 
+def policy_size(space: spaces.Space) -> int:
+    """The number of means, or of logits."""
+    if isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating):
+        return math.prod(space.shape)
+    if isinstance(space, (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)):
+        return math.prod(space.shape) * int(choices(space).max())
+    raise TypeError(
+        f"PPO takes Discrete, MultiDiscrete or MultiBinary actions, or a Box of floats, got {space}"
+    )
+
+
 def legal_only(scores: Array, obs: Any) -> Array:
     """`scores`, made hopeless for the actions that the observation's `action_mask` rules out."""
     if (mask := masks.mask_of(obs)) is None:

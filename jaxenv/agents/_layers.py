@@ -12,6 +12,7 @@ from jax import Array
 
 from jaxenv import masks, ops, spaces
 
+from ._distributions import policy_size
 from ._set_networks import Encoded, encode_graph, encode_sequence
 from ._spaces import LARGEST_MAP, is_picture, leaves
 from ._weights import uniform, uniform_together
@@ -151,6 +152,20 @@ def action_scores(
     own = nn.Dense(1, use_bias=False, kernel_init=uniform(0.01))(members)[..., 0]
     scores = own + (members * query[..., None, :]).mean(-1) + shared
     return scores if count == capacity else jnp.concatenate([scores, last], axis=-1)
+
+
+def policy_head(
+    owner: nn.Module,
+    head: Callable[[int], nn.Module],
+    features: Array,
+    members: Array | None,
+    space: spaces.Space,
+) -> Any:
+    """Logits, or for a `Box` the means and a `log_std`, which is a parameter of `owner`."""
+    scores = action_scores(head, features, members, size := policy_size(space))
+    if isinstance(space, spaces.Box):
+        return scores, owner.param("log_std", nn.initializers.zeros, (size,), jnp.float32)
+    return scores
 
 
 def _encode(

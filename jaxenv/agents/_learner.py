@@ -53,8 +53,9 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
         normalize_observations: bool = False
         normalize_rewards: bool = False
         gamma: float = 1.0
+        shaping_share: float = 0.0
     else:
-        sharding = None
+        sharding, shaping_share = None, 0.0
         flatten_observations = normalize_observations = normalize_rewards = False
 
     def _init(self, key: Array) -> State:
@@ -69,6 +70,14 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
 
     def _check(self, team: Team) -> None:
         """Raises if the algorithm cannot learn this team's task. It is called before tracing."""
+
+    def _task(self, env: jaxenv.Env) -> jaxenv.Env:
+        """`env` in any episode wrappers that the algorithm needs for training."""
+        return env
+
+    def _as_in_task(self, obs: Any) -> Any:
+        """What a policy makes of an observation that has not been through those wrappers."""
+        return obs
 
     def __new__(cls, *args: Any, **settings: Any) -> Self:
         if "_kind" not in settings:  # else it is a copy, with every setting
@@ -213,6 +222,7 @@ def _act(
     if memory is None and jax.eval_shape(lambda: learner.initial_carry(1)) is not None:
         raise TypeError("a recurrent policy needs its memory: pass carry=agent.initial_carry(batch_shape)")
     obs = Teams.of(learner.env).map(flattened, obs) if learner.flatten_observations else obs
+    obs = learner._as_in_task(obs)
     obs = obs if statistics is None else statistics.normalize(obs)
     action, memory = learner._act(params, key, obs, memory, greedy)
     return action if memory is None else (action, memory)

@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Team
+from jaxenv import Team, ops
+from jaxenv.masks import MOVER
 
 from ._teams import Teams
 
@@ -30,8 +31,8 @@ class Network:
     default: Callable[[Team], Any]
     outputs: Callable[[Team], Any]
 
-    def init(self, key: Array, obs: Any, *others: Any) -> Any:
-        """The flax variables. `others` are further inputs, such as a memory; one that is None is left out."""
+    def init(self, key: Array, obs: Any, *others: Any, memory: Any = None) -> Any:
+        """The flax variables. `others` are further inputs, such as an action; one that is None is left out."""
 
         def of_team(team: Team, key: Array, *inputs: Any) -> Any:
             variables = self._module(team).init(key, *_merged(team, inputs)[1])
@@ -43,7 +44,7 @@ class Network:
                 )
             return dict(variables)
 
-        variables = self.teams.map(of_team, self.teams.keys(key), obs, *others)
+        variables = self.teams.map(of_team, self.teams.keys(key), obs, *others, self._movers(obs, memory))
         if isinstance(self.teams.teams, dict):
             return {"params": {f"team_{name}": own["params"] for name, own in variables.items()}}
         return variables
@@ -56,8 +57,12 @@ class Network:
         """The outputs and the next memory, which is None for None."""
         if memory is None:
             return self.apply(params, obs), None
-        outputs, memory = self.teams.map(lambda team, *xs: self._call(team, params, xs, True), obs, memory)
-        return self.teams.map(lambda _, own: own, outputs), memory
+        own = self._movers(obs, memory)
+        outputs, own = self.teams.map(lambda team, *xs: self._call(team, params, xs, True), obs, own)
+        if self.teams.seats:
+            moves, axis = self._moves(obs), jnp.ndim(obs[MOVER])
+            own = ops.select(moves, jax.tree.map(lambda x: jnp.expand_dims(x, axis), own), memory)
+        return self.teams.map(lambda _, own: own, outputs), own
 
     def unroll(self, params: Any, obs: Any, memory: Any, done: Array) -> Any:
         """The outputs for a minibatch. A memory starts from `memory[0]`, and forgets where `done`."""
@@ -73,6 +78,7 @@ class Network:
     def blank_memory(self, batch_shape: int | Sequence[int]) -> Any:
         """Zeros like each module's `initial_carry(batch_shape)`."""
         shape = tuple(batch_shape) if isinstance(batch_shape, Sequence) else (batch_shape,)
+        shape += (self.teams.seats,) * bool(self.teams.seats)
 
         def of_team(team: Team) -> Any:
             if not hasattr(module := self._module(team), "initial_carry"):
@@ -80,6 +86,16 @@ class Network:
             return [jax.tree.map(jnp.zeros_like, module.initial_carry((*shape, *team.shape)))]
 
         return _unlisted(self.teams.map(of_team))
+
+    def _movers(self, obs: Any, memory: Any) -> Any:
+        """Players in turns have a memory each. A shared one would show them their own cards."""
+        if not self.teams.seats:
+            return memory
+        moves = self._moves(obs)
+        return jax.tree.map(lambda x: jnp.where(aligned(moves, x), x, 0).sum(moves.ndim - 1, x.dtype), memory)
+
+    def _moves(self, obs: Any) -> Array:
+        return jnp.expand_dims(obs[MOVER], -1) == jnp.arange(self.teams.seats)
 
     def _module(self, team: Team) -> Any:
         if type(self.given) is tuple:

@@ -55,6 +55,14 @@ _CRAFTAX = {
     "gae_lambda": 0.8,
     "entropy_weight": 0.01,
 }
+_CROWDS = {
+    "total_steps": 2_000_000,
+    "num_envs": 128,
+    "num_epochs": 2,
+    "num_minibatches": 8,
+    "learning_rate": 2e-3,
+    "entropy_weight": 0.01,
+}
 
 # An empty preset says that the defaults are known to learn the task.
 _PPO: dict[str, dict[str, Any]] = {
@@ -63,6 +71,12 @@ _PPO: dict[str, dict[str, Any]] = {
     "mpe": _PARTICLES | {"learning_rate": 3e-3, "entropy_weight": 0.01},
     "Craftax-Classic-Symbolic-v1": _CRAFTAX | {"one_hot_cells": (63, 21)},
     "Craftax-Symbolic-v1": _CRAFTAX | {"one_hot_cells": (99, 83)},
+    "smax": _CROWDS,
+    "overcooked": _CROWDS
+    | {"flatten_observations": True, "normalize_observations": False, "shaping_share": 0.5},
+    "hanabi": _CROWDS,
+    "rware": _CROWDS,
+    "foraging": _CROWDS,
     "dm_control": _CONTROL_SUITE,
     # With a shorter horizon or less noise, most seeds settle near 650.
     "dm_control/walker-walk-v0": _CONTROL_SUITE
@@ -104,6 +118,8 @@ _PPO: dict[str, dict[str, Any]] = {
     "Pendulum-v1": {"total_steps": 400_000, "num_steps": 128, "num_minibatches": 16, "gamma": 0.97},
 }
 
+_MAPPO = {name: _PPO[name] for name in ("mpe", "smax", "overcooked", "hanabi", "rware", "foraging")}
+
 _PQN: dict[str, dict[str, Any]] = {
     "minatar": _ARCADE,
     "minigrid": _GRIDS | {"gamma": 0.9, "q_lambda": 0.9, "exploration_share": 0.5},
@@ -127,5 +143,5 @@ _SAC: dict[str, dict[str, Any]] = {
 
 _DQN: dict[str, dict[str, Any]] = {"CartPole-v1": {"gamma": 0.995, "n_step": 8}}
 
-PRESETS = {"PPO": _PPO, "PQN": _PQN, "SAC": _SAC, "DQN": _DQN}
+PRESETS = {"PPO": _PPO, "MAPPO": _MAPPO, "PQN": _PQN, "SAC": _SAC, "DQN": _DQN}
 """By algorithm, the settings that differ from its defaults, by id or by family."""

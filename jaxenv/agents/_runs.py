@@ -14,17 +14,18 @@ import jaxenv
 from . import _model_file, _settings
 from ._learner import Learner
 from .dqn import DQN
+from .mappo import MAPPO
 from .ppo import PPO
 from .pqn import PQN
 from .sac import SAC
 
 CHECKPOINT = "checkpoint.npz"
-LEARNERS: dict[str, type[Learner[Any]]] = {"ppo": PPO, "pqn": PQN, "sac": SAC, "dqn": DQN}
+LEARNERS: dict[str, type[Learner[Any]]] = {"ppo": PPO, "pqn": PQN, "sac": SAC, "dqn": DQN, "mappo": MAPPO}
 _KIND, _VERSION = "jaxenv training run", 3
 NOT_STORED = "sharding", "network", "optimizer"
 # What a run means by storing no value for a setting: the releases that wrote it had no other.
 _LEFT_OUT = {
-    "ppo": {"flatten_observations": False, "initial_std": 1.0, "one_hot_cells": None},
+    "ppo": {"flatten_observations": False, "initial_std": 1.0, "one_hot_cells": None, "shaping_share": 0.0},
     "pqn": {"flatten_observations": False},
 }
 

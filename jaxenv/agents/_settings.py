@@ -20,6 +20,7 @@ from ._teams import teams_of
 _COUNTS = {"total_steps", "num_envs", "num_steps", "num_epochs", "num_minibatches"}
 _COUNTS |= {"buffer_size", "batch_size", "gradient_steps", "n_step"}
 _SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share", "tau"}
+_SHARES |= {"shaping_share"}
 _POSITIVE = {"initial_std", "initial_temperature"}
 _NOT_NEGATIVE = {"learning_rate", "max_grad_norm", "clip_range", "value_weight", "entropy_weight"}
 _NOT_NEGATIVE |= {"learning_starts"}

@@ -19,22 +19,25 @@ class Teams:
     """Lets code that is written for one team serve a dict of them. An agent axis is one more batch axis."""
 
     teams: Team | dict[str, Team]
+    seats: int = 0  # of players who take turns for one reward
 
     @classmethod
     def of(cls, env: jaxenv.Env) -> "Teams":
-        """Raises a `TypeError` if the agents take turns, or those of a team cannot share a network."""
+        """Raises a `TypeError` if rivals take turns, or the agents of a team cannot share a network."""
         agents = jaxenv.Agents.of(env)
-        if agents.kind == "turn_based":
+        seats = len(agents.names) if agents.kind == "turn_based" else 0
+        if seats and not env.unwrapped.shares_reward:
             raise TypeError(
-                "a learner cannot take turns with itself. Make the game a task for one player, with "
-                "jaxenv.wrappers.AgainstOpponent(game, policy)."
+                "a learner cannot take turns against itself. Make the game a task for one player, with "
+                "jaxenv.wrappers.AgainstOpponent(game, policy). A game that is won together declares "
+                "shares_reward = True."
             )
         if agents.why_single:
             why = agents.why_single
             raise TypeError(f"a learner needs one reward a step, or one for each agent, but {why}")
         for team in agents.teams:
             _check(team, team.of(env.action_space))
-        return cls(agents.join(agents.teams))
+        return cls(agents.join(agents.teams), seats)
 
     @property
     def each(self) -> list[Team]:
@@ -78,7 +81,9 @@ class Teams:
 
 def task_of(learner: Any) -> jaxenv.Env:
     """The learner's `env` as its network sees it."""
-    return wrappers.FlattenObservation(learner.env) if learner.flatten_observations else learner.env
+    return learner._task(
+        wrappers.FlattenObservation(learner.env) if learner.flatten_observations else learner.env
+    )
 
 
 def teams_of(learner: Any) -> Teams:

@@ -1,6 +1,7 @@
 """What a learner's file is built from: the base class, and plain helpers."""
 
 from ._collecting import TrainState, collect, lanes
+from ._crowds import mean_of_living
 from ._distributions import (
     Categorical,
     Gaussian,
@@ -9,10 +10,11 @@ from ._distributions import (
     epsilon_at,
     epsilon_greedy,
     pick,
+    policy_size,
     to_bounds,
 )
 from ._gradients import adam, gradient_step, minibatches, scan_if
-from ._layers import MLP, Encoder, action_scores
+from ._layers import MLP, Encoder, action_scores, policy_head
 from ._learner import Learner, static
 from ._metrics import Metrics, episode_metrics
 from ._network import Network
@@ -45,9 +47,12 @@ __all__ = [
     "gradient_step",
     "lambda_returns",
     "lanes",
+    "mean_of_living",
     "minibatches",
     "next_values",
     "pick",
+    "policy_head",
+    "policy_size",
     "scan_if",
     "static",
     "teams_of",

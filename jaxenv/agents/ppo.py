@@ -1,7 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation."""
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,15 +28,10 @@ class ActorCritic(nn.Module):
     def __call__(self, obs: Any, memory: Array | None = None) -> Any:
         encoder = parts.Encoder(self.observation_space, self.action_space, self.one_hot_cells, name="encoder")
         features, memory, members = encoder(obs, memory)
-        mlp, size = (
-            functools.partial(parts.MLP, self.hidden_sizes, activation=nn.tanh),
-            _size(self.action_space),
-        )
+        mlp = functools.partial(parts.MLP, self.hidden_sizes, activation=nn.tanh)
         value = mlp(1, name="critic")(features)
         actor = functools.partial(mlp, output_gain=0.01, name="actor")
-        policy: Any = parts.action_scores(actor, features, members, size)
-        if isinstance(self.action_space, spaces.Box):
-            policy = policy, self.param("log_std", nn.initializers.zeros, (size,), jnp.float32)
+        policy = parts.policy_head(self, actor, features, members, self.action_space)
         return (policy, value) if memory is None else ((policy, value), memory)
 
     def initial_carry(self, batch_shape: tuple[int, ...]) -> Array:
@@ -47,7 +41,8 @@ class ActorCritic(nn.Module):
 class PPO(parts.Learner[TrainState]):
     """PPO for actions that are choices, with or without a mask, or a `Box` of floats.
 
-    Simultaneous agents learn independently (IPPO), and those of a team share their parameters.
+    Simultaneous agents learn independently (IPPO), and those of a team share their parameters. The
+    actions of the dead count for nothing.
     """
 
     num_epochs: int = static(4)
@@ -70,6 +65,7 @@ class PPO(parts.Learner[TrainState]):
     network: Any = static(None)  # obs -> (logits, value), or ((mean, log_std), value) for a Box
     optimizer: optax.GradientTransformation | None = static(None)
     one_hot_cells: tuple[int, int] | None = static(None)  # (cells, channels) that begin a vector, to embed
+    shaping_share: float = static(0.0)  # of training, over which info["shaped_reward"] is added, and fades
 
     presets = parts.PRESETS["PPO"]
 
@@ -77,13 +73,14 @@ class PPO(parts.Learner[TrainState]):
         key, env_key, network_key = random.split(key, 3)
         env_state, timestep = parts.lanes(self).reset(env_key)
         memory = self.initial_carry(self.num_envs)
-        params = self._network().init(network_key, timestep.obs, memory)
+        params = self._network().init(network_key, timestep.obs, memory=memory)
         optimizer = self._optimizer(progress=0).init(params)
         return TrainState(params, optimizer, env_state, timestep.obs, memory, key, updates=jnp.int32(0))
 
     def _update(self, state: TrainState) -> tuple[TrainState, Metrics, faults.First]:
         key, rollout_key, shuffle_key = random.split(state.key, 3)
         teams, network, old_params = parts.teams_of(self), self._network(), state.params
+        progress = jnp.minimum(state.updates / self.num_updates, 1)
 
         # Play.
         def act(key: Array, obs: Any, memory: Any) -> tuple[Any, Any, dict[str, Any]]:
@@ -91,21 +88,21 @@ class PPO(parts.Learner[TrainState]):
             action, sample = teams.map(self._sample, teams.keys(key), policy, obs)
             return action, memory, {"policy": policy, "sample": sample, "value": value}
 
-        state, steps = parts.collect(parts.lanes(self), act, state, rollout_key, self.num_steps)
-        policy, sample, values = (steps.extras[name] for name in ("policy", "sample", "value"))
+        state, steps = parts.collect(parts.lanes(self, progress), act, state, rollout_key, self.num_steps)
+        policy, sample, values, alive = (steps.extras[n] for n in ("policy", "sample", "value", "alive"))
         log_probs = teams.map(self._log_prob, policy, steps.obs, sample)
 
         # Estimate the advantages.
         next_values = parts.next_values(steps, values, lambda *xs: network.step(*xs)[0][1], old_params)
         returns = parts.lambda_returns(steps, next_values, self.gamma, self.gae_lambda)
-        advantages = jax.tree.map(lambda target, value: _standardized(target - value), returns, values)
+        advantages = teams.map(_advantages, returns, values, alive)
 
         # Learn, for some epochs of minibatches.
-        batch = steps.obs, steps.extras["memory"], steps.done, sample, log_probs, advantages, returns
+        batch = steps.obs, steps.extras["memory"], steps.done, sample, log_probs, advantages, returns, alive
         order, minibatch = parts.minibatches(
             shuffle_key, batch, self.num_epochs, self.num_minibatches, sequences=self.recurrent
         )
-        optimizer = self._optimizer(progress=jnp.minimum(state.updates / self.num_updates, 1))
+        optimizer = self._optimizer(progress)
 
         def learn(learned: Any, indices: Array) -> tuple[Any, Metrics]:
             obs, memory, done, *targets = minibatch(indices)
@@ -125,17 +122,17 @@ class PPO(parts.Learner[TrainState]):
         return state, metrics | jax.tree.map(jnp.mean, losses), fault
 
     def _losses(self, team: Team, policy: Any, value: Array, obs: Any, *targets: Array) -> Metrics:
-        sample, old_log_prob, advantages, returns = targets
+        sample, old_log_prob, advantages, returns, alive = targets
         distribution = self._distribution(team, policy, obs)
         log_ratio = distribution.log_prob(sample) - old_log_prob
         ratio = jnp.exp(log_ratio)
         gain = ratio * advantages
         ceiling = advantages + self.clip_range * jnp.abs(advantages)  # the gain at the clipped ratio
         return {
-            "policy_loss": -jnp.where(gain < ceiling, gain, ceiling).mean(),
+            "policy_loss": -parts.mean_of_living(jnp.where(gain < ceiling, gain, ceiling), alive),
             "value_loss": ((value - returns) ** 2).mean() / 2,
-            "entropy": distribution.entropy().mean(),
-            "kl": (ratio - 1 - log_ratio).mean(),
+            "entropy": parts.mean_of_living(distribution.entropy(), alive),
+            "kl": parts.mean_of_living(ratio - 1 - log_ratio, alive),
         }
 
     def _act(self, params: Any, key: Array, obs: Any, memory: Any, greedy: bool) -> tuple[Any, Any]:
@@ -162,7 +159,7 @@ class PPO(parts.Learner[TrainState]):
         return parts.Categorical.of(policy, team.action_space, obs)
 
     def _check(self, team: Team) -> None:
-        _size(team.action_space)
+        parts.policy_size(team.action_space)
 
     def _network(self) -> parts.Network:
         def default(team: Team) -> nn.Module:
@@ -171,7 +168,7 @@ class PPO(parts.Learner[TrainState]):
             )
 
         def outputs(team: Team) -> Any:
-            shape, is_box = (_size(team.action_space),), isinstance(team.action_space, spaces.Box)
+            shape, is_box = (parts.policy_size(team.action_space),), isinstance(team.action_space, spaces.Box)
             return ({"mean": shape}, {"log_std": shape}) if is_box else {"logits": shape}, {"value": ()}
 
         return parts.Network(parts.teams_of(self), self.network, default, outputs)
@@ -181,16 +178,7 @@ class PPO(parts.Learner[TrainState]):
         return self.optimizer or parts.adam(rate, self.max_grad_norm)
 
 
-def _size(space: spaces.Space) -> int:
-    """The number of means, or of logits."""
-    if isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating):
-        return math.prod(space.shape)
-    if isinstance(space, (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)):
-        return math.prod(space.shape) * int(parts.choices(space).max())
-    raise TypeError(
-        f"PPO takes Discrete, MultiDiscrete or MultiBinary actions, or a Box of floats, got {space}"
-    )
-
-
-def _standardized(x: Array) -> Array:
-    return (x - x.mean()) / (x.std() + 1e-8)
+def _advantages(_: Team, returns: Array, values: Array, alive: Array | None) -> Array:
+    """Standardised, among the agents that acted."""
+    centered = returns - values - parts.mean_of_living(returns - values, alive)
+    return centered / (jnp.sqrt(parts.mean_of_living(centered**2, alive)) + 1e-8)

@@ -63,7 +63,7 @@ class PQN(parts.Learner[TrainState]):
         key, env_key, network_key = random.split(key, 3)
         env_state, timestep = parts.lanes(self).reset(env_key)
         memory = self.initial_carry(self.num_envs)
-        params = self._network().init(network_key, timestep.obs, memory)
+        params = self._network().init(network_key, timestep.obs, memory=memory)
         optimizer = self._optimizer(progress=0).init(params)
         return TrainState(params, optimizer, env_state, timestep.obs, memory, key, updates=jnp.int32(0))
 

@@ -58,7 +58,7 @@ def parser() -> argparse.ArgumentParser:
 
     _add_count(play, "--fps", None, "steps a second; by default, one step for each key pressed", most=1000)
 
-    learners = "ppo", "pqn", "sac", "dqn"
+    learners = "ppo", "mappo", "pqn", "sac", "dqn"
     train.add_argument("--agent", type=str.lower, choices=learners, default="ppo", help="default ppo")
     _add_count(train, "--seeds", 1, "how many seeds to train in one program, from --seed on")
     train.add_argument("--out", type=Path, metavar="FOLDER", help="default runs/ID-AGENT-SEED")

@@ -25,6 +25,7 @@ _ALWAYS_STATIC = frozenset(
         "clips_actions",
         "sparse_reset",
         "agent_axis",
+        "shares_reward",
     }
 )
 _OTHER_LIBRARIES_NAMES = {

@@ -9,6 +9,8 @@ from jaxenv.core._masks import MOVER
 from jaxenv.spaces import Box, Dict, Space
 from jaxenv.spaces._bounds import leads_with, without_axis
 
+GLOBAL_STATE = "global_state"  # its name in an observation or in `info`
+
 
 class Team(NamedTuple):
     """Agents whose values lie along one axis, or the players of a game, or a lone agent."""
@@ -37,7 +39,10 @@ class Agents:
     teams: tuple[Team, ...]  # in the order of `reward_space`
     # `agent_names`, where those fit the agents. Otherwise "agent_0", "player_0" or "<team>_0", and so on.
     names: tuple[str, ...]
-    global_state: Callable[[Any], Any] | None  # the task's method, which takes the task's own observations
+    # The global state, from one lane's innermost state. None if the task has no global state.
+    observe_globally: Callable[[Any], Any] | None = dataclasses.field(compare=False)
+    # Where the task's own observations, with any leading axes, are enough for that: its method of them.
+    global_state: Callable[[Any], Any] | None
     global_state_space: Space | None
     why_single: str | None  # what keeps several rewards from being those of several agents
 
@@ -64,13 +69,23 @@ class Agents:
             names, teams = tuple(given), [teams[0]._replace(names=tuple(given))]
         elif sorted(given) == sorted(names):
             names = tuple(given)
-        state = (getattr(task, name, None) for name in ("global_state", "global_state_space"))
-        return cls(kind, tuple(teams), names, next(state), next(state), why_single)
+        of_obs: Any = getattr(task, "global_state", None)
+        of_state = getattr(task, "observe_globally", of_obs and (lambda state: of_obs(task.observe(state))))
+        space = getattr(task, "global_state_space", None)
+        return cls(kind, tuple(teams), names, of_state, of_obs, space, why_single)
 
     def join(self, parts: Sequence[Any]) -> Any:
         """One value of the environment's, from a part for each of `teams`."""
         by_key = {team.key: part for team, part in zip(self.teams, parts, strict=True)}
         return by_key.get(None, by_key)
+
+
+def require_global_state_space(env: Any) -> None:
+    agents = Agents.of(env)
+    if agents.observe_globally is not None and not isinstance(agents.global_state_space, Space):
+        raise TypeError(
+            f"{type(env.unwrapped).__name__} has a global state, so it needs a global_state_space"
+        )
 
 
 def seats_in(env: Any) -> int:

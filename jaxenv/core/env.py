@@ -27,7 +27,17 @@ _RESET_TO = "reset_to(key, state)"
 
 _ANY_REWARD = Box(-np.inf, np.inf, ())
 _CALLS = ("reset", "step", "reset_where", "reset_to")
-_METHODS = ("initial", "transition", "observe", "info", "restart", "wrap_state", "render", *_CALLS)
+_METHODS = (
+    "initial",
+    "transition",
+    "observe",
+    "observe_globally",
+    "info",
+    "restart",
+    "wrap_state",
+    "render",
+    *_CALLS,
+)
 _FACTS = ("render_fps", "action_names", "action_keys", "agent_names")
 
 
@@ -47,6 +57,8 @@ class Env(Frozen):
     # Set to False for one agent with several rewards, if its spaces look like those of as many agents.
     # True insists on simultaneous agents, so that spaces that do not fit them are an error.
     agent_axis: ClassVar[bool | None] = None
+    # Set to True where players take turns and all get the same reward. The learners then play every seat.
+    shares_reward: ClassVar[bool] = False
     _is_stream: ClassVar[bool] = False
     _limit_name: ClassVar[str] = "max_episode_steps"  # the keyword that sets a limit that this layer enforces
 

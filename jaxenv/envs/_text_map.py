@@ -10,17 +10,18 @@ MAX_SIDE = 1024
 def read_map(name: str, given: Any, letters: str) -> tuple[str, ...]:
     """The rows of a map in upper case, from one string or a sequence of rows.
 
-    Line ends, a byte-order mark, indentation, blank lines and spaces between single letters are ignored.
-    Errors count rows and columns from 1, without the blank lines.
+    Line ends, a byte-order mark, indentation, blank lines and spaces between single letters are ignored;
+    the last not if a space is among the `letters`. Errors count rows and columns from 1, without blank lines.
     """
-    rows = tuple(map(_without_spacing, read_lines(name, given)))
+    lines = read_lines(name, given)
+    rows = lines if " " in letters else tuple(map(_without_spacing, lines))
     if max(len(rows), len(rows[0])) > MAX_SIDE:
         raise ValueError(f"{name} is {len(rows)} by {len(rows[0])}; the limit is {MAX_SIDE} a side")
     for number, row in enumerate(rows, 1):
         if stray := row.lstrip(letters):
             raise ValueError(
                 f"{name} has {stray[0]!r} in row {number}, column {len(row) - len(stray) + 1}; "
-                f"a map has one row a line, of the letters {', '.join(letters)}"
+                f"a map has one row a line, of the letters {', '.join(letters.strip())}"
             )
         if len(row) != len(rows[0]):
             raise ValueError(

@@ -6,12 +6,11 @@ import jax
 import numpy as np
 
 from jaxenv.core._auditing import ALIVE
-from jaxenv.core.agents import Agents
+from jaxenv.core.agents import GLOBAL_STATE, Agents, require_global_state_space
 from jaxenv.core.env import Env, info_space_of, innermost_state
 from jaxenv.spaces import Dict, Space
 from jaxenv.wrappers import EpisodeWrapper
 
-GLOBAL_STATE = "global_state"  # an entry of `info`
 ADVICE = (
     "For several agents there are to_pettingzoo and to_torchrl, and jaxenv.wrappers.AgainstOpponent(game, "
     "policy) makes a game a task for one."
@@ -19,7 +18,7 @@ ADVICE = (
 
 
 class WithGlobalState(EpisodeWrapper):
-    """Adds to `info` the global state of the task's own observation, which other wrappers may change."""
+    """Adds to `info` the task's global state."""
 
     @property
     def info_space(self) -> Dict:
@@ -27,16 +26,13 @@ class WithGlobalState(EpisodeWrapper):
         return Dict(info_space_of(self.env).spaces | {GLOBAL_STATE: space})
 
     def info(self, state: Any) -> dict[str, Any]:
-        joined: Any = Agents.of(self.unwrapped).global_state
-        return super().info(state) | {GLOBAL_STATE: joined(self.unwrapped.observe(innermost_state(state)))}
+        observe: Any = Agents.of(self.unwrapped).observe_globally
+        return super().info(state) | {GLOBAL_STATE: observe(innermost_state(state))}
 
 
 def with_global_state(env: Env) -> Env:
-    if (agents := Agents.of(env)).global_state is None:
-        return env
-    if not isinstance(agents.global_state_space, Space):
-        raise TypeError(f"{type(env.unwrapped).__name__} has global_state, so it needs a global_state_space")
-    return WithGlobalState(env)
+    require_global_state_space(env)
+    return env if Agents.of(env).observe_globally is None else WithGlobalState(env)
 
 
 def named_agents(env: Env) -> Agents:

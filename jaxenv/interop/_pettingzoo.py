@@ -16,10 +16,9 @@ from jaxenv._util import _trees
 from jaxenv._util._messages import describe
 from jaxenv.core._auditing import ALIVE
 from jaxenv.core._masks import MASK, MOVER, mask_of
-from jaxenv.core.agents import Agents, Team
+from jaxenv.core.agents import GLOBAL_STATE, Agents, Team
 from jaxenv.core.env import Env, info_space_of
 from jaxenv.interop import _agents
-from jaxenv.interop._agents import GLOBAL_STATE
 from jaxenv.interop._gymnasium import _data as data
 from jaxenv.interop._gymnasium._env import metadata_of
 from jaxenv.interop._gymnasium._spaces import to_space

@@ -12,6 +12,7 @@ from jaxenv.wrappers._episode_stats import EpisodeStats
 from jaxenv.wrappers._normalize import NormalizeObservation, NormalizeReward
 from jaxenv.wrappers._observation._flatten import FlattenObservation
 from jaxenv.wrappers._observation._frame_stack import FrameStackObservation
+from jaxenv.wrappers._observation._global_state import GlobalStateObservation
 from jaxenv.wrappers._observation._one_hot import OneHotObservation
 from jaxenv.wrappers._observation._pixels import AddRenderObservation
 from jaxenv.wrappers._observation._previous_action import PreviousActionObservation
@@ -42,6 +43,7 @@ __all__ = [
     "FlattenObservation",
     "FrameStack",
     "FrameStackObservation",
+    "GlobalStateObservation",
     "NormalizeObservation",
     "NormalizeReward",
     "OneHotObservation",

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxenv.envs._game import TwoPlayerGame, sides
 from jaxenv.envs.games import _positions
-from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.ops import Bitboard, Grid, bools, planes
 
 _has_line = jax.jit(Grid.has_line, static_argnums=(0, 2))  # for checking many lanes, one by one

@@ -24,8 +24,8 @@ from jax import Array
 
 from jaxenv import random, spaces, static
 from jaxenv.envs._draws import draw_below
+from jaxenv.envs._game import Game
 from jaxenv.envs.games import _drawing, _positions, _tiles
-from jaxenv.envs.games._game import Game
 from jaxenv.envs.games._tiles import Rows
 from jaxenv.ops import Bitboard, bools, computed_once, jit_method, select
 from jaxenv.validate import require, require_between, require_within

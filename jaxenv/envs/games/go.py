@@ -24,8 +24,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import param, random, spaces, static
+from jaxenv.envs._game import TwoPlayerGame, sides
 from jaxenv.envs.games import _chains, _drawing, _positions
-from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.ops import Bitboard, Grid, bools, planes, select, union
 from jaxenv.validate import require, require_within
 

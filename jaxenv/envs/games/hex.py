@@ -21,8 +21,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv.envs._game import TwoPlayerGame
 from jaxenv.envs.games import _drawing, _positions
-from jaxenv.envs.games._game import TwoPlayerGame
 from jaxenv.ops import compiled_apart, computed_once, lookup, union, unpack_bits
 from jaxenv.validate import require
 

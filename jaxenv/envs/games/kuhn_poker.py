@@ -17,8 +17,8 @@ from jax import Array, lax
 
 from jaxenv import spaces
 from jaxenv.envs._draws import draw_below
+from jaxenv.envs._game import TwoPlayerGame
 from jaxenv.envs.games import _poker, _positions
-from jaxenv.envs.games._game import TwoPlayerGame
 from jaxenv.validate import require, require_among, require_within
 
 _BET = 1

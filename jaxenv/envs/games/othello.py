@@ -18,8 +18,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
+from jaxenv.envs._game import TwoPlayerGame, sides
 from jaxenv.envs.games import _drawing, _positions
-from jaxenv.envs.games._game import TwoPlayerGame, sides
 from jaxenv.ops import Bitboard, Grid, bools, computed_once, planes, union
 from jaxenv.render import Canvas
 from jaxenv.validate import require

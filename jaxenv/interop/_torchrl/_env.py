@@ -10,8 +10,9 @@ from torchrl.envs import EnvBase
 from jaxenv import spaces
 from jaxenv._util._messages import describe
 from jaxenv.core._auditing import ALIVE
+from jaxenv.core.agents import GLOBAL_STATE
 from jaxenv.core.env import Env
-from jaxenv.interop._agents import GLOBAL_STATE, with_global_state
+from jaxenv.interop._agents import with_global_state
 from jaxenv.interop._plain import info_space, to_plain
 from jaxenv.interop._stepper._lanes import Report
 from jaxenv.interop._stepper._stepper import SeededAsOne

@@ -107,16 +107,6 @@ def _projectiles(theirs, name):
     return _state.Projectiles(*places, mobs.mask, getattr(mobs, "type_id", None))
 
 
-def disagreements(ours, theirs):
-    """The names of the samples whose means are over 4.5 standard errors apart. A missing one is zeros."""
-
-    def is_apart(name):
-        a, b = (np.float64(samples.get(name, [0, 0])) for samples in (ours, theirs))
-        return abs(a.mean() - b.mean()) > 4.5 * np.sqrt(a.var() / len(a) + b.var() / len(b))
-
-    return sorted(filter(is_apart, ours.keys() | theirs.keys()))
-
-
 class _Keys:
     """Follows the original's chain of splits, and makes the same calls with each key."""
 

@@ -2,7 +2,8 @@ import pytest
 
 import jaxenv
 from benchmarks.craftax_scores import returns, trained
-from tests.envs.craftax.original import CLASSIC, FULL, disagreements
+from tests.envs.craftax.original import CLASSIC, FULL
+from tests.envs.samples import disagreements
 
 
 @pytest.mark.deep

@@ -11,7 +11,8 @@ import pytest
 
 import jaxenv
 from tests.envs.craftax import original, starts
-from tests.envs.craftax.original import CLASSIC, FULL, SLOTS, disagreements
+from tests.envs.craftax.original import CLASSIC, FULL, SLOTS
+from tests.envs.samples import disagreements
 from tests.support import deep, key
 
 LANES = 256

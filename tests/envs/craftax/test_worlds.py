@@ -9,7 +9,8 @@ import pytest
 import jaxenv
 from jaxenv.envs.craftax import _floors, _noise
 from tests.envs.craftax import original
-from tests.envs.craftax.original import CLASSIC, FULL, disagreements
+from tests.envs.craftax.original import CLASSIC, FULL
+from tests.envs.samples import disagreements
 from tests.support import deep, key
 
 WORLDS = 768

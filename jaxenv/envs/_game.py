@@ -47,13 +47,14 @@ class Game(Env):
         return after, Outcome(reward, after.over, info={"illegal_move": is_illegal})
 
 
-class TwoPlayerGame(Game):
-    """A zero-sum game whose state also has `player`, the seat to move."""
+class TurnBasedGame(Game):
+    """A game whose state also has `player`, the seat to move."""
 
-    agent_names = ("player_0", "player_1")
-    _highest_payoff: ClassVar[int] = 1
+    # What a game defines, beside `initial`, `action_space`, `reward_space`, `_allows` and `_play`.
 
-    # What a game defines, beside `initial`, `action_space`, `_allows` and `_play`.
+    @property
+    def _seats(self) -> int:
+        raise NotImplementedError
 
     @property
     def _view_shape(self) -> tuple[int, ...]:
@@ -69,16 +70,16 @@ class TwoPlayerGame(Game):
     # What is shared.
 
     @property
+    def agent_names(self) -> tuple[str, ...]:
+        return tuple(f"player_{seat}" for seat in range(self._seats))
+
+    @property
     def observation_space(self) -> spaces.Dict:
         return spaces.Dict(
             observation=spaces.Box(0, 1, self._view_shape, bool),
             action_mask=spaces.Box(0, 1, (self.action_space.flat_size,), bool),
-            current_player=spaces.Discrete(2),
+            current_player=spaces.Discrete(self._seats),
         )
-
-    @property
-    def reward_space(self) -> spaces.Box:
-        return spaces.Box(-self._highest_payoff, self._highest_payoff, (2,))
 
     @jit_method
     def observe(self, state: Any) -> dict[str, Array]:
@@ -89,7 +90,7 @@ class TwoPlayerGame(Game):
         }
 
     def validate_state(self, state: Any) -> None:
-        require_within(state, player=(0, 1))
+        require_within(state, player=(0, self._seats - 1))
 
     def observe_as(self, state: Any, player: ArrayLike) -> Array:
         """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""
@@ -103,11 +104,26 @@ class TwoPlayerGame(Game):
                 "observe_as(state, player) takes the state of one game. For a batch, use jax.vmap."
             )
         seat = numpy_for(player).asarray(player)
+        seats = f"{', '.join(map(str, range(self._seats - 1)))} or {self._seats - 1}"
         if seat.shape != () or seat.dtype.kind not in "biu":
-            raise TypeError(f"observe_as(state, player) takes one seat, 0 or 1, got {describe(player)}")
-        if is_concrete(seat) and seat not in (0, 1):
-            raise ValueError(f"observe_as(state, player) takes the seat 0 or 1, got {seat}")
+            raise TypeError(f"observe_as(state, player) takes one seat, {seats}, got {describe(player)}")
+        if is_concrete(seat) and seat not in range(self._seats):
+            raise ValueError(f"observe_as(state, player) takes the seat {seats}, got {seat}")
         return _view_of(self, state, jnp.asarray(seat, jnp.int32))
+
+
+class TwoPlayerGame(TurnBasedGame):
+    """A zero-sum game for two."""
+
+    _highest_payoff: ClassVar[int] = 1
+
+    @property
+    def _seats(self) -> int:
+        return 2
+
+    @property
+    def reward_space(self) -> spaces.Box:
+        return spaces.Box(-self._highest_payoff, self._highest_payoff, (2,))
 
     def _reward(self, state: Any, gain: Array, is_illegal: Array) -> Array:
         gain = jnp.where(is_illegal, -self._highest_payoff, gain)
@@ -116,7 +132,7 @@ class TwoPlayerGame(Game):
 
 
 @jit_method  # so that eager calls compile once
-def _view_of(game: TwoPlayerGame, state: Any, player: Array) -> Array:
+def _view_of(game: TurnBasedGame, state: Any, player: Array) -> Array:
     return game._view(state, player)
 
 

@@ -1,0 +1,14 @@
+"""SMAX (Rutherford et al., 2024): two squads of StarCraft's units fight on an open field.
+
+[The multi-agent benchmarks](../families/multi-agent.md) has the maps, self-play and the scores. The maps and
+the units' statistics are those of JaxMARL, which takes them from SMAC (Samvelyan et al., 2019) and SMACv2
+(Ellis et al., 2023).
+"""
+
+_MAPS = (
+    *("2s3z", "3m", "8m", "25m", "3s5z", "5m_vs_6m", "10m_vs_11m", "27m_vs_30m", "3s5z_vs_3s6z"),
+    *("3s_vs_5z", "6h_vs_8z", "smacv2_5_units", "smacv2_10_units", "smacv2_20_units"),
+)
+PRESETS = {f"smax/{name}-v0": {"scenario": name} for name in _MAPS}
+IDS = dict.fromkeys(PRESETS, "smax:SMAX")
+GPU_BUDGET = {"step": (100, 0), "render": (20, 0), "update": (600, 0)}
