@@ -45,6 +45,11 @@ TASKS = {
     "Othello-v0": Task("pgx", "othello"),
     "Go9x9-v0": Task("pgx", "go_9x9"),
     "mpe/SimpleSpread-v4": Task("jaxmarl", "MPE_simple_spread_v3"),
+    "smax/2s3z-v0": Task("jaxmarl", "HeuristicEnemySMAX/2s3z", most_lanes=2**17, most_steps=64),
+    "overcooked/cramped_room-v2": Task("jaxmarl", "overcooked_v2", most_lanes=2**17),
+    "Hanabi-v0": Task("jaxmarl", "hanabi", most_lanes=2**17),
+    "rware-small-4ag-v2": Task("jumanji", "RobotWarehouse-v0", {"request_queue_size": 8}, most_lanes=2**17),
+    "Foraging-8x8-2p-2f-coop-v3": Task("jumanji", "LevelBasedForaging-v0"),
     "TSP-v0": Task("jumanji", "TSP-v1", {"min_cities": 20, "max_cities": 20}),
     "Snake-v1": Task("jumanji", "Snake-v1", most_lanes=2**17),
     "Craftax-Classic-Symbolic-v1": Task(
@@ -85,7 +90,7 @@ def entrants(id: str, lanes: int) -> dict[str, Contestant]:
 def legal(mask: jax.Array, bits: jax.Array) -> jax.Array:
     """The legal action with the highest hash, at a fraction of the cost of a draw for each action."""
     salts = np.random.default_rng(0).integers(2**32, size=mask.shape[-1], dtype=np.uint32)
-    return jnp.argmax(jnp.where(mask, (bits[:, None] ^ salts) * (salts | 1) | 1, 0), axis=-1)
+    return jnp.argmax(jnp.where(mask, (bits[..., None] ^ salts) * (salts | 1) | 1, 0), axis=-1)
 
 
 def lowered(id: str, contestant: Contestant, lanes: int) -> Race:
@@ -96,8 +101,12 @@ def lowered(id: str, contestant: Contestant, lanes: int) -> Race:
     def start():
         key, reset_key, action_key = jax.random.split(jax.random.key(0), 3)
         state, obs = contestant.reset(reset_key)
-        is_masked = contestants.mask_in(state, obs) is not None
-        drawn = jax.random.bits(action_key, (steps, lanes)) if is_masked else space.sample(action_key)
+        mask = contestants.mask_in(state, obs)
+        drawn = (
+            space.sample(action_key)
+            if mask is None
+            else jax.random.bits(action_key, (steps, *mask.shape[:-1]))
+        )
         return key, drawn, (state, obs, jnp.zeros(lanes))
 
     def step(carry, inputs):

@@ -4,6 +4,8 @@ import importlib
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 
 import jaxenv
 from benchmarks.timing import Contestant, cores
@@ -12,13 +14,21 @@ from benchmarks.timing import Contestant, cores
 def ours(task: str, lanes: int, **params: Any) -> Contestant:
     env = jaxenv.make_vec(task, lanes, **params)
 
+    def shown(state, obs):
+        if not env.unwrapped.shares_reward:
+            return obs
+        # As JaxMARL's Hanabi does, it shows every seat its view. Only the mover has legal moves.
+        seats, inner = np.arange(len(env.agents.names)), jaxenv.innermost_state(state)
+        views = [jax.vmap(env.unwrapped.observe_as, (0, None))(inner, seat) for seat in seats]
+        return obs | {"observation": views}
+
     def reset(key):
         state, timestep = env.reset(key)
-        return state, timestep.obs
+        return state, shown(state, timestep.obs)
 
     def step(key, state, action):
         state, timestep = env.step(key, state, action)
-        return state, timestep.obs, timestep.reward
+        return state, shown(state, timestep.obs), timestep.reward
 
     return Contestant(reset, step)
 
@@ -86,18 +96,29 @@ def from_xminigrid(id: str, lanes: int) -> Contestant:
 
 
 def from_jaxmarl(name: str, lanes: int) -> Contestant:
+    """SMAX's map follows a slash in `name`. Its global state is left out, since ours is not asked for."""
     import jaxmarl
+    from jaxmarl.environments.smax import map_name_to_scenario
 
-    env = jaxmarl.make(name)
+    name, _, map_name = name.partition("/")
+    env = jaxmarl.make(name, **{"scenario": map_name_to_scenario(map_name)} if map_name else {})
+    masks_of = env.get_avail_actions if map_name else getattr(env, "get_legal_moves", None)
+
+    def shown(state, obs):
+        obs = {agent: obs[agent] for agent in env.agents}
+        if masks_of is None:
+            return obs
+        masks = jax.vmap(masks_of)(state)
+        return obs | {"action_mask": jnp.stack([masks[agent] != 0 for agent in env.agents], 1)}
 
     def reset(key):
         obs, state = jax.vmap(env.reset)(jax.random.split(key, lanes))
-        return state, obs
+        return state, shown(state, obs)
 
     def step(key, state, action):
         by_agent = {agent: action[:, index] for index, agent in enumerate(env.agents)}
         obs, state, reward, *_ = jax.vmap(env.step)(jax.random.split(key, lanes), state, by_agent)
-        return state, obs, summed(reward)
+        return state, shown(state, obs), summed([reward[agent] for agent in env.agents])
 
     return Contestant(reset, step)
 

@@ -12,14 +12,14 @@ import jax
 import jax.numpy as jnp
 
 import jaxenv
-from benchmarks import accelerator, classic_control, craftax, games, grid_worlds, mpe, suites
+from benchmarks import accelerator, classic_control, craftax, games, grid_worlds, mpe, multi_agent, suites
 from benchmarks.contestants import from_jaxmarl, of_peer, ours
 from benchmarks.timing import Contestant
 from jaxenv.run import _gpu
 from jaxenv.run._launches import Launches
 
 LANES = 4096
-WITH_JUMANJI = {id: task for id, task in accelerator.TASKS.items() if task.peer == "jumanji"}
+WITH_JUMANJI = {id: task for id, task in accelerator.TASKS.items() if id in ("TSP-v0", "Snake-v1")}
 SUITES = suites.MINATAR | suites.SMALL
 TASKS = [
     *classic_control.TASKS,
@@ -27,6 +27,7 @@ TASKS = [
     *grid_worlds.TASKS,
     *games.SETTINGS,
     *mpe.TASKS,
+    *multi_agent.SETTINGS,
     *WITH_JUMANJI,
     *craftax.TASKS,
     *("MaxCut-v0", "PassOrdering-v0", "LunarLander-v3"),
@@ -40,6 +41,8 @@ def contestants(task: str) -> Iterator[tuple[str, Contestant]]:
     elif task in mpe.TASKS:
         yield "jaxenv", mpe.from_jaxenv(task, LANES)
         yield "JaxMARL", from_jaxmarl(mpe.TASKS[task], LANES)
+    elif task in multi_agent.SETTINGS:
+        yield from multi_agent.contestants_for(task, LANES).items()
     elif task in grid_worlds.TASKS:
         xminigrids, navixs = grid_worlds.TASKS[task]
         yield "jaxenv", ours(task, LANES, view="image")
@@ -62,16 +65,20 @@ def contestants(task: str) -> Iterator[tuple[str, Contestant]]:
 def launches(task: str, gpu: str = "H100") -> dict[str, Launches]:
     """Each contestant's, for a step whose state, observation and reward are kept."""
     key = jax.eval_shape(jax.random.key, 0)
-    if task in mpe.TASKS:
-        action = jax.eval_shape(lambda: mpe.draw_actions(task, LANES, LANES)[0])
-    else:
-        action = jax.eval_shape(jaxenv.make(task).action_space.expand((LANES,)).zeros)
+
+    def action_of(contestant):
+        if task in mpe.TASKS:
+            return mpe.draw_actions(task, LANES, LANES)[0]
+        if task in multi_agent.SETTINGS:
+            return multi_agent.legal_action(task, jax.random.key(0), *contestant.reset(jax.random.key(0)))
+        return jaxenv.make(task).action_space.expand((LANES,)).zeros()
 
     def start(contestant, key, action):
         state, obs = contestant.reset(key)
         return state, obs, jnp.zeros_like(contestant.step(key, state, action)[2])
 
     def count(contestant):
+        action = jax.eval_shape(lambda: action_of(contestant))
         carry = jax.eval_shape(functools.partial(start, contestant), key, action)
         return _gpu.scan_launches(
             lambda carry, inputs: contestant.step(inputs[0], carry[0], inputs[1]), carry, (key, action), gpu

@@ -67,6 +67,16 @@ def test_the_craftax_benchmark_compares_with_the_faster_peer():
     assert float(ratio) == pytest.approx(fastest / float(own), rel=0.02, abs=0.06)
 
 
+@pytest.mark.deep
+def test_the_multi_agent_benchmark_compares_with_the_faster_peer():
+    options = "--tasks Hanabi-v0 Foraging-8x8-2p-2f-coop-v3 --lanes 16 --share-of-steps 0.1"
+    rows = printed_rows("multi_agent", *options.split())
+    assert [row[2] for row in rows] == ["jaxmarl", "jumanji"]
+    for _, own, _, *peers, ratio, _ in rows:
+        fastest = min(float(peer) for peer in peers if peer != "none")
+        assert float(ratio) == pytest.approx(fastest / float(own), rel=0.02, abs=0.06)
+
+
 def test_the_suites_benchmark_compares_with_the_faster_peer():
     tasks = "MinAtar/Breakout-v1", "Taxi-v4"
     arcade, alone = printed_rows("suites", "--tasks", *tasks, "--lanes", "8", "--total-steps", "256")

@@ -58,12 +58,13 @@ def require_within(state: Any, **ranges: tuple[Any, Any]) -> None:
 
 
 def require_between(name: str, values: Any, low: Any, high: Any) -> None:
-    """Raises unless all `values` lie from `low` to `high`, ends included."""
-    values, low, high = map(np.asarray, (values, low, high))
-    if (outside := values[~((low <= values) & (values <= high))]).size:
+    """Raises unless all `values` lie from `low` to `high`, ends included. The ends may be arrays too."""
+    values, low, high = np.broadcast_arrays(values, low, high)
+    if (is_outside := ~((low <= values) & (values <= high))).any():
+        value, low, high = (each[is_outside][0] for each in (values, low, high))
         bounds = f"at most {high!s}" if low == -np.inf else f"from {low!s} to {high!s}"
         bounds = f"at least {low!s}" if high == np.inf else bounds
-        raise ValueError(f"{name} must be {bounds}, got {outside[0]!s}")
+        raise ValueError(f"{name} must be {bounds}, got {value!s}")
 
 
 def require_among(state: Any, **choices: Collection[int]) -> None:

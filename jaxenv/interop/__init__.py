@@ -9,6 +9,8 @@ from jaxenv.interop._envpool._from import from_envpool
 from jaxenv.interop._gymnasium._from import from_gymnasium
 from jaxenv.interop._gymnax import _from as _from_gymnax
 from jaxenv.interop._gymnax._from import from_gymnax
+from jaxenv.interop._jaxmarl import _from as _from_jaxmarl
+from jaxenv.interop._jaxmarl._from import from_jaxmarl
 from jaxenv.interop._jraph import from_jraph, to_jraph
 from jaxenv.interop._jumanji import from_jumanji
 from jaxenv.interop._minari import to_minari
@@ -19,6 +21,7 @@ from jaxenv.interop._outbound import (
     to_gymnasium,
     to_gymnasium_vector,
     to_gymnax,
+    to_jaxmarl,
     to_pettingzoo,
     to_sb3,
     to_torchrl,
@@ -31,6 +34,7 @@ __all__ = [
     "from_envpool",
     "from_gymnasium",
     "from_gymnax",
+    "from_jaxmarl",
     "from_jraph",
     "from_jumanji",
     "from_networkx",
@@ -40,6 +44,7 @@ __all__ = [
     "to_gymnasium",
     "to_gymnasium_vector",
     "to_gymnax",
+    "to_jaxmarl",
     "to_jraph",
     "to_minari",
     "to_networkx",
@@ -55,4 +60,5 @@ _BY_PREFIX: dict[str, _Any] = {
     "jumanji": (from_jumanji, _jumanji.ids),
     "brax": (from_brax, _brax.ids),
     "craftax": (from_craftax, _craftax.ids),
+    "jaxmarl": (from_jaxmarl, _from_jaxmarl.ids),
 }

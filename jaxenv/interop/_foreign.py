@@ -22,7 +22,7 @@ from jaxenv.ops import _threefry
 from jaxenv.spaces import Box
 from jaxenv.spaces._bounds import widest
 
-_LIBRARIES = ("brax", "craftax", "gymnax", "jaxenv", "jumanji", "pgx")
+_LIBRARIES = ("brax", "craftax", "gymnax", "jaxenv", "jaxmarl", "jumanji", "pgx")
 
 
 class SourceState(NamedTuple):
@@ -72,13 +72,15 @@ def source_of(build: Callable[..., Any], *recipe: Any) -> Source:
     return _sources.get((build, key)) or _sources.setdefault((build, key), Source(build, *recipe))
 
 
-def given_source(env: Any, kind: type, caller: str, options: Mapping[str, Any]) -> Source:
+def given_source(
+    env: Any, kind: type, caller: str, options: Mapping[str, Any], copied: Callable[[Any], Any] = copy.copy
+) -> Source:
     """The source of an environment that the user made, as it is now."""
     if not isinstance(env, kind):
         raise TypeError(f"{caller} takes an id or an environment of that library, got {describe(env)}")
     if options:
         raise TypeError(f"{caller} passes {next(iter(options))}= to the constructor, so it needs an id")
-    return source_of(copy.copy, env)
+    return source_of(copied, env)
 
 
 def refuse_unknown_options(id: str, options: Mapping[str, Any], kind: type, *others: str) -> None:
@@ -162,7 +164,11 @@ def _initial(env: Foreign, key: Array) -> SourceState:
 def _transition(env: Foreign, key: Array, state: SourceState, action: Any) -> tuple[SourceState, Outcome]:
     with _compat.enable_x64(False):
         theirs, obs, outcome = env._advance(key, env._unpacked(state), state.obs, action)
-        reward = jnp.reshape(jnp.float32(outcome.reward), env.reward_space.shape)
+        reward = jax.tree.map(
+            lambda like, x: jnp.reshape(jnp.float32(x), like.shape),
+            env.reward_space._template(),
+            outcome.reward,
+        )
         terminated, truncated = (jnp.reshape(flag, ()) != 0 for flag in outcome[1:3])
         info = _trees.strengthen(plain(outcome.info), "info")
         return env._packed(theirs, obs), Outcome(reward, terminated, truncated, info)

@@ -248,6 +248,21 @@ def to_gymnax(
     return env, env.default_params
 
 
+def to_jaxmarl(id_or_env: str | Env, *, max_episode_steps: int | None = None, **params: Any) -> Any:
+    """Several agents as `jaxmarl.make` would give them. The arguments are those of `jaxenv.make`.
+
+    - Masks come from `get_avail_actions` or `get_legal_moves`, and the global state from `get_world_state`.
+      SMAX's is also `obs["world_state"]`. Observations of bools and bytes become float32.
+    - In a game in turns, every player observes and acts on every step. One action more, the last, is to wait.
+    - `info` has only any `shaped_reward`, by agent. A step with a fault has NaN for its rewards.
+    - An agent is done once it is dead, and when the episode ends, whether terminated or truncated.
+    """
+    require("jaxmarl", "jaxmarl")
+    from jaxenv.interop._jaxmarl._env import JaxMARLEnv
+
+    return JaxMARLEnv(_single_env(id_or_env, "to_jaxmarl", max_episode_steps, **params))
+
+
 def _single_env(id_or_env: str | Env, caller: str, max_episode_steps: int | None, **params: Any) -> Env:
     """One pure environment with its time limit, which does not reset itself. The options are `make`'s."""
     from jaxenv.interop._stepper._program import refuse_fork

@@ -50,7 +50,8 @@ def test_a_picture(id, record_property):
 @each_id
 def test_an_update_of_ppo(id, record_property):
     env = jaxenv.make(id)
-    env = jaxenv.wrappers.AgainstOpponent(env) if env.agents.kind == "turn_based" else env
+    has_rivals = env.agents.kind == "turn_based" and not env.unwrapped.shares_reward
+    env = jaxenv.wrappers.AgainstOpponent(env) if has_rivals else env
     agent = PPO(env, num_envs=256, num_steps=2, num_epochs=1, num_minibatches=1)
     state = jax.eval_shape(agent.init, key())
     assert_lowers_for_a_tpu(agent.update, state)

@@ -26,6 +26,8 @@ assert len(interop.to_networkx(space, graph)) == interop.to_jraph(graph).n_node[
     + ROLLS_OUT.format("interop.from_gymnasium('CartPole-v1', 2)"),
     "gymnax": "env, _ = interop.to_gymnax('CartPole-v1'); assert env.step(key, env.reset(key)[1], 0)[2]\n"
     + ROLLS_OUT.format("jaxenv.make_vec('gymnax:CartPole-v1', 2)"),
+    "jaxmarl": "assert len(interop.to_jaxmarl('smax/3m-v0').agents) == 3\n"
+    + ROLLS_OUT.format("jaxenv.make_vec('jaxmarl:MPE_simple_v3', 2)"),
     "jumanji": ROLLS_OUT.format("jaxenv.make_vec('jumanji:TSP-v1', 2)"),
     "minari": """
 import os; os.environ['MINARI_DATASETS_PATH'] = os.path.abspath('datasets')

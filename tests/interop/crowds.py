@@ -9,6 +9,8 @@ import numpy as np
 import jaxenv
 from jaxenv import Outcome, spaces
 
+BENCHMARKS = "smax/3m-v0", "overcooked/cramped_room-v2", "rware-tiny-2ag-v2", "Foraging-8x8-2p-2f-coop-v3"
+
 
 class RaceState(NamedTuple):
     time: jax.Array

@@ -13,8 +13,8 @@ import jaxenv
 from jaxenv import spaces, wrappers
 from jaxenv.envs.mpe.simple_tag import SimpleTagState
 from jaxenv.interop import to_pettingzoo
-from tests.interop.crowds import Chat, Knockout, Race
-from tests.support import Clock, Duet, key
+from tests.interop.crowds import BENCHMARKS, Chat, Knockout, Race
+from tests.support import Clock, Duet, deep, key
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "The old environment creation API")  # which its own tests use
@@ -29,7 +29,7 @@ pytestmark = [
 
 SPREAD, TAG = "mpe/SimpleSpread-v4", "mpe/SimpleTag-v4"
 OTHER_TASKS = "mpe/SimpleAdversary-v3", "mpe/SimpleReference-v3", "mpe/SimpleSpeakerListener-v4"
-OTHER_GAMES = "ConnectFour-v0", "Othello-v0", "Hex-v0", "Go9x9-v0", "LeducPoker-v0"
+OTHER_GAMES = "ConnectFour-v0", "Othello-v0", "Hex-v0", "Go9x9-v0", "LeducPoker-v0", "Hanabi-v0"
 
 
 def slow(*values):
@@ -44,6 +44,8 @@ def slow(*values):
         (Race(), {}),
         *(slow(id, {}) for id in OTHER_TASKS),
         slow(OTHER_TASKS[2], {"continuous_actions": True}),
+        *(slow(id, {}) for id in BENCHMARKS),
+        deep(BENCHMARKS[0], {"self_play": True}),
     ],
     ids=str,
 )

@@ -6,7 +6,7 @@ import jaxenv
 from jaxenv import spaces, wrappers
 from jaxenv.envs.mpe.simple_spread import SimpleSpreadState
 from jaxenv.interop import to_pettingzoo, to_torchrl
-from tests.interop.crowds import Chat, Race
+from tests.interop.crowds import BENCHMARKS, Chat, Race
 from tests.support import Duet, key
 
 pytestmark = [
@@ -33,13 +33,20 @@ def _libraries():
         ("mpe/SimpleSpeakerListener-v4", (), {"continuous_actions": True}),
         (Race(), 3, {}),
         (Chat(), 2, {"strings": False}),
+        *((id, 2, {}) for id in BENCHMARKS),
     ],
-    ids=["spread", "speaker", "dropping out", "texts"],
+    ids=["spread", "speaker", "dropping out", "texts", *BENCHMARKS],
 )
 def test_groups_pass_torchrls_checks(source, shape, options):
     env = to_torchrl(source, shape, seed=0, **options)
     rl.check_env_specs(env)
     rl.utils.check_marl_grouping(env.group_map, sum(env.group_map.values(), []))  # noqa: RUF017
+
+
+def test_hanabi_passes_torchrls_checks():
+    env = to_torchrl("Hanabi-v0", 2, seed=0)
+    rl.check_env_specs(env)
+    assert env.rollout(2)["next", "reward"].shape == (2, 2, 2)
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using version")
