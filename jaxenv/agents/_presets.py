@@ -72,11 +72,17 @@ _PPO: dict[str, dict[str, Any]] = {
     "Craftax-Classic-Symbolic-v1": _CRAFTAX | {"one_hot_cells": (63, 21)},
     "Craftax-Symbolic-v1": _CRAFTAX | {"one_hot_cells": (99, 83)},
     "smax": _CROWDS,
+    # The planes are small counts, and a soup is too many steps from the first onion to be found unaided.
     "overcooked": _CROWDS
-    | {"flatten_observations": True, "normalize_observations": False, "shaping_share": 0.5},
+    | {
+        "total_steps": 1_000_000,
+        "flatten_observations": True,
+        "normalize_observations": False,
+        "shaping_share": 0.5,
+    },
     "hanabi": _CROWDS,
-    "rware": _CROWDS,
-    "foraging": _CROWDS,
+    "rware": _CROWDS | {"total_steps": 3_000_000},
+    "foraging": _CROWDS | {"total_steps": 1_000_000},
     "dm_control": _CONTROL_SUITE,
     # With a shorter horizon or less noise, most seeds settle near 650.
     "dm_control/walker-walk-v0": _CONTROL_SUITE

@@ -22,10 +22,11 @@ def take(table: Array, index: Array) -> Array:
 
 
 def total(values: Array) -> Array:
-    """The sum along the first axis. Floats are added row by row: XLA's own sum takes ten times as long."""
-    if jnp.issubdtype(values.dtype, jnp.floating):
+    """The sum along the first axis. Of floats, or of over 32 rows, XLA's own sum takes ten times as long."""
+    values = jnp.int32(values) if values.dtype == bool else values
+    if jnp.issubdtype(values.dtype, jnp.floating) or len(values) > 32:
         return functools.reduce(lax.add, jnp.unstack(values))
-    return values.sum(0, jnp.uint32 if values.dtype == np.uint32 else jnp.int32)
+    return values.sum(0, values.dtype)
 
 
 def bit(place: Any) -> Array:

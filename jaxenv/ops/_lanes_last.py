@@ -1,6 +1,7 @@
 """Array code for a batch whose lanes lie on the last axis, where a CPU vectorises over them."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -28,13 +29,21 @@ def lanes_last(function: _Function) -> _Function:
     def of_lanes(*arguments: Any) -> Any:
         lanes = len(jax.tree.leaves(arguments)[0])
 
+        def last(leaf: Array) -> Array:  # as a matrix, or XLA copies it twice
+            return leaf.reshape(lanes, math.prod(leaf.shape[1:])).T.reshape(*leaf.shape[1:], lanes)
+
         def first(leaf: Array) -> Array:
-            return jnp.moveaxis(jnp.broadcast_to(leaf, (*leaf.shape[:-1], lanes)), -1, 0)
+            shape = leaf.shape[:-1]
+            return (
+                jnp.broadcast_to(leaf, (*shape, lanes))
+                .reshape(math.prod(shape), lanes)
+                .T.reshape(lanes, *shape)
+            )
 
         def typed_alike(*arguments: Any) -> Any:
             return _axes.vary(jax.tree.map(jnp.asarray, function(*arguments)), arguments)
 
-        arguments = _axes.vary(jax.tree.map(lambda leaf: jnp.moveaxis(leaf, 0, -1), arguments))
+        arguments = _axes.vary(jax.tree.map(last, arguments))
         return jax.tree.map(first, compiled_apart(typed_alike)(*arguments))
 
     def of_one(*arguments: Any) -> Any:

@@ -23,6 +23,8 @@ def tidy(key: Array, kitchen: Kitchen) -> OvercookedState:
 
 
 def order(key: Array, kitchen: Kitchen, shape: tuple[int, ...] = ()) -> Array:
+    if len(kitchen.orders) == 1:
+        return jnp.full(shape, kitchen.orders[0])
     return short_lookup(kitchen.orders, random.randint(key, shape, 0, len(kitchen.orders)))
 
 

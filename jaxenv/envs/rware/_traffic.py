@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv.envs._lanewise import places, total
-from jaxenv.ops import lookup
+from jaxenv.ops import computed_once, lookup
 
 STEPS = ((0, -1), (0, 1), (-1, 0), (1, 0))  # (x, y) of each direction
 
@@ -62,7 +62,7 @@ def _precedence(
     cells = count + total(is_empty & ~is_later)
     is_pair = is_empty & (total(is_rival) == 1) & (queue == 1) & (cells > 2 * 3)
     rivals_direction = jnp.where(is_rival, direction[:, None], 0).max(0)
-    is_first = lookup(_first_in_a_set(shape), 16 * wanted + 4 * direction + rivals_direction)
+    is_first = lookup(_first_in_a_set(shape), computed_once(16 * wanted + 4 * direction + rivals_direction))
     return jnp.where(is_pair, jnp.where(is_later, 1, jnp.where(is_first, 0, 2)), listed)
 
 
