@@ -88,6 +88,11 @@ nav:
           - bsuite: catalogue/bsuite.md
           - MiniGrid: catalogue/minigrid.md
           - Particles (MPE): catalogue/mpe.md
+          - SMAX: catalogue/smax.md
+          - Overcooked: catalogue/overcooked.md
+          - Hanabi: catalogue/hanabi.md
+          - Warehouse (RWARE): catalogue/rware.md
+          - Foraging (LBF): catalogue/foraging.md
           - Games: catalogue/games.md
           - Arcade: catalogue/arcade.md
           - Compiler: catalogue/compiler.md
@@ -98,6 +103,7 @@ nav:
           - families/mujoco.md
           - families/dm-control.md
           - families/craftax.md
+          - families/multi-agent.md
           - families/minigrid.md
           - families/pass-ordering.md
   - Other libraries:
@@ -116,6 +122,7 @@ nav:
       - interop/jumanji.md
       - interop/brax.md
       - interop/craftax.md
+      - interop/jaxmarl.md
       - interop/host-side.md
   - Reference:
       - API:

@@ -118,11 +118,13 @@ def main() -> None:
     found = {task: compare(task, arguments.lanes, arguments.share_of_steps) for task in arguments.tasks}
     if ratios := [ratio for task, (_, ratio) in found.items() if task in SETTINGS]:
         print(
-            f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}, without 27m_vs_30m; lowest {min(ratios):.1f}."
+            f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}, without 27m_vs_30m; "
+            f"lowest {min(ratios):.1f}."
         )
     if len(both := [found[task][0] for task in ("smax/2s3z-v0", *LARGEST) if task in found]) == 2:
         print(
-            f"27m_vs_30m has {57 * 56 / (10 * 9):.1f} times the pairs of 2s3z, and costs {both[1] / both[0]:.1f} times as much."
+            f"27m_vs_30m has {57 * 56 / (10 * 9):.1f} times the pairs of 2s3z, "
+            f"and costs {both[1] / both[0]:.1f} times as much."
         )
 
 

@@ -199,7 +199,10 @@ def _factory(id: str) -> Callable[..., Any]:
 def _parsed(wanted: str) -> tuple[str, dict[str, Any], str] | None:
     """The id, parameters and factory of a name that follows a family's pattern, whatever its version."""
     name = _name_and_version(wanted)[0]
-    return next(((*found, _BUILT_IN[id]) for id, parse in _PARSERS.items() if (found := parse(name))), None)
+    for id, parse in _PARSERS.items():
+        if found := parse(name):
+            return found[0], found[1], _BUILT_IN[id]
+    return None
 
 
 def _find(wanted: str, ids: Collection[str]) -> str | None:

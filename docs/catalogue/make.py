@@ -28,6 +28,11 @@ TITLES = {
     "games": "Games",
     "arcade": "Arcade",
     "mpe": "Particles (MPE)",
+    "smax": "SMAX",
+    "overcooked": "Overcooked",
+    "hanabi": "Hanabi",
+    "rware": "Warehouse (RWARE)",
+    "foraging": "Foraging (LBF)",
     "box2d": "Box2D",
     "mujoco": "MuJoCo",
     "dm_control": "DM Control",
@@ -87,7 +92,11 @@ def parameters(ids: list[str], envs: list[jaxenv.Env]) -> str:
     for field in dataclasses.fields(envs[0]):
         by_value: dict[str, list[str]] = {}
         for id, env in zip(ids, envs, strict=True):
-            short = re.sub(r"^(MiniGrid|dm_control/\w+)-|-v0$", "", id) if id in _PRESETS else id
+            short = (
+                re.sub(r"^(MiniGrid|dm_control/\w+|rware|Foraging)-|^\w+/|-v\d$", "", id)
+                if id in _PRESETS
+                else id
+            )
             by_value.setdefault(f"`{shown(getattr(env, field.name))}`", []).append(short)
         by_id = "; ".join(f"{value} in {', '.join(names)}" for value, names in by_value.items())
         default = by_id if len(by_value) > 1 else next(iter(by_value))

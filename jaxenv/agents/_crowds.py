@@ -26,7 +26,7 @@ class SharedReward(wrappers.EpisodeWrapper):
 class Shaped(wrappers.EpisodeWrapper):
     """Adds `weight` times `info["shaped_reward"]` to the reward."""
 
-    weight: float
+    weight: Array
 
     def transition(self, key: Array, state: Any, action: Any) -> tuple[Any, Outcome]:
         state, outcome = super().transition(key, state, action)

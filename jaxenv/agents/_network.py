@@ -32,7 +32,7 @@ class Network:
     outputs: Callable[[Team], Any]
 
     def init(self, key: Array, obs: Any, *others: Any, memory: Any = None) -> Any:
-        """The flax variables. `others` are further inputs, such as an action; one that is None is left out."""
+        """The flax variables. `others` are further inputs, such as an action. What is None is left out."""
 
         def of_team(team: Team, key: Array, *inputs: Any) -> Any:
             variables = self._module(team).init(key, *_merged(team, inputs)[1])

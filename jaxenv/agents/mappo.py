@@ -20,7 +20,7 @@ GLOBAL_STATE, INDEX = "global_state", "agent_index"  # entries of what the netwo
 
 
 class Head(nn.Module):
-    """The default actor, or without an `action_space` the critic: an encoder chosen by the space, and an MLP."""
+    """The default actor, or without an `action_space` the critic: an encoder, and then an MLP."""
 
     observation_space: spaces.Space
     action_space: spaces.Space | None

@@ -1,4 +1,4 @@
-"""Steps that the multi-agent tasks share. All work inside `ops.lanes_last`: arrays end in an axis of lanes."""
+"""What the multi-agent tasks share. All of it is for `ops.lanes_last`: arrays end in an axis of lanes."""
 
 import functools
 from typing import Any

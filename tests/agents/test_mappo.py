@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import jaxenv
 from benchmarks.multi_agent_scores import scores
 from jaxenv import Outcome, spaces
 from jaxenv.agents import MAPPO, PPO, PQN
@@ -143,7 +142,7 @@ def test_a_shaped_reward_is_learned_from_and_fades_and_is_no_part_of_the_return(
     assert_array_equal(metrics["episode_return"], 0)
     assert_allclose(metrics["value_loss"][-1], 0, atol=1e-3)
     assert_allclose(agent._network().apply(state.params, jnp.arange(3))[1], 0, atol=0.05)
-    with pytest.raises(TypeError, match="shaped_reward.*Quiz lacks"):
+    with pytest.raises(TypeError, match=r"shaped_reward.*Quiz lacks"):
         small(PPO, Quiz(), shaping_share=0.5).init(key())
 
 

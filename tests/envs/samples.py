@@ -14,7 +14,7 @@ def disagreements(ours, theirs):
 
 
 def by_value(**samples):
-    """For `disagreements`: whether each entry of some arrays of whole numbers, (samples, ...), has each value."""
+    """For `disagreements`: whether each entry has each value, from whole numbers shaped (samples, ...)."""
     columns = {name: np.reshape(values, (len(values), -1)).T for name, values in samples.items()}
     return {
         f"{name}[{place}] = {value}": column == value

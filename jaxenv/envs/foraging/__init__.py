@@ -2,8 +2,8 @@
 
 Ids follow the original's pattern, and only the most used are listed here. `Foraging-SxS-Np-Ff-v3` has a field
 of S by S, N players and F foods. `-2s` after `Foraging` sets the sight to 2. Before the version may come, in
-this order, `-coop` (each food needs the whole team), `-ind` (each has level 1) and `-pen` (a failed lift costs
-0.1).
+this order, `-coop` (each food needs the whole team), `-ind` (each has level 1) and `-pen` (a failed lift
+costs 0.1).
 
 [The multi-agent benchmarks](../families/multi-agent.md) has the scores.
 """

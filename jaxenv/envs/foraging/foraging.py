@@ -2,8 +2,8 @@
 
 Observation: For each player, `observation` has a row, a column and a level for each food in sight, in reading
     order, and then for itself and each other player in sight. Empty places are -1, -1, 0. Rows and columns
-    count from the corner of what it sees. `action_mask` has the moves that stay on the field and off the food,
-    and lifting beside a food.
+    count from the corner of what it sees. `action_mask` has the moves that stay on the field and off the
+    food, and lifting beside a food.
 Actions: Wait 0, north 1, south 2, west 3, east 4, lift 5. An illegal one waits. Players who want one cell all
     stay.
 Reward: A food's share of all the food's levels, split among those who lift it by their own levels. So a team
@@ -151,7 +151,7 @@ class Foraging(Env):
             np.uint32
         )
         taken = total(jnp.where(row[:, None] == places(rows), bit(column)[:, None], 0))
-        food_row, food_column, is_placed = jax.lax.scan(place_food, inside & ~taken, for_food[0])[1]
+        food_row, food_column, is_placed = jax.lax.scan(place_food, ~taken & inside, for_food[0])[1]
 
         order = level * self.players + player
         highest = self.max_food_level or total(jnp.where(total(order[:, None] < order) < 3, level, 0))

@@ -22,7 +22,7 @@ def picture(sizes: Sizes, state: HanabiState) -> Array:
     def tokens(tile: int, count: Array, most: int) -> Array:
         return jnp.where(np.arange(most) < count, tile, _BLANK)
 
-    tops = cards(np.arange(sizes.colors, dtype=np.int32) * sizes.ranks + state.fireworks - 1)
+    tops = cards(state.fireworks - 1 + sizes.ranks * np.arange(sizes.colors, dtype=np.int32))
     hands = jnp.where(state.hands >= 0, cards(state.hands, state.hinted), _BLANK)
     turn = jnp.where((np.arange(sizes.players) == state.player) & ~state.over, _TURN, _BLANK)
     rows = [

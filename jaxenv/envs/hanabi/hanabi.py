@@ -4,8 +4,8 @@ Observation: `observation` is the engine's canonical one for the player to move,
     the others' hands, the board, the discards, the last move, and what the hints say of each card.
     `action_mask` and `current_player` are as in the other games, and so is `observe_as(state, seat)`.
 Actions: Discard each card, play each card, then hint each colour to each later player, and then each rank.
-Reward: 1 to every player for a card that is played in order. Losing the last life takes all of it back, and so
-    does an illegal move.
+Reward: 1 to every player for a card that is played in order. Losing the last life takes all of it back, and
+    so does an illegal move.
 End: The fireworks are complete, the lives are lost, or everyone has had a turn after the last card was drawn.
 Picture: The information tokens; the fireworks and lives; and each hand. A dot marks a card whose colour was
     hinted, and a bar one whose rank was.
@@ -17,6 +17,7 @@ Differences: None in the rules. Dealing is part of the reset and of each step. P
 from dataclasses import KW_ONLY
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -119,7 +120,7 @@ class Hanabi(TurnBasedGame):
         require_within(state, information_tokens=(0, sizes.information_tokens))
         require_within(state, life_tokens=(0, sizes.life_tokens), turns_left=(0, self.players))
         require_within(state, last_move=(NONE, sizes.moves - 1), last_card=(NONE, sizes.cards - 1))
-        undealt = np.asarray(sizes.undealt(HanabiState(*(np.asarray(x)[..., None] for x in state))))
+        undealt = np.asarray(sizes.undealt(jax.tree.map(lambda x: x[..., None], state)))
         require(undealt >= 0, "the hands, fireworks and discards hold more copies of a card than there are")
         is_short = (hands == NONE).any(1)
         require(hands[:, :-1] != NONE, "only the last card of a hand can be missing")

@@ -44,8 +44,8 @@ def stepped(rules: Rules, state: OvercookedState, action: Array) -> tuple[Overco
 
     plates_held, recipe = total(state.held == PLATE), state.recipe
 
-    def interact(now: tuple[Array, Array], cook: tuple[Array, Array, Array]) -> Any:
-        return _interacted(rules, *now, *cook, plates_held, recipe)
+    def interact(now: Any, cook: tuple[Array, Array, Array]) -> Any:
+        return _interacted(rules, now[0], now[1], *cook, plates_held, recipe)
 
     by_cell = tuple(each.reshape(rules.fixtures.size, -1) for each in (state.items, state.timers))
     (items, timers), (held, earnings) = jax.lax.scan(

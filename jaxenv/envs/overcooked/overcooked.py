@@ -3,11 +3,11 @@
 Observation: For each cook, planes of small whole numbers over the kitchen, or over the cells within
     `agent_view_size`: itself (place, direction, item), the other cooks, the fixtures, the items that lie
     about, the recipe where it is shown, and the pots' timers.
-Actions: Right 0, down 1, left 2, up 3, stay 4, and interact 5 with what the cook faces. Cooks who would share a
-    cell or swap stay where they are.
-Reward: For all cooks, 20 for each soup of the recipe, and -5 for a press of the button. `info["shaped_reward"]`
-    has each cook's own for steps on the way: 3 for a useful ingredient or plate, and 5 for starting or
-    fetching the right soup. `info["deliveries"]` counts the step's right soups.
+Actions: Right 0, down 1, left 2, up 3, stay 4, and interact 5 with what the cook faces. Cooks who would share
+    a cell or swap stay where they are.
+Reward: For all cooks, 20 for each soup of the recipe, and -5 for a press of the button.
+    `info["shaped_reward"]` has each cook's own for steps on the way: 3 for a useful ingredient or plate, and
+    5 for starting or fetching the right soup. `info["deliveries"]` counts the step's right soups.
 End: At the time limit.
 Picture: The cooks point where they face. Pots are black, the window green, and the recipe is on a pale sign.
 Reference: JaxMARL 0.2.0's `overcooked_v2`.

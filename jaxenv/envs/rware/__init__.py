@@ -2,8 +2,8 @@
 
 Ids follow the original's patterns, and only the most used are listed here:
 
-- `rware-SIZE-Nag-v2`, for N robots. SIZE is `tiny`, `small`, `medium` or `large`. With `-easy` or `-hard` before
-  the version, twice or half as many shelves are requested. `-Hh` after SIZE sets the columns' height.
+- `rware-SIZE-Nag-v2`, for N robots. SIZE is `tiny`, `small`, `medium` or `large`. With `-easy` or `-hard`
+  before the version, twice or half as many shelves are requested. `-Hh` after SIZE sets the columns' height.
 - `rware-ROWSxCOLUMNS-Hh-Nag-Qreq-REWARD-v2`, where REWARD is `indiv`, `global` or `twostage`.
 - `-Ns` after `rware` in either sets the sensors' range.
 

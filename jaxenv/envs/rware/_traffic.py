@@ -75,4 +75,6 @@ def _first_in_a_set(shape: tuple[int, int]) -> Any:
         order = list(set(iter({first, (x, y), second})))  # found in this order, and then copied
         return order.index(first) < order.index(second)
 
-    return np.array([is_first(*case) for case in itertools.product(*map(range, shape), STEPS, STEPS)])
+    return np.array(
+        [is_first(y, x, *ways) for y, x in np.ndindex(shape) for ways in itertools.product(STEPS, STEPS)]
+    )

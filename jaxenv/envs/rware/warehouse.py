@@ -3,8 +3,8 @@
 Observation: For each robot, 71 floats: its x and y, whether it is loaded, its direction, and whether it is on
     a highway. Then for each of the 3 by 3 cells around it: a robot and its direction, a shelf, a request.
 Actions: Wait 0, forward 1, turn left 2, turn right 3, and load or unload 4. An empty robot passes under
-    shelves. Of robots that want one cell, the one with the longest queue behind it moves. A ring moves as one,
-    and two that meet head on stay.
+    shelves. Of robots that want one cell, the one with the longest queue behind it moves. A ring moves as
+    one, and two that meet head on stay.
 Reward: 1 for the robot that delivers, or with `"global"` for all. With `"two_stage"`, half comes on putting
     the shelf back. Another shelf is then requested. `info["deliveries"]` counts the step's.
 End: At the time limit, or `max_inactivity_steps` after a delivery.
@@ -51,9 +51,7 @@ class Warehouse(Env):
     layout: Any = static(None)  # in place of the blocks, a map of x (a rack), . (highway) and g (a goal)
     sensor_range: int = static(1, at_least=0, at_most=5)  # cells seen each way
     reward_type: str = static("individual", choices=_REWARDS)  # who is paid, and when
-    max_inactivity_steps: int | None = static(
-        None, at_least=1
-    )  # without a delivery, before the episode is cut
+    max_inactivity_steps: int | None = static(None, at_least=1)  # without a delivery, before it is cut
 
     max_episode_steps = 500
     render_fps = 10
@@ -69,7 +67,8 @@ class Warehouse(Env):
         height, width = racks.shape
         require(
             height <= _floor.TALLEST and width <= _floor.WIDEST,
-            f"the warehouse has {height} rows of {width}; the limit is {_floor.TALLEST} rows of {_floor.WIDEST}",
+            f"the warehouse has {height} rows of {width}; "
+            f"the limit is {_floor.TALLEST} rows of {_floor.WIDEST}",
         )
         require(
             1 <= len(goals) <= _floor.MOST_GOALS,
@@ -81,7 +80,8 @@ class Warehouse(Env):
         )
         require(
             self.request_queue_size < racks.sum(),
-            f"Warehouse.request_queue_size is {self.request_queue_size}, but must be below the {racks.sum()} shelves",
+            f"Warehouse.request_queue_size is {self.request_queue_size}, "
+            f"but must be below the {racks.sum()} shelves",
         )
 
     @property
@@ -121,9 +121,8 @@ class Warehouse(Env):
         requested = jnp.zeros(rows.shape, jnp.uint32)
         if self.request_queue_size:
             shelf = distinct(for_requests, int(racks.sum()))
-            requested = _marked(
-                len(rows), *(lookup(np.int32(each), shelf) for each in np.nonzero(racks)), True
-            )
+            row, column = (lookup(each.astype(np.int32), shelf) for each in np.nonzero(racks))
+            requested = _marked(len(rows), row, column, True)
         no, direction = jnp.zeros_like(x, bool), jnp.int32(for_directions & 3)
         return WarehouseState(x, y, direction, no, no, jnp.asarray(rows), requested, jnp.zeros(1, jnp.int32))
 
@@ -213,7 +212,7 @@ class Warehouse(Env):
 
     @jit_method
     def observe_globally(self, state: WarehouseState) -> Array:
-        """The original's global image of shelves, requests and robots, flat; then 8 numbers for each robot."""
+        """The original's global image of shelves, requests and robots, flat; then 8 numbers a robot."""
         height, width = self._floor.racks.shape
         robots = _marked(height, state.y[:, None], state.x[:, None], True)[:, 0]
         image = as_flags(jnp.concatenate([state.shelves, state.requested, robots]), width)

@@ -57,13 +57,13 @@ def fought(state: SMAXState, action: Array, delay: Array, allies: int, walls_kil
     """
     stats, victim = stats_of(state.kind), victims(action, allies)
     reach = jnp.where(action > STOP, stats.reach, 0)
-    steps = [part * stats.speed * TICK for part in heading(action)]
-    orders = _Orders(*steps, victim, reach, stats.damage, stats.cooldown + delay, stats.radius)
+    step_x, step_y = (part * stats.speed * TICK for part in heading(action))
+    orders = _Orders(step_x, step_y, victim, reach, stats.damage, stats.cooldown + delay, stats.radius)
 
     def ticks(start: _Units, orders: _Orders) -> _Units:
         return jax.lax.fori_loop(0, TICKS, lambda _, now: _tick(now, orders, walls_kill), start)
 
-    start = _Units(*jnp.unstack(state.position, axis=1), state.health, state.cooldown)  # type: ignore[call-arg]
+    start = _Units(state.position[:, 0], state.position[:, 1], state.health, state.cooldown)
     x, y, health, cooldown = _in_blocks(ticks, start, orders)
     return state._replace(position=jnp.stack([x, y], 1), health=health, cooldown=cooldown, action=action)
 

@@ -92,6 +92,8 @@ def _with_kinds(numbers: list[Array], kind: Array) -> Array:
 def _laid_out(place: Any, sights: _Sights) -> Array:
     """One lane's observations, in one long loop. `place` is where each viewer stands among the features."""
     units = len(sights.features) // OF_ANOTHER - 1
+    slot: Any
+    column: Any
     slot, column = np.divmod(np.arange(size(units), dtype=np.int32), OF_ANOTHER)
     before, after = (sights.features[start : start + len(slot)] for start in (0, OF_ANOTHER))
     value = jnp.where(slot < jnp.int32(place)[:, None], before, after)

@@ -96,7 +96,7 @@ def deployed(key: Array, armies: Armies) -> tuple[Array, Array]:
     is_ally = (np.arange(armies.units) < armies.allies)[:, None]
     if armies.kinds is not None:
         camps = SIDE * np.where(is_ally, [0.25, 0.5], [0.75, 0.5]).astype(np.float32)
-        return camps + scatter, jnp.array(armies.kinds, jnp.int32)
+        return scatter + camps, jnp.array(armies.kinds, jnp.int32)
 
     # Half the time the teams mirror each other. Otherwise one surrounds the other, in four groups.
     mirrors, allies_inside, *distances = random.uniform(shape_key, (6,))

@@ -1,16 +1,17 @@
 """Destroy the other squad, with each unit seeing only what is near it.
 
-Observation: For each ally, `observation` has 13 numbers for each other unit, allies first, or zeros if that is
-    dead or out of sight: its share of health, where it is in ranges of sight, its last move and attack, its
-    cooldown and its kind. Then come 10 of its own: health, position, cooldown and kind. The dead see zeros.
-    `action_mask` allows the living to move, and to attack enemies in reach; all may stop.
+Observation: For each ally, `observation` has 13 numbers for each other unit, allies first, or zeros if that
+    is dead or out of sight: its share of health, where it is in ranges of sight, its last move and attack,
+    its cooldown and its kind. Then come 10 of its own: health, position, cooldown and kind. The dead see
+    zeros. `action_mask` allows the living to move, and to attack enemies in reach; all may stop.
 Actions: North 0, east 1, south 2, west 3, stop 4, and 5 + i to attack enemy i. An attack out of reach stands
     still, and fires if its target comes near.
 Reward: For every ally, dead or alive: the mean share of health that the enemies lost, and
     `won_battle_bonus` for a win.
 End: A team is dead, or the time limit. `info["alive"]` tells who can act. `info["battle_won"]` and
     `info["battle_lost"]` are the allies' result; if both teams die at once, neither is true.
-Picture: The allies are blue and the enemies red. A disc's core shrinks with its health, and lines are attacks.
+Picture: The allies are blue and the enemies red. A disc's core shrinks with its health, and lines are
+    attacks.
 Reference: JaxMARL 0.2.0's `HeuristicEnemySMAX`, or with `self_play` its `SMAX`.
 Differences: The time limit truncates. It is 101 steps, as in the original, whose `max_steps` is 100. Float32
     rounds differently, so a step from the same state agrees to 1e-4. The original's conic observation,
@@ -95,7 +96,7 @@ class SMAX(Env):
     @lanes_last
     def _ready(self, position: Array, kind: Array) -> SMAXState:
         stats, enemies = stats_of(kind), slice(self.num_allies, None)
-        apart = _battle.pushed_apart(*jnp.unstack(position, axis=1), stats.radius, stats.health > 0)
+        apart = _battle.pushed_apart(position[:, 0], position[:, 1], stats.radius, stats.health > 0)
         position, rested = jnp.stack(apart, 1), jnp.zeros_like(stats.health)
         orders = jnp.full_like(kind, STOP), SIDE - position[enemies], jnp.full_like(kind[enemies], -1)
         return SMAXState(position, stats.health, kind, rested, *orders)

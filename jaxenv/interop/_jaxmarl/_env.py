@@ -86,7 +86,7 @@ class JaxMARLEnv(multi_agent_env.MultiAgentEnv):
 
     @lenient
     def reset(self, key: Array) -> tuple[dict[str, Any], State]:
-        state = State(jnp.bool_(False), jnp.int32(0), self._ours.reset(key)[0])  # type: ignore[call-arg]
+        state = State(jnp.bool_(False), jnp.int32(0), self._ours.reset(key)[0])
         return self.get_obs(state), state
 
     @lenient
@@ -95,14 +95,14 @@ class JaxMARLEnv(multi_agent_env.MultiAgentEnv):
         _, after, rewards, dones, info = self.step_env(step_key, state, actions)
         if reset_state is None:
             inner = self._ours.reset_where(reset_key, after.inner, after.done)[0]
-            reset_state = State(jnp.bool_(False), jnp.int32(0), inner)  # type: ignore[call-arg]
+            reset_state = State(jnp.bool_(False), jnp.int32(0), inner)
         after = _trees.select(after.done, reset_state, after)
         return self.get_obs(after), after, rewards, dones, info
 
     @lenient
     def step_env(self, key: Array, state: State, actions: Any) -> Any:
         inner, timestep, fault = self._ours._step(key, state.inner, self._joint(state, actions))
-        after = State(timestep.done, state.step + 1, inner)  # type: ignore[call-arg]
+        after = State(timestep.done, state.step + 1, inner)
         rewards = self._by_agent(_auditing.nan_where(fault, timestep.reward))
         if self._in_turns and self._ours.unwrapped.shares_reward:
             rewards[_ALL] = rewards[self.agents[0]]

@@ -15,7 +15,7 @@ from jaxenv.wrappers._base import EpisodeWrapper
 
 
 class GlobalStateObservation(EpisodeWrapper):
-    """Adds the entry `global_state` to each agent's observation. One that is no dict goes under `observation`.
+    """Adds `global_state` to each agent's observation. One that is no dict goes under `observation`.
 
     So `final_obs` has the global state of an episode's last step, and `obs` that of the next one's first.
     It is the task's own, whatever wrappers lie between. For simultaneous agents whose task has none, it is

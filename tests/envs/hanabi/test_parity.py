@@ -25,7 +25,7 @@ SMALL = {
 
 
 def peeking(env, key, state, mask, care):
-    """It sees its own cards. It plays what fits, or else hints, or discards; with a chance of 1 - care, anything."""
+    """It sees its own cards, and plays what fits, or hints, or discards. Without care, it does anything."""
     hand, (tie_key, slip_key) = state.hands[state.player], jax.random.split(key)
     color, rank = jnp.divmod(hand, env.ranks)
     is_spent = rank < state.fireworks[color]
@@ -78,7 +78,8 @@ def replay(count, **params):
             before = theirs.returns()
             theirs.apply_action(action)
             if theirs.is_chance_node():
-                assert (card := states.hands[lane, step + 1, mover, -1]) in dict(theirs.chance_outcomes())
+                card = states.hands[lane, step + 1, mover, -1]
+                assert card in dict(theirs.chance_outcomes())
                 theirs.apply_action(card)
             assert_array_equal(outcomes.reward[lane, step], np.subtract(theirs.returns(), before))
             assert outcomes.terminated[lane, step] == theirs.is_terminal()
