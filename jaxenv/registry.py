@@ -13,7 +13,7 @@ from jax.sharding import NamedSharding
 
 from jaxenv._util._messages import as_shape, describe, did_you_mean, suggestion
 from jaxenv.core.env import Env, _is_host_side, _require_env
-from jaxenv.envs import _BUILT_IN, _PARSERS, _PRESETS
+from jaxenv.envs import _BUILT_IN, _BY_PATTERN, _PRESETS
 from jaxenv.ops import is_concrete
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats
 from jaxenv.wrappers._base import ORDER
@@ -52,7 +52,7 @@ def register(id: str, factory: _Factory) -> None:
 
 
 def list_envs() -> list[str]:
-    """Every registered id, sorted. `make` also takes any that follows a pattern of RWARE or Foraging."""
+    """Every registered id, sorted. `make` also takes any that follows its family's pattern."""
     return [id for _, (id, _) in sorted(_registry.items())]
 
 
@@ -163,6 +163,9 @@ def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
         raise ValueError(
             f"{id!r} runs on the host, and is no id. Call jaxenv.interop.from_{library}({name!r}, num_envs)."
         )
+    for listed, family in _BY_PATTERN.items():
+        if not parsed and re.split("[-/]", listed.lower())[0] == re.split("[-/]", wanted)[0]:
+            raise ValueError(f"unknown environment id {id!r}. That family's ids are like {family.PATTERN}.")
     versions = [parsed[0]] if parsed else _versions(wanted, list_envs()).values()
     namesakes = versions or _nearly(wanted) or _namesakes(wanted)
     misspelt = [f"{other}:{name}" for other in difflib.get_close_matches(library, libraries, 1) if colon]
@@ -199,8 +202,8 @@ def _factory(id: str) -> Callable[..., Any]:
 def _parsed(wanted: str) -> tuple[str, dict[str, Any], str] | None:
     """The id, parameters and factory of a name that follows a family's pattern, whatever its version."""
     name = _name_and_version(wanted)[0]
-    for id, parse in _PARSERS.items():
-        if found := parse(name):
+    for id, family in _BY_PATTERN.items():
+        if found := family.parse(name):
             return found[0], found[1], _BUILT_IN[id]
     return None
 

@@ -100,6 +100,8 @@ def parameters(ids: list[str], envs: list[jaxenv.Env]) -> str:
             by_value.setdefault(f"`{shown(getattr(env, field.name))}`", []).append(short)
         by_id = "; ".join(f"{value} in {', '.join(names)}" for value, names in by_value.items())
         default = by_id if len(by_value) > 1 else next(iter(by_value))
+        if all(value == f"`{names[0]!r}`" for value, names in by_value.items()):
+            default = "as in the id"
         rows.append(
             row(f"`{field.name}`", default, allowed(rule_of(field)), comment(type(envs[0]), field.name))
         )

@@ -122,6 +122,14 @@ def check_for_training(learner: Any) -> None:
         value = getattr(learner, field.name)
         if field.type is float and (value is None or np.ndim(value) > 0):
             raise _not_one_number(f"{type(learner).__name__}.{field.name}", value)
+    layer = learner.env
+    while isinstance(layer, wrappers.EpisodeWrapper) and getattr(learner, "network", True) is None:
+        if isinstance(layer, wrappers.GlobalStateObservation):
+            raise TypeError(
+                f"{type(learner).__name__}'s policy would see what GlobalStateObservation adds. Leave that "
+                "out: MAPPO shows the global state to its critic alone."
+            )
+        layer = layer.env
     teams_of(learner).map(learner._check)
 
 

@@ -57,15 +57,28 @@ class ActorAndCritic(nn.Module):
             rows = len(jax.tree.leaves(obs)[0])
             obs = obs | {INDEX: jnp.arange(rows, dtype=jnp.int32) % self.team_size}
         own = {name: part for name, part in obs.items() if name != GLOBAL_STATE}
-        if memory is None:
-            return self.actor(own), self.critic(obs)
-        policy, actors = self.actor(own, memory["actor"])
-        value, critics = self.critic(obs, memory["critic"])
-        return (policy, value), {"actor": actors, "critic": critics}
+        outputs, remembered = [], {}
+        for name, seen in (("actor", own), ("critic", obs)):
+            if name in (memory or ()):
+                output, remembered[name] = getattr(self, name)(seen, memory[name])
+            else:
+                output = getattr(self, name)(seen)
+            outputs.append(output)
+        return tuple(outputs) if memory is None else (tuple(outputs), remembered)
 
     @nn.nowrap
     def initial_carry(self, batch_shape: tuple[int, ...]) -> dict[str, Any]:
-        return {name: getattr(self, name).initial_carry(batch_shape) for name in ("actor", "critic")}
+        modules = {"actor": self.actor, "critic": self.critic}
+        memory = {
+            name: own.initial_carry(batch_shape)
+            for name, own in modules.items()
+            if hasattr(own, "initial_carry")
+        }
+        if not memory:
+            raise TypeError(
+                "with recurrent=True, the actor or the critic needs a method initial_carry(batch_shape)"
+            )
+        return memory
 
 
 class MAPPO(PPO):

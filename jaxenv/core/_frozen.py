@@ -32,7 +32,10 @@ _OTHER_LIBRARIES_NAMES = {
     "seed": " Chance comes from the key that reset and step take, or in Gymnasium from reset(seed=).",
     "num_envs": " For a batch, call jaxenv.make_vec(id, num_envs).",
     "render_mode": " env.render(state) always gives a picture, and interop.to_gymnasium takes render_mode.",
-    "max_steps_in_episode": " The time limit is max_episode_steps, which make and make_vec take.",
+    **dict.fromkeys(
+        ("max_steps", "max_steps_in_episode"),
+        " The time limit is max_episode_steps, which make and make_vec take.",
+    ),
 }
 
 

@@ -2,7 +2,9 @@
 
 A family's `__init__.py` lists its ids as `IDS = {id: "module:Class"}`. Where a class has many ids, `PRESETS`
 has the parameters that each stands for. Where they are too many to list, `parse` reads the rest, which are of
-the first id's class. `TRAITS = {trait: ids}` tells the shared tests where to spend less:
+the first id's class, and `PATTERN` shows them in an error.
+
+`TRAITS = {trait: ids}` tells the shared tests where to spend less:
 
 - `typical`: stands for its family in the costly checks. Without it, the first id does.
 - `without_floats`: its state has no floats, whose bits could differ from one program to another.
@@ -43,4 +45,4 @@ _FAMILIES = [
 ]
 _BUILT_IN = {id: f"{family.__name__}.{path}" for family in _FAMILIES for id, path in family.IDS.items()}
 _PRESETS = {id: params for family in _FAMILIES for id, params in getattr(family, "PRESETS", {}).items()}
-_PARSERS = {next(iter(family.IDS)): family.parse for family in _FAMILIES if hasattr(family, "parse")}
+_BY_PATTERN = {next(iter(family.IDS)): family for family in _FAMILIES if hasattr(family, "parse")}

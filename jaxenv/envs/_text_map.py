@@ -26,6 +26,7 @@ def read_map(name: str, given: Any, letters: str) -> tuple[str, ...]:
         if len(row) != len(rows[0]):
             raise ValueError(
                 f"{name} is ragged: row {number} has {len(row)} cells, but row 1 has {len(rows[0])}"
+                + ". A space at either end of a row is no cell" * (" " in letters)
             )
     return rows
 

@@ -317,7 +317,10 @@ def refuse_turns(wrapper: Wrapper, harm: str) -> None:
     """Raises if players take turns in the wrapped environment. `harm` is what `wrapper` would do there."""
     if seats_in(wrapper.env):
         name = type(wrapper).__name__
+        advice = f"Put it outside AgainstOpponent, as in {name}(AgainstOpponent(game), ...)."
+        if wrapper.unwrapped.shares_reward:
+            advice = "For a history, give the learner recurrent=True."
         raise TypeError(
             f"{name} cannot go around the turn-based game {type(wrapper.unwrapped).__name__}, since it would "
-            f"{harm}. Put it outside AgainstOpponent, as in {name}(AgainstOpponent(game), ...)."
+            f"{harm}. {advice}"
         )

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks.multi_agent_scores import scores
 from jaxenv import Outcome, spaces
-from jaxenv.agents import MAPPO, PPO, PQN
+from jaxenv.agents import MAPPO, PPO, PQN, mappo
 from tests.agents.tasks import Quiz, QuizState, small
 from tests.agents.test_teams import School
 from tests.envs.samples import disagreements
@@ -63,6 +63,11 @@ def test_ones_own_actor_is_never_shown_the_global_state():
 
     jax.eval_shape(small(MAPPO, Lottery(), network=(Watcher(3), Watcher(1))).init, key())
     assert seen == {3: {"observation", "agent_index"}, 1: {"observation", "agent_index", "global_state"}}
+    actor = mappo.Head(spaces.Dict(agent_index=spaces.Discrete(3)), spaces.Discrete(3), (4,))
+    half_recurrent = small(MAPPO, Lottery(), network=(actor, Watcher(1)), recurrent=True)
+    assert jax.tree.map(np.shape, jax.eval_shape(half_recurrent.train, key())[0].memory) == {
+        "actor": (16, 3, 4)
+    }
     with pytest.raises(TypeError, match=r"two modules, \(actor, critic\)"):
         small(MAPPO, Lottery(), network=Watcher(3)).init(key())
     with pytest.raises(TypeError, match="Quiz has no global state"):

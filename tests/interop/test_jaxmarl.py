@@ -33,10 +33,6 @@ def _libraries():
     from jaxmarl.wrappers import baselines
 
 
-def ours(id):
-    return to_jaxmarl("smax/3m-v0", scenario="5m") if "smax" in id else to_jaxmarl(id)
-
-
 def trainer(env, updates):
     """A policy gradient that uses an environment in the ways that JaxMARL's baselines do."""
     is_smax, is_kitchen = "smax" in env.name.lower(), "overcooked" in env.name.lower()
@@ -93,13 +89,15 @@ def trainer(env, updates):
 
 @pytest.mark.parametrize("id", list(TWINS)[:3])
 def test_a_trainer_written_for_jaxmarl_gets_the_same_shapes(id):
-    found, expected = (jax.eval_shape(trainer(env, 1), key()) for env in (ours(id), jaxmarl.make(TWINS[id])))
+    found, expected = (
+        jax.eval_shape(trainer(env, 1), key()) for env in (to_jaxmarl(id), jaxmarl.make(TWINS[id]))
+    )
     assert jax.tree.map(np.shape, found) == jax.tree.map(np.shape, expected)
 
 
 @pytest.mark.parametrize("id", ["smax/5m-v0", *map(deep, list(TWINS)[1:3])])
 def test_it_trains_through_several_episodes(id):
-    weights, info = jax.jit(trainer(ours(id), 26))(key())
+    weights, info = jax.jit(trainer(to_jaxmarl(id), 26))(key())
     assert np.isfinite(weights).all()
     assert abs(weights).max() > 0
     assert info["returned_episode"].sum((0, 1)).min() >= 2
@@ -113,7 +111,7 @@ def test_the_rollout_manager_of_its_q_learners_gets_the_same_shapes(id):
         after = env.batch_step(key(), state, {agent: env.batch_sample(key(), agent) for agent in env.agents})
         return obs, after[0], after[2:], env.get_valid_actions(state)
 
-    found = jax.tree.map(np.shape, jax.eval_shape(lambda: shapes(ours(id))))
+    found = jax.tree.map(np.shape, jax.eval_shape(lambda: shapes(to_jaxmarl(id))))
     if "overcooked" in id:  # the manager cannot take JaxMARL's own, which has no `observation_spaces`
         assert found[0]["agent_0"] == (3, 4 * 5 * 30 + 2)
     else:
@@ -203,7 +201,7 @@ def test_the_rest_of_the_library_comes_in(id):
 
 
 def test_its_smax_has_the_teams_and_the_global_state_of_ours():
-    env, own = from_jaxmarl(jaxmarl.make("HeuristicEnemySMAX")), jaxenv.make("smax/3m-v0", scenario="5m")
+    env, own = from_jaxmarl(jaxmarl.make("HeuristicEnemySMAX")), jaxenv.make("smax/5m-v0")
     for name in (
         "agents.names",
         "action_space",

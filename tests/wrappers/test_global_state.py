@@ -55,5 +55,9 @@ def test_without_a_state_of_its_own_a_task_shows_all_observations():
     assert env.observation_space.contains(timestep.obs)
     with pytest.raises(TypeError, match="already"):
         wrappers.GlobalStateObservation(env).reset(key())
+    with pytest.raises(TypeError, match="would mix the global state"):
+        wrappers.FlattenObservation(env)
+    with pytest.raises(TypeError, match="PPO's policy would see"):
+        jaxenv.agents.PPO(wrappers.TimeLimit(env, 3)).init(key())
     with pytest.raises(TypeError, match="TicTacToe has no global state"):
         wrappers.GlobalStateObservation(jaxenv.make("TicTacToe-v0"))

@@ -5,11 +5,13 @@ of S by S, N players and F foods. `-2s` after `Foraging` sets the sight to 2. Be
 this order, `-coop` (each food needs the whole team), `-ind` (each has level 1) and `-pen` (a failed lift
 costs 0.1).
 
-[The multi-agent benchmarks](../families/multi-agent.md) has the scores.
+[The multi-agent benchmarks](../families/multi-agent.md) has the global state and the tests.
 """
 
 import re
 from typing import Any
+
+PATTERN = "Foraging[-2s]-SxS-Np-Ff[-coop][-ind][-pen]-v3"
 
 
 def parse(name: str) -> tuple[str, dict[str, Any]] | None:

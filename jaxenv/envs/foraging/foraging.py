@@ -28,7 +28,7 @@ from jaxenv.envs._lanewise import any_cell, below, bit, distinct, places, total
 from jaxenv.envs._lettering import write
 from jaxenv.ops import jit_method, lanes_last, short_lookup
 from jaxenv.render import Canvas
-from jaxenv.validate import require, require_ascending, require_within
+from jaxenv.validate import require, require_ascending, require_between, require_within
 
 _LIFT = 5
 _DOWN, _RIGHT = np.array([[0, -1, 1, 0, 0, 0], [0, 0, 0, -1, 1, 0]], np.int32)  # of each action
@@ -88,7 +88,8 @@ class Foraging(Env):
         )
         require(
             self.min_food_level <= most,
-            f"Foraging.min_food_level must be at most {most}, got {self.min_food_level}",
+            f"Foraging.min_food_level must be at most {most}, which is max_food_level, or for None what the "
+            f"weakest team can lift, got {self.min_food_level}",
         )
 
     @property
@@ -232,11 +233,11 @@ class Foraging(Env):
     def validate_state(self, state: ForagingState) -> None:
         rows, columns = self.field_size
         require_within(state, row=(0, rows - 1), column=(0, columns - 1), level=(1, self.max_player_level))
-        require_within(
-            state, food_row=(1, rows - 2), food_column=(1, columns - 2), food_level=(0, self._highest_food)
-        )
+        require_within(state, food_level=(0, self._highest_food))
         require_within(state, all_food=(state.food_level.sum(), np.inf))
         y, x = state.food_row[state.food_level > 0], state.food_column[state.food_level > 0]
+        require_between("state.food_row", y, 1, rows - 2)
+        require_between("state.food_column", x, 1, columns - 2)
         apart = abs(y[:, None] - y) + abs(x[:, None] - x)
         require((apart > 2) | np.eye(len(y), dtype=bool), "two foods must be at least three steps apart")
         require((y[:, None] != state.row) | (x[:, None] != state.column), "a player cannot stand on food")

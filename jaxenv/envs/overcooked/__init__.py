@@ -1,7 +1,6 @@
 """Overcooked V2 (Gessler et al., 2025): cooks share a small kitchen, and serve the soup that is ordered.
 
-[The multi-agent benchmarks](../families/multi-agent.md) has the layouts, kitchens of your own, and the
-scores.
+[The multi-agent benchmarks](../families/multi-agent.md) has kitchens of your own, and the tests.
 """
 
 from jaxenv.envs.overcooked._layouts import LAYOUTS

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+import reprlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from jax import Array
 
 from jaxenv.envs._text_map import read_map
 from jaxenv.envs.overcooked._layouts import LAYOUTS, Layout, Recipes
-from jaxenv.validate import describe, suggestion
+from jaxenv.validate import suggestion
 
 # Fixtures, in the order of the observation's planes. The piles of ingredients follow.
 FLOOR, COUNTER, WINDOW, POT, INDICATOR, BUTTON, PLATES, PILE = range(-1, 7)
@@ -47,14 +48,15 @@ class Kitchen(NamedTuple):
         """The recipes as items."""
         return (INGREDIENT << 2 * np.array(self.recipes)).sum(1).astype(np.int32)
 
-    def room_of(self, cell: int) -> tuple[int, ...]:
-        """The cells that one can walk to from there."""
-        width = self.fixtures.shape[1]
-        reached = [cell]
-        for near in (here + by for here in reached for by in (-width, -1, 1, width)):
-            if self.fixtures.flat[near] == FLOOR and near not in reached:
-                reached.append(near)
-        return tuple(sorted(reached))
+
+def room_of(fixtures: Any, cell: int) -> tuple[int, ...]:
+    """The cells that one can walk to from there."""
+    width, reached, queue = fixtures.shape[1], {cell}, [cell]
+    for near in (here + by for here in queue for by in (-width, -1, 1, width)):
+        if fixtures.flat[near] == FLOOR and near not in reached:
+            reached.add(near)
+            queue.append(near)
+    return tuple(sorted(reached))
 
 
 def as_layout(given: Any) -> str | tuple[str, ...]:
@@ -75,7 +77,7 @@ def kitchen_of(layout: str | tuple[str, ...], recipes: Recipes | None) -> Kitche
     letters = np.array([list(row) for row in text.replace("O", "0").split("/")])
     fixtures = np.vectorize(_LETTERS.find)(letters).astype(np.int32)
     starts = np.flatnonzero(letters == "A").astype(np.int32)
-    _check(fixtures, len(starts))
+    _check(fixtures, starts.tolist())
     piles = np.unique(fixtures[fixtures >= PILE] - PILE).tolist()
     if (
         recipes is None
@@ -93,7 +95,7 @@ def kitchen_of(layout: str | tuple[str, ...], recipes: Recipes | None) -> Kitche
     return Kitchen(fixtures, starts[::-1] if is_backwards else starts, piles[-1] + 1, recipes)
 
 
-def _check(fixtures: Any, cooks: int) -> None:
+def _check(fixtures: Any, starts: list[int]) -> None:
     if max(fixtures.shape) > LONGEST_SIDE:
         size = " by ".join(map(str, fixtures.shape))
         raise ValueError(f"Overcooked.layout is {size}; the limit is {LONGEST_SIDE} a side")
@@ -103,12 +105,19 @@ def _check(fixtures: Any, cooks: int) -> None:
         raise ValueError(
             f"Overcooked.layout has floor on its edge, in row {row}, column {column}. Put W there."
         )
-    if not 1 <= cooks <= MOST_COOKS:
-        raise ValueError(f"Overcooked.layout has {cooks} cooks (A); a kitchen has 1 to {MOST_COOKS}")
+    if not 1 <= len(starts) <= MOST_COOKS:
+        raise ValueError(f"Overcooked.layout has {len(starts)} cooks (A); a kitchen has 1 to {MOST_COOKS}")
     needed = {POT: "pot (P)", PLATES: "plates (B)", WINDOW: "window (X)", PILE: "ingredient (0 to 9)"}
+    width, kinds = fixtures.shape[1], np.minimum(fixtures, PILE)
+    faced = np.add.outer(
+        [cell for start in starts for cell in room_of(fixtures, start)], (-width, -1, 1, width)
+    )
     for fixture, name in needed.items():
-        if fixture not in np.minimum(fixtures, PILE):
+        if fixture not in kinds:
             raise ValueError(f"Overcooked.layout has no {name}, so no soup can be served")
+        if fixture not in kinds.flat[faced]:
+            row, column = np.argwhere(kinds == fixture)[0] + 1
+            raise ValueError(f"Overcooked.layout: no cook can reach the {name} in row {row}, column {column}")
 
 
 def _checked(recipes: Any, piles: list[int]) -> Recipes | None:
@@ -118,7 +127,7 @@ def _checked(recipes: Any, piles: list[int]) -> Recipes | None:
     if recipes is not None and not (isinstance(recipes, tuple) and recipes and all(map(is_recipe, recipes))):
         raise ValueError(
             "Overcooked.recipes must be one or more lists of three ingredients, such as [[0, 0, 1]], got "
-            f"{describe(recipes)}"
+            f"{reprlib.repr(recipes)}"
         )
     if missing := sorted(set(itertools.chain(*recipes or ())) - set(piles)):
         raise ValueError(

@@ -37,7 +37,10 @@ def with_permutations(key: Array, state: OvercookedState, ingredients: tuple[int
 def with_cooks_anywhere(key: Array, state: OvercookedState, kitchen: Kitchen) -> OvercookedState:
     """Each stays in the room where the map puts it."""
     place_key, direction_key = random.split(key)
-    rooms, words = list(map(kitchen.room_of, kitchen.starts.tolist())), random.bits(place_key, state.x.shape)
+    rooms, words = (
+        [the.room_of(kitchen.fixtures, start) for start in kitchen.starts.tolist()],
+        random.bits(place_key, state.x.shape),
+    )
     cells = jnp.zeros_like(state.x)
     for room in dict.fromkeys(rooms):
         cooks = np.flatnonzero([each == room for each in rooms])

@@ -11,8 +11,9 @@ Reward: For all cooks, 20 for each soup of the recipe, and -5 for a press of the
 End: At the time limit.
 Picture: The cooks point where they face. Pots are black, the window green, and the recipe is on a pale sign.
 Reference: JaxMARL 0.2.0's `overcooked_v2`.
-Differences: The time limit truncates, and the planes are uint8. A map must be closed and able to make a soup.
-    The `featurized` observation is left out, and `reset_to` stands in for `initial_state_buffer`.
+Differences: The time limit truncates, and the planes are uint8. A map must be closed, and the cooks must
+    reach a pot, plates, a window and an ingredient. The `featurized` observation is left out, and
+    `reset_to` stands in for `initial_state_buffer`.
 """
 
 from dataclasses import KW_ONLY

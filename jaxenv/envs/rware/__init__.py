@@ -7,12 +7,13 @@ Ids follow the original's patterns, and only the most used are listed here:
 - `rware-ROWSxCOLUMNS-Hh-Nag-Qreq-REWARD-v2`, where REWARD is `indiv`, `global` or `twostage`.
 - `-Ns` after `rware` in either sets the sensors' range.
 
-[The multi-agent benchmarks](../families/multi-agent.md) has the scores.
+[The multi-agent benchmarks](../families/multi-agent.md) has the global state and the tests.
 """
 
 import re
 from typing import Any
 
+PATTERN = "rware-SIZE-Nag[-easy|-hard]-v2, with a SIZE of tiny, small, medium or large"
 _SIZES = {"tiny": (1, 3), "small": (2, 3), "medium": (2, 5), "large": (3, 5)}
 _REWARDS = {"indiv": "individual", "global": "global", "twostage": "two_stage"}
 _BY_SIZE = rf"({'|'.join(_SIZES)})(?:-(\d+)h)?-(\d+)ag(-easy|-hard)?"

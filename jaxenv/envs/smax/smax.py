@@ -27,10 +27,9 @@ from jax import Array
 
 from jaxenv import Env, Outcome, faults, param, random, spaces, static
 from jaxenv.envs._lanewise import total
-from jaxenv.envs.smax import _battle, _enemy, _sight, _units
+from jaxenv.envs.smax import _battle, _drawing, _enemy, _sight, _units
 from jaxenv.envs.smax._units import KINDS, SIDE, STATS, STOP, SMAXState, stats_of
 from jaxenv.ops import jit_method, lanes_last
-from jaxenv.render import Canvas
 from jaxenv.validate import require_finite, require_within
 
 
@@ -155,18 +154,7 @@ class SMAX(Env):
         require_within(state, health=(0, STATS.health[state.kind]), action=(0, STOP + others))
 
     def render(self, state: SMAXState) -> Array:
-        canvas = Canvas(320, 320, "sand").view((SIDE / 2, SIDE / 2), SIDE + 1)
-        canvas = canvas.rectangle((SIDE / 2, SIDE / 2), (SIDE, SIDE), "paper", radius=0.5)
-        stats, victim = stats_of(state.kind), _battle.victims(state.action, self.num_allies)
-        aims, is_alive = state.position[victim], state.health > 0
-        attacks = is_alive & is_alive[victim] & (_battle.distance(*(aims - state.position).T) < stats.reach)
-        cores = stats.radius * jnp.sqrt(state.health / stats.health)
-        for unit, at in enumerate(state.position):
-            color = "blue" if unit < self.num_allies else "red"
-            canvas = canvas.line(at, aims[unit], 0.1, color, alpha=0.6 * attacks[unit])
-            canvas = canvas.circle(at, stats.radius[unit], color, alpha=0.3 * is_alive[unit])
-            canvas = canvas.circle(at, cores[unit], color, alpha=is_alive[unit])
-        return canvas.image()
+        return _drawing.picture(state, self.num_allies)
 
     def _result(self, state: SMAXState) -> tuple[Array, Array]:
         """Whether the allies have won, and whether they have lost."""

@@ -61,7 +61,10 @@ class JaxMARLEnv(multi_agent_env.MultiAgentEnv):
         if self.name == "Hanabi":  # JaxMARL's has a number for a shape, and its trainers count on that
             for space in self.observation_spaces.values():
                 space.shape = np.int64(space.shape[0])
-        self.max_steps = env.max_episode_steps
+        self.max_steps, self.obs_size = (
+            env.max_episode_steps,
+            _bare(crowd.teams[0].observation_space).flat_size,
+        )
         if crowd.global_state_space is not None:
             self.state_size = crowd.global_state_space.flat_size
 

@@ -7,6 +7,7 @@ from jaxenv.spaces import Space
 from jaxenv.spaces._bounds import flat_box
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._observation._agent_axis import space_by_agent, value_by_agent
+from jaxenv.wrappers._observation._global_state import GlobalStateObservation
 
 
 class FlattenObservation(EpisodeWrapper):
@@ -14,6 +15,13 @@ class FlattenObservation(EpisodeWrapper):
 
     An `action_mask` stays in a dict, with the vector beside it as `observation`.
     """
+
+    def __post_init__(self) -> None:
+        if any(isinstance(layer, GlobalStateObservation) for layer in self.env._layers()):
+            raise TypeError(
+                "FlattenObservation would mix the global state into what each agent observes. Put it inside "
+                "GlobalStateObservation."
+            )
 
     @property
     def observation_space(self) -> Space:

@@ -19,7 +19,7 @@ class GlobalStateObservation(EpisodeWrapper):
 
     So `final_obs` has the global state of an episode's last step, and `obs` that of the next one's first.
     It is the task's own, whatever wrappers lie between. For simultaneous agents whose task has none, it is
-    all their observations, flat and end to end.
+    all their observations, flat and end to end. Put it outside the other observation wrappers.
     """
 
     def __post_init__(self) -> None:
@@ -68,7 +68,7 @@ def _added(agents: Agents, obs: Any, of_team: Callable[[Team], Any]) -> Any:
         own = team.of(obs)
         parts = dict(own.items()) if isinstance(own, (dict, Dict)) else {"observation": own}
         if GLOBAL_STATE in parts:
-            raise TypeError(f"the observation has an entry {GLOBAL_STATE!r} already")
+            raise TypeError(f"the observation has {GLOBAL_STATE!r} already. MAPPO adds that itself.")
         return dict_like(own, parts | {GLOBAL_STATE: of_team(team)})
 
     parts = agents.join(list(map(extended, agents.teams)))
