@@ -36,4 +36,4 @@ _LISTED = "8x8-2p-2f-coop", "2s-8x8-2p-2f-coop", "10x10-3p-3f", "2s-10x10-3p-3f"
 PRESETS = dict(filter(None, (parse(f"foraging-{name}") for name in _LISTED)))
 IDS = dict.fromkeys(PRESETS, "foraging:Foraging")
 TRAITS = {"without_floats": list(IDS)}
-GPU_BUDGET = {"step": (100, 0), "render": (20, 0), "update": (600, 0)}
+GPU_BUDGET = {"step": (82, 0), "render": (2, 0), "update": (400, 0)}

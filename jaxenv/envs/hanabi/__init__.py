@@ -6,4 +6,4 @@ the [other games](games.md). [The multi-agent benchmarks](../families/multi-agen
 
 IDS = {"Hanabi-v0": "hanabi:Hanabi"}
 TRAITS = {"without_floats": list(IDS)}
-GPU_BUDGET = {"step": (100, 0), "render": (20, 0), "update": (600, 0)}
+GPU_BUDGET = {"step": (36, 0), "render": (2, 0), "update": (300, 0)}

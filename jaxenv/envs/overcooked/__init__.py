@@ -8,4 +8,4 @@ from jaxenv.envs.overcooked._layouts import LAYOUTS
 PRESETS = {f"overcooked/{name}-v2": {"layout": name} for name in LAYOUTS}
 IDS = dict.fromkeys(PRESETS, "overcooked:Overcooked")
 TRAITS = {"without_floats": list(IDS)}
-GPU_BUDGET = {"step": (100, 0), "render": (20, 0), "update": (600, 0)}
+GPU_BUDGET = {"step": (58, 0), "render": (2, 0), "update": (340, 0)}

@@ -23,4 +23,4 @@ _MAPS = (
 )
 PRESETS = {f"smax/{name}-v0": {"scenario": name} for name in _MAPS}
 IDS = dict.fromkeys(PRESETS, "smax:SMAX")
-GPU_BUDGET = {"step": (100, 0), "render": (20, 0), "update": (600, 0)}
+GPU_BUDGET = {"step": (107, 0), "render": (9, 0), "update": (540, 0)}
