@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 from jaxenv._util import _compat
-from tests.support import FAMILY_OF, ROOT
+from tests.support import FAMILY_OF, ROOT, tasks_that_are
 
 jax.enable_x64 = _compat.enable_x64  # for the tests on jax 0.7.2. Ruff keeps the package from leaning on it
 
@@ -56,13 +56,17 @@ UNOPTIMISED = (
     *[f"tests/test_{name}.py" for name in ("strict_settings", "timestep", "tracing", "views")],
     *[f"tests/envs/{name}/" for name in ("bsuite", "combinatorial", "compiler", "games", "minatar")],
     *[f"tests/envs/{name}/" for name in ("arcade", "minigrid", "toy_text")],
+    *[f"tests/envs/{name}/" for name in ("foraging", "hanabi", "overcooked", "rware")],
     *[f"tests/envs/{name}" for name in ("mpe/test_rules", "mujoco/test_features", "mujoco/test_own_models")],
     *[f"tests/{name}/" for name in ("agents", "cli", "interop", "render", "spaces", "wrappers")],
 )
+WHOLE_NUMBERS = set(tasks_that_are("without_floats"))
 
 
 def pytest_itemcollected(item):
     if item.nodeid.startswith(UNOPTIMISED) and not item.get_closest_marker("earlier_generator"):
+        item.add_marker("unoptimised")
+    if item.path.name == "test_conformance.py" and task_of(item) in WHOLE_NUMBERS:
         item.add_marker("unoptimised")
     if item.get_closest_marker("deep"):
         return

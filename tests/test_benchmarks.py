@@ -135,8 +135,12 @@ def test_the_accelerator_benchmark_checks_races_and_trains_on_a_cpu_too():
     assert float(tsp[5]) == pytest.approx(float(tsp[2]) / float(tsp[4]), rel=0.02, abs=0.06)
 
 
-def test_the_accelerator_benchmark_has_a_task_of_each_family_and_traces_them_all_with_their_peers():
+def test_the_accelerator_benchmark_has_a_task_of_each_family():
     assert {FAMILY_OF[id] for id in accelerator.TASKS} == set(FAMILY_OF.values())
+
+
+@pytest.mark.deep
+def test_the_accelerator_benchmark_traces_every_task_with_its_peer():
     script = """from benchmarks.accelerator import *
 for id in TASKS:
     print(*[name for name, each in entrants(id, 8).items() if lowered(id, each, 8).advance.as_text()])"""

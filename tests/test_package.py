@@ -44,7 +44,7 @@ def test_importing_loads_no_environment_or_framework_and_starts_no_backend():
     modules = run(sys.executable, "-c", script, cwd=ROOT, env=os.environ | {"JAX_PLATFORMS": "none"}).split()
     assert "jaxenv.registry" in modules
     in_families = [name for name in modules if re.match(r"jaxenv\.(envs\.\w+\.|physics)", name)]
-    assert in_families == ["jaxenv.envs.minigrid._ids"]
+    assert in_families == ["jaxenv.envs.minigrid._ids", "jaxenv.envs.overcooked._layouts"]  # which list ids
     assert {name.partition(".")[0] for name in modules} & LAZY == set()
 
 

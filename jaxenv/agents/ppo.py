@@ -15,6 +15,8 @@ from jaxenv import Team, faults, random, spaces
 from jaxenv.agents import parts
 from jaxenv.agents.parts import Metrics, TrainState, static
 
+__all__ = ["PPO", "ActorCritic"]
+
 
 class ActorCritic(nn.Module):
     """The default network: an encoder chosen by the space, then an MLP each for the policy and the value."""

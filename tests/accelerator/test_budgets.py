@@ -11,8 +11,11 @@ from tests.support import FAMILY_OF, key, tasks_that_are, tiered
 
 LANES, PICTURES = 4096, 16
 IN_CI = [*tasks_that_are("typical"), *(id for f in _FAMILIES for id in getattr(f, "GPU_BUDGET_OF", ()))]
+# One for each kind of network and of picture. An update's other kernels are those of its steps.
+SOME = ["CartPole-v1", "MinAtar/Freeway-v1", "TSP-v0", "TicTacToe-v0", "smax/2s3z-v0"]
 
 each_id = pytest.mark.parametrize("id", tiered(list(FAMILY_OF), slow=IN_CI))
+in_some = pytest.mark.parametrize("id", tiered(list(FAMILY_OF), slow=SOME))
 
 
 def assert_within_budget(id, program, launches, record_property):
@@ -39,7 +42,7 @@ def test_a_step(id, record_property):
     assert_within_budget(id, "step", _gpu.step_launches(jaxenv.make(id), LANES), record_property)
 
 
-@each_id
+@in_some
 def test_a_picture(id, record_property):
     env = jaxenv.make_vec(id, PICTURES)
     state = jax.eval_shape(env.reset, key())[0]
@@ -47,7 +50,7 @@ def test_a_picture(id, record_property):
     assert_within_budget(id, "render", _gpu.compiled(env.render, state).in_all(), record_property)
 
 
-@each_id
+@in_some
 def test_an_update_of_ppo(id, record_property):
     env = jaxenv.make(id)
     has_rivals = env.agents.kind == "turn_based" and not env.unwrapped.shares_reward

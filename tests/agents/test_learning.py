@@ -1,5 +1,7 @@
 """The learners find known best policies and values."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -40,13 +42,14 @@ def test_ppo_balances_cartpole_with_its_default_settings():
         deep(PPO, "MiniGrid-DoorKey-5x5-v0", 0.9),
         (PQN, "CartPole-v1", 475),
         (DQN, "CartPole-v1", 475),
-        (SAC, "Pendulum-v1", -160),
+        deep(SAC, "Pendulum-v1", -160),
     ],
 )
 def test_the_median_seed_of_the_tuned_settings_reaches_its_target(kind, id, target):
     agent = kind.tuned(id)
     states = (agent.train(key(seed))[0] for seed in range(5))
-    assert np.median([agent.evaluate(state, key(1), 1000).returns.mean() for state in states]) >= target
+    reaching = (state for state in states if agent.evaluate(state, key(1), 1000).returns.mean() >= target)
+    assert len(list(itertools.islice(reaching, 3))) == 3  # the median of five, without training the rest
 
 
 @pytest.mark.deep

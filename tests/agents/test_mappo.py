@@ -43,6 +43,7 @@ def test_the_critic_sees_the_state_and_the_agents_their_indices():
 
 
 @pytest.mark.slow
+@pytest.mark.earlier_generator
 def test_teams_without_a_global_state_learn_with_memories():
     agent = small(MAPPO, School(), recurrent=True, total_steps=32_768, normalize_observations=True)
     returns = agent.evaluate(agent.train(key())[0], key(1), 64).returns

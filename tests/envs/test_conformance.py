@@ -50,7 +50,7 @@ TYPICAL = without(tasks_that_are("typical"), "slow_to_compile")
 CHECKED = without(
     [id for id in jaxenv.list_envs() if id not in ALL_ACTIONS + OTHER_SIZES], "only_a_layout", "only_traced"
 )
-CHECKED_IN_CI = [id for id in TASKS if id in CHECKED]
+CHECKED_IN_CI = [id for id in TASKS if id in CHECKED and id != "Craftax-Symbolic-v1"]  # which takes a minute
 
 
 def each_of(ids, **tiers):

@@ -139,15 +139,15 @@ def test_agents_are_done_as_they_drop_out_and_the_last_step_starts_anew():
 
 def test_in_turns_only_the_movers_action_counts_and_the_others_may_only_wait():
     env = to_jaxmarl("TicTacToe-v0")
-    obs, state, reward, *_ = env.step(key(), env.reset(key())[1], {"player_0": 4, "player_1": 9})
-    assert (obs["player_0"][1, 1].tolist(), obs["player_1"][1, 1].tolist(), reward["player_0"]) == (
+    obs, state, reward, *_ = env.step(key(), env.reset(key())[1], {"agent_0": 4, "agent_1": 9})
+    assert (obs["agent_0"][1, 1].tolist(), obs["agent_1"][1, 1].tolist(), reward["agent_0"]) == (
         [1, 0],
         [0, 1],
         0,
     )
     legal = env.get_legal_moves(state)
     assert [np.flatnonzero(legal[name]).tolist() for name in env.agents] == [[9], [0, 1, 2, 3, 5, 6, 7, 8]]
-    assert np.isnan(env.step(key(), state, {"player_0": 0, "player_1": 9})[2]["player_1"])
+    assert np.isnan(env.step(key(), state, {"agent_0": 0, "agent_1": 9})[2]["agent_1"])
     with pytest.raises(TypeError, match="needs a reward for each agent"):
         to_jaxmarl("CartPole-v1")
 

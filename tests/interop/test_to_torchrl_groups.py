@@ -46,7 +46,7 @@ def test_groups_pass_torchrls_checks(source, shape, options):
 def test_hanabi_passes_torchrls_checks():
     env = to_torchrl("Hanabi-v0", 2, seed=0)
     rl.check_env_specs(env)
-    assert env.rollout(2)["next", "reward"].shape == (2, 2, 2)
+    assert env.rollout(3, break_when_any_done=False)["next", "reward"].shape == (2, 3, 2)
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using version")

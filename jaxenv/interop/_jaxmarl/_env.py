@@ -1,5 +1,6 @@
 """A JaxMARL `MultiAgentEnv` around one of ours. It imports jaxmarl, so import it after `_extras.require`."""
 
+import dataclasses
 from typing import Any
 
 import jax
@@ -47,6 +48,9 @@ class JaxMARLEnv(multi_agent_env.MultiAgentEnv):
             )
         require_global_state_space(env)
         super().__init__(len(crowd.names))
+        if in_turns:  # JaxMARL calls its players agents
+            names = tuple(self.agents)
+            crowd = dataclasses.replace(crowd, names=names, teams=(crowd.teams[0]._replace(names=names),))
         self._ours, self._crowd, self._in_turns, self.agents = env, crowd, in_turns, list(crowd.names)
         for team in crowd.teams:
             seen = _bare(team.observation_space)

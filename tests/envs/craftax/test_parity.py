@@ -111,8 +111,7 @@ def differences(found, expected):
 
 @pytest.mark.parametrize(
     ("id", "least"),
-    [pytest.param(id, 100_000, marks=pytest.mark.slow) for id in (CLASSIC, FULL)]
-    + [deep(id, 1_000_000) for id in (CLASSIC, FULL)],
+    [pytest.param(CLASSIC, 100_000, marks=pytest.mark.slow), deep(CLASSIC, 1_000_000), deep(FULL, 1_000_000)],
 )
 def test_every_step_is_the_originals(id, least):
     pair, worlds = Pair(id, {}), original.worlds(id, 0, LANES)

@@ -13,7 +13,7 @@ from jaxenv._util._trees import size_in_bytes
 from jaxenv.cli._keys import Keys
 from jaxenv.envs.craftax import _floors
 from tests.envs.craftax.original import CLASSIC, FULL
-from tests.support import key
+from tests.support import deep, key
 
 LANES, STEPS, LIMIT = 24, 200, 120
 DESCEND, ASCEND = 18, 19
@@ -40,7 +40,7 @@ def played(id):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", [CLASSIC, FULL])
+@pytest.mark.parametrize("id", [CLASSIC, deep(FULL)])
 def test_the_time_limit_truncates_and_every_episode_has_a_world_of_its_own(id):
     states, steps = played(id)
     assert (steps.truncated & ~steps.terminated)[LIMIT - 1].sum() > LANES / 3

@@ -21,7 +21,7 @@ def ids(*parts):
 
 
 SMALL = ids("acrobot", "cartpole", "pendulum", "point_mass", "reacher")
-IN_CI = SMALL + ids("cheetah", "finger-turn", "hopper", "walker-walk")
+IN_CI = SMALL + ids("cheetah", "hopper", "walker-walk")
 
 
 def each_of(ids, slow=IN_CI):

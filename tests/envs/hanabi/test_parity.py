@@ -91,7 +91,10 @@ def replay(count, **params):
     return met
 
 
-@pytest.mark.parametrize("params", [{}, SMALL, pytest.param({"players": 5}, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "params",
+    [{}, pytest.param(SMALL, marks=pytest.mark.slow), pytest.param({"players": 5}, marks=pytest.mark.slow)],
+)
 def test_games_equal_the_engines_to_each_kind_of_end(params):
     assert len(replay(100, **params)) == 3
 

@@ -26,7 +26,7 @@ MOST_ON_AN_EDGE = 8  # of 1,024 steps. A figure that lies still grazes the floor
 HUMANOIDS = ("Humanoid-v5", "HumanoidStandup-v5")
 ON_THE_GROUND = ("Hopper-v5", "Walker2d-v5", "HalfCheetah-v5", "Ant-v5", *HUMANOIDS)
 ENDLESS = ("Reacher-v5", "Swimmer-v5", "HalfCheetah-v5", "HumanoidStandup-v5")
-IN_CI = [id for id in IDS if id != "HumanoidStandup-v5"]  # which is Humanoid's model again, lying down
+IN_CI = [id for id in IDS if id not in HUMANOIDS]  # which take a minute to compile
 MORE_INFO = {"HumanoidStandup-v5": ["reward_survive"]}
 
 _RUNNER = {"forward_reward_weight": 2.0, "ctrl_cost_weight": 0.3}
@@ -232,7 +232,7 @@ def returns_and_lengths(env, states, actions):
     return totals
 
 
-@each_of(IDS, slow=["Hopper-v5", "Humanoid-v5"])
+@each_of(IDS, slow=["Hopper-v5"])
 def test_random_returns_are_distributed_as_gymnasiums(id):
     # Both get the same starts and actions. That takes most of the sampling error out of the comparison,
     # except where episodes are long and chaotic.

@@ -14,7 +14,7 @@ from jaxenv.envs.smax._units import STATS, SMAXState
 from tests.envs.samples import by_value, disagreements
 from tests.support import deep, key
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.earlier_generator]
 
 MAPS = [preset["scenario"] for preset in PRESETS.values()]
 CLOSE = {"atol": 1e-4, "rtol": 0}
