@@ -185,7 +185,9 @@ def test_its_episodes_are_jaxmarls_and_its_limit_truncates(id, options):
     assert steps.truncated.sum() == 9
 
 
-@pytest.mark.filterwarnings("ignore:(MABrax|Brax System|max_dist_to_goal|scatter inputs|.*[oO]vercooked)")
+@pytest.mark.filterwarnings(
+    "ignore:(MABrax|Brax System|Accessing `ncon`|max_dist_to_goal|scatter inputs|.*[oO]vercooked)"
+)
 @pytest.mark.parametrize(
     "id",
     [

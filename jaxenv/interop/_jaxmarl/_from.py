@@ -115,8 +115,9 @@ class FromJaxMARL(_foreign.Foreign):
         return theirs, self._by_team(own)
 
     def _own(self, values: Any, name: Any) -> Any:
-        """Some give a sequence in place of a dict by agent."""
-        return values[name] if isinstance(values, dict) else values[list(self.source.env.agents).index(name)]
+        """In place of a dict by agent, STORM gives a tuple, or arrays with an axis of agents."""
+        is_by_agent = isinstance(values, tuple) or (isinstance(values, dict) and name in values)
+        return values[name] if is_by_agent else jax.tree.map(lambda leaf: leaf[name], values)
 
     def _by_team(self, by_agent: Any) -> Any:
         teams = {
@@ -152,7 +153,7 @@ def _teams(source: _foreign.Source) -> dict[str | None, list[Any]]:
     obs = jax.eval_shape(lambda: env.reset(jax.random.PRNGKey(0))[0])
 
     def kind(name: Any) -> Any:
-        seen = jax.tree.map(np.shape, obs[name]) if isinstance(obs, dict) else None
+        seen = jax.tree.map(np.shape, obs[name]) if isinstance(obs, dict) and name in obs else None
         return _ours(env.action_space(name)), repr(seen)
 
     teams: dict[str | None, list[Any]] = {}

@@ -106,7 +106,7 @@ def test_a_crowded_map_of_ones_own_with_every_option_equals_the_original():
 
 @pytest.mark.parametrize("layout", [deep(name) for name in [*LAYOUTS, CROWDED]])
 def test_every_layout_equals_the_originals(layout):
-    assert compare(layout, 24, 150, random_reset=True).keys() >= {20, "shaped 3", "shaped 5"}
+    assert compare(layout, 300, 24, random_reset=True).keys() >= {20, "shaped 3", "shaped 5"}
 
 
 def test_the_layouts_are_the_originals():

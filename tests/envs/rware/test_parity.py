@@ -90,7 +90,7 @@ def compare(id, episodes, steps, slips, **params):
         state = jax.device_get(reset(episode))
         put(theirs, state.inner)
         for time in range(steps):
-            if slips == 1:
+            if slips == 1 or episode % 3 == 2:
                 action = rng.choice(5, task.n_agents, p=[0.02, 0.68, 0.1, 0.1, 0.1]).astype(np.int32)
             else:
                 action = together(robot, task, state.inner, rng, slips)
@@ -151,8 +151,8 @@ def test_five_robots_in_a_small_hall_meet_as_in_the_original():
     ("id", "episodes", "steps", "slips", "params"),
     [
         (TINY, 100, 10, 1, {"layout": "x.xx\n....\nx.x.\n.gg.", "n_agents": 10, "reward_type": "global"}),
-        deep("rware-5s-large-19ag-hard-v2", 1, 500, 0.3, {}),
-        deep("rware-2x9-3h-8ag-12req-twostage-v2", 2, 500, 0.3, {}),
+        deep("rware-5s-large-19ag-hard-v2", 3, 500, 0.3, {}),
+        deep("rware-2x9-3h-8ag-12req-twostage-v2", 3, 500, 0.3, {}),
         deep("rware-tiny-1h-19ag-hard-v2", 30, 100, 1, {"request_queue_size": 3}),
     ],
 )
