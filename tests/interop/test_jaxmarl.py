@@ -186,7 +186,7 @@ def test_its_episodes_are_jaxmarls_and_its_limit_truncates(id, options):
 
 
 @pytest.mark.filterwarnings(
-    "ignore:(MABrax|Brax System|Accessing `ncon`|max_dist_to_goal|scatter inputs|.*[oO]vercooked)"
+    "ignore:(MABrax|Brax System|Accessing `\\w+` directly|max_dist_to_goal|scatter inputs|.*[oO]vercooked)"
 )
 @pytest.mark.parametrize(
     "id",

@@ -24,13 +24,11 @@ import numpy as np
 from jax import Array
 
 from jaxenv import Env, Outcome, faults, random, spaces, static
-from jaxenv.envs._colors import rgb
 from jaxenv.envs._lanewise import any_cell, bit, distinct, places, take, total
 from jaxenv.envs._text_map import read_map
-from jaxenv.envs.rware import _floor, _sensors, _traffic
+from jaxenv.envs.rware import _drawing, _floor, _sensors, _traffic
 from jaxenv.envs.rware._floor import DOWN, LEFT, RIGHT, UP, Floor, WarehouseState, as_flags
 from jaxenv.ops import Packed, jit_method, lanes_last, lookup, short_lookup
-from jaxenv.render import Canvas
 from jaxenv.validate import require, require_within
 
 _FORWARD, _TURN_LEFT, _TURN_RIGHT, _TOGGLE = range(1, 5)
@@ -152,10 +150,9 @@ class Warehouse(Env):
         x = jnp.clip(state.x + (action == _FORWARD) * short_lookup(list(_DX), state.direction), 0, width - 1)
         y = jnp.clip(state.y + (action == _FORWARD) * short_lookup(list(_DY), state.direction), 0, height - 1)
         here, ahead = state.y * width + state.x, y * width + x
-        is_standing = (take(state.shelves, y) & bit(x) != 0) & ~(
-            state.carries[:, None] & (here[:, None] == ahead)
-        ).any(0)
-        wanted = jnp.where(state.carries & is_standing, here, ahead)
+        meets_carrier = (state.carries[:, None] & (here[:, None] == ahead)).any(0)
+        meets_standing_shelf = (take(state.shelves, y) & bit(x) != 0) & ~meets_carrier
+        wanted = jnp.where(state.carries & meets_standing_shelf, here, ahead)
         moves = _traffic.right_of_way(here, wanted, state.direction, (height, width))
 
         def shifted(rows: Array, goes: Array) -> Array:
@@ -191,15 +188,13 @@ class Warehouse(Env):
             arrives = requested[y] & bit(x) != 0
             new_y, new_x = any_cell(state.shelves & ~requested, word)
             changes = jnp.where(row == y, bit(x), 0) | jnp.where(row == new_y, bit(new_x), 0)
-            return jnp.where(arrives, requested ^ changes, requested), arrives & (state.y == y) & (
-                state.x == x
-            )
+            delivers = arrives & (state.y == y) & (state.x == x)
+            return jnp.where(arrives, requested ^ changes, requested), delivers
 
         row = places(len(state.shelves))
-        requested, delivers = jax.lax.scan(at_goal, state.requested, (self._floor.goals, words))
-        return state._replace(
-            requested=requested, has_delivered=state.has_delivered | delivers.any(0)
-        ), delivers.any(0)
+        requested, by_goal = jax.lax.scan(at_goal, state.requested, (self._floor.goals, words))
+        delivers = by_goal.any(0)
+        return state._replace(requested=requested, has_delivered=state.has_delivered | delivers), delivers
 
     @faults.never_nan
     @jit_method
@@ -216,16 +211,9 @@ class Warehouse(Env):
         height, width = self._floor.racks.shape
         robots = _marked(height, state.y[:, None], state.x[:, None], True)[:, 0]
         image = as_flags(jnp.concatenate([state.shelves, state.requested, robots]), width)
-        own = [
-            state.x,
-            state.y,
-            state.carries,
-            *(state.direction == way for way in range(4)),
-            state.has_delivered,
-        ]
-        return jnp.concatenate(
-            [image.ravel(), jnp.stack(own, 1, dtype=jnp.float32).ravel()], dtype=jnp.float32
-        )
+        facing = [state.direction == way for way in range(4)]
+        own = jnp.stack([state.x, state.y, state.carries, *facing, state.has_delivered], 1)
+        return jnp.concatenate([image.ravel(), own.ravel()], dtype=jnp.float32)
 
     def validate_state(self, state: WarehouseState) -> None:
         racks = self._floor.racks
@@ -243,26 +231,7 @@ class Warehouse(Env):
         require(racks | ~shelves, "a shelf that is not carried must stand on a rack")
 
     def render(self, state: WarehouseState) -> Array:
-        racks, goals = self._floor
-        side = max(min(28, 420 // max(racks.shape)), 6)
-        empty = Canvas(side, side, "sand").rectangle((0, 0), (0.94, 0.94), "paper")
-        tiles = [
-            empty,
-            *(empty.rectangle((0, 0), (0.86, 0.86), color, radius=0.1) for color in ("gray", "teal")),
-        ]
-        ground = np.zeros(racks.shape, np.int32)
-        ground[tuple(goals.T)] = len(tiles)
-        shelves = jnp.int32(as_flags(state.shelves, racks.shape[1])) + as_flags(
-            state.requested, racks.shape[1]
-        )
-        canvas = Canvas.grid(jnp.where(shelves > 0, shelves, ground), [*tiles, Canvas(side, side, "ink")])
-        paints = jnp.asarray(rgb(("orange", "red")))[jnp.int32(state.carries)]
-        dx, dy = (np.float32(0.28) * lookup(steps, state.direction) for steps in (_DX, _DY))
-        for robot, (x, y) in enumerate(zip(state.x, state.y, strict=True)):
-            canvas = canvas.circle((x, y), 0.34, paints[robot]).line(
-                (x, y), (x + dx[robot], y + dy[robot]), 0.12, "ink"
-            )
-        return canvas.image()
+        return _drawing.picture(self._floor, state)
 
 
 def _marked(height: int, y: Array, x: Array, where: Array | bool) -> Array:

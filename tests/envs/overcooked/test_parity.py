@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import jaxenv
 from docs.pictures.scenes_crowds import cook, together
+from jaxenv.envs.overcooked._kitchen import COOKED, POT
 from jaxenv.envs.overcooked._layouts import LAYOUTS
 from tests.envs.samples import by_value, disagreements
 from tests.support import deep, key
@@ -75,6 +76,10 @@ def compare(layout, lanes, steps, **options):
         return state, after, found, expected, timestep.info["deliveries"]
 
     state = jax.jit(jax.vmap(env.reset))(jax.random.split(key(), lanes))[0]
+    if task.random_reset:  # which seldom puts the right soup in a pot
+        is_ready = (np.arange(lanes) % 4 == 0)[:, None, None] & (task._kitchen.fixtures == POT)
+        items = jnp.where(is_ready, state.inner.recipe[:, None, None] | COOKED, state.inner.items)
+        state = state._replace(inner=state.inner._replace(items=items, timers=state.inner.timers * ~is_ready))
     their_state = jax.jit(jax.vmap(lambda state: as_theirs(theirs, state)))(state.inner)
     for time in range(steps):
         before = jax.device_get(state.inner)
