@@ -42,4 +42,4 @@ _LISTED = "tiny-4ag", "tiny-2ag", "small-4ag", "medium-6ag", "large-8ag"
 PRESETS = dict(filter(None, (parse(f"rware-{name}") for name in _LISTED)))
 IDS = dict.fromkeys(PRESETS, "warehouse:Warehouse")
 TRAITS = {"without_floats": list(IDS)}
-GPU_BUDGET = {"step": (96, 0), "render": (6, 0), "update": (440, 0)}
+GPU_BUDGET = {"step": (96, 0), "render": (9, 0), "update": (440, 0)}
