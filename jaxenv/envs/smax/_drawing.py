@@ -34,7 +34,7 @@ def picture(state: SMAXState, allies: int) -> Array:
 
 def _opacity(center: Array, aim: Array, radius: Array, core: Array) -> Array:
     """Of one unit in each pixel, from 0 to 256: a pale disc, its core, and a line to its victim."""
-    x, y = _X - center[0], _X[::-1, None] - center[1]
+    x, y = jnp.subtract(_X, center[0]), jnp.subtract(_X[::-1, None], center[1])
     along = jnp.clip((x * aim[0] + y * aim[1]) / (aim[0] ** 2 + aim[1] ** 2 + 1e-6), 0, 1)
 
     def within(gap: Array, reach: Array | float) -> Array:

@@ -49,7 +49,7 @@ class JaxMARLEnv(multi_agent_env.MultiAgentEnv):
         require_global_state_space(env)
         super().__init__(len(crowd.names))
         if in_turns:  # JaxMARL calls its players agents
-            names = tuple(self.agents)
+            names = tuple(f"agent_{seat}" for seat in range(self.num_agents))
             crowd = dataclasses.replace(crowd, names=names, teams=(crowd.teams[0]._replace(names=names),))
         self._ours, self._crowd, self._in_turns, self.agents = env, crowd, in_turns, list(crowd.names)
         for team in crowd.teams:
