@@ -9,8 +9,8 @@ import jax
 import pgx
 
 from benchmarks.contestants import from_pgx, ours
+from benchmarks.legal_play import legal_actions
 from benchmarks.timing import Contestant, compile_scan, in_turns, machine
-from jaxenv import spaces
 
 
 class Setting(NamedTuple):
@@ -55,27 +55,12 @@ def contestants_for(task: str, lanes: int) -> dict[str, Contestant]:
     }
 
 
-def legal_actions(contestant: Contestant, steps: int) -> jax.Array:
-    """Uniform legal actions, from play with the keys that `compile_scan` will use again."""
-
-    def step(carry, keys):
-        state, obs = carry
-        *lanes, count = obs["action_mask"].shape
-        action = spaces.Discrete(count, shape=lanes).sample(keys[1], obs["action_mask"])
-        return contestant.step(keys[0], state, action)[:2], action
-
-    def play():
-        keys = tuple(jax.random.split(jax.random.key(seed), steps) for seed in (1, 2))
-        return jax.lax.scan(step, contestant.reset(jax.random.key(0)), keys)[1]
-
-    return jax.jit(play)()
-
-
 def compare(task: str, lanes: int, steps: int) -> float:
     """Prints the task's row, and returns its ratio."""
     programs, compile_seconds, sizes = {}, {}, {}
     for name, contestant in contestants_for(task, lanes).items():
-        programs[name], compile_seconds[name] = compile_scan(contestant, legal_actions(contestant, steps))
+        actions = legal_actions(task, contestant, steps)
+        programs[name], compile_seconds[name] = compile_scan(contestant, actions)
         sizes[name] = jax.eval_shape(contestant.reset, jax.random.key(0))[1]["observation"].size // lanes
     own, peer = (lanes * steps / 1e6 / seconds for seconds in in_turns(programs).values())
     cells = f"{lanes:,}", "{jaxenv}, {pgx}".format(**sizes), f"{own:.3g}", f"{peer:.3g}", f"{own / peer:.1f}"

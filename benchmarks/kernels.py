@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import jaxenv
 from benchmarks import accelerator, classic_control, craftax, games, grid_worlds, mpe, multi_agent, suites
 from benchmarks.contestants import from_jaxmarl, of_peer, ours
+from benchmarks.legal_play import legal_action
 from benchmarks.timing import Contestant
 from jaxenv.run import _gpu
 from jaxenv.run._launches import Launches
@@ -70,7 +71,7 @@ def launches(task: str, gpu: str = "H100") -> dict[str, Launches]:
         if task in mpe.TASKS:
             return mpe.draw_actions(task, LANES, LANES)[0]
         if task in multi_agent.SETTINGS:
-            return multi_agent.legal_action(task, jax.random.key(0), *contestant.reset(jax.random.key(0)))
+            return legal_action(task, jax.random.key(0), *contestant.reset(jax.random.key(0)))
         return jaxenv.make(task).action_space.expand((LANES,)).zeros()
 
     def start(contestant, key, action):

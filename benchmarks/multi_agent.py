@@ -9,13 +9,11 @@ import statistics
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
-import jaxenv
-from benchmarks.contestants import envpools_batch, mask_in, of_peer, ours, summed
+from benchmarks.contestants import envpools_batch, of_peer, ours, summed
+from benchmarks.legal_play import legal_actions
 from benchmarks.timing import Contestant, compile_scan, in_turns, machine
-from jaxenv import spaces
 
 
 class Setting(NamedTuple):
@@ -49,28 +47,6 @@ def contestants_for(task: str, lanes: int) -> dict[str, Contestant]:
         "jaxenv": with_one_reward(ours(task, lanes)),
         package: with_one_reward(of_peer(package, id, lanes)),
     }
-
-
-def legal_action(task: str, key: jax.Array, state: Any, obs: Any) -> jax.Array:
-    if (mask := mask_in(state, obs)) is None:
-        return jaxenv.make(task).action_space.expand(len(jax.tree.leaves(obs)[0])).sample(key)
-    return spaces.Discrete(mask.shape[-1], shape=mask.shape[:-1]).sample(key, mask)
-
-
-def legal_actions(task: str, contestant: Contestant, steps: int) -> jax.Array:
-    """From play with the keys that `compile_scan` will use again."""
-
-    def step(carry, keys):
-        action = legal_action(task, keys[1], *carry)
-        return contestant.step(keys[0], carry[0], action)[:2], action
-
-    def play():
-        state, obs = contestant.reset(jax.random.key(0))
-        return jax.lax.scan(
-            step, (state, obs), tuple(jax.random.split(jax.random.key(n), steps) for n in (1, 2))
-        )[1]
-
-    return jax.jit(play)()
 
 
 def envpools_run(id: str, lanes: int) -> Callable[[], Any]:

@@ -17,7 +17,7 @@ def test_it_prints_a_row_with_the_ratio_to_pgx():
 
 @pytest.mark.parametrize("library", ["jaxenv", "pgx"])
 def test_the_recorded_actions_are_legal_in_the_timed_scan_of_a_game_of_chance(library):
-    from benchmarks import games, timing
+    from benchmarks import games, legal_play, timing
 
     contestant = games.contestants_for("LeducPoker-v0", 8)[library]
 
@@ -29,5 +29,6 @@ def test_the_recorded_actions_are_legal_in_the_timed_scan_of_a_game_of_chance(li
         state, obs, _ = contestant.step(key, carry[0], action)
         return (state, obs), obs, ~carry[1]["action_mask"][np.arange(8), action]
 
-    run, _ = timing.compile_scan(timing.Contestant(reset, step), games.legal_actions(contestant, 64))
+    actions = legal_play.legal_actions("LeducPoker-v0", contestant, 64)
+    run, _ = timing.compile_scan(timing.Contestant(reset, step), actions)
     assert not run()[2].any()
