@@ -151,10 +151,8 @@ def resolve(id: str, listing: str = "jaxenv.list_envs()") -> str:
     wanted = id.strip().lower()
     if found := _find(wanted, list_envs()):
         return found
-    if (parsed := _parsed(wanted)) and _name_and_version(wanted)[1] in (
-        None,
-        _name_and_version(parsed[0])[1],
-    ):
+    parsed, version = _parsed(wanted), _name_and_version(wanted)[1]
+    if parsed and version in (None, _name_and_version(parsed[0])[1]):
         return parsed[0]
     library, colon, name = id.strip().partition(":")
     if colon and (library := library.lower()) in libraries:

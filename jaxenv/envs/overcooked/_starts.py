@@ -37,10 +37,8 @@ def with_permutations(key: Array, state: OvercookedState, ingredients: tuple[int
 def with_cooks_anywhere(key: Array, state: OvercookedState, kitchen: Kitchen) -> OvercookedState:
     """Each stays in the room where the map puts it."""
     place_key, direction_key = random.split(key)
-    rooms, words = (
-        [the.room_of(kitchen.fixtures, start) for start in kitchen.starts.tolist()],
-        random.bits(place_key, state.x.shape),
-    )
+    rooms = [the.room_of(kitchen.fixtures, start) for start in kitchen.starts.tolist()]
+    words = random.bits(place_key, state.x.shape)
     cells = jnp.zeros_like(state.x)
     for room in dict.fromkeys(rooms):
         cooks = np.flatnonzero([each == room for each in rooms])
@@ -76,10 +74,8 @@ def with_clutter(
 def _anything(key: Array, kitchen: Kitchen, shape: tuple[int, ...], percents: tuple[int, ...]) -> Array:
     """Nothing, a plate, an ingredient or a dish."""
     which_key, ingredient_key, dish_key = random.split(key, 3)
-    ingredient, dish = (
-        _ingredients(ingredient_key, kitchen, shape),
-        order(dish_key, kitchen, shape) | PLATE | COOKED,
-    )
+    ingredient = _ingredients(ingredient_key, kitchen, shape)
+    dish = order(dish_key, kitchen, shape) | PLATE | COOKED
     return short_lookup([np.int32(0), np.int32(PLATE), ingredient, dish], _which(which_key, shape, percents))
 
 

@@ -39,9 +39,9 @@ class _Orders(NamedTuple):
 
 def heading(action: Array) -> tuple[Array, Array]:
     """The x and y of an action's move: north, east, south, west or none."""
-    return (action == 1).astype(jnp.float32) - (action == 3), (action == 0).astype(jnp.float32) - (
-        action == 2
-    )
+    x = (action == 1).astype(jnp.float32) - (action == 3)
+    y = (action == 0).astype(jnp.float32) - (action == 2)
+    return x, y
 
 
 def victims(action: Array, allies: int) -> Array:
