@@ -19,6 +19,8 @@ from jaxenv.run._fingerprint import fingerprint
 from jaxenv.run._report import Profile
 from jaxenv.run.checks import check_env
 from jaxenv.run.evaluation import Evaluation, evaluate
+from jaxenv.run.matches import Match, match
+from jaxenv.run.mcts import MCTS
 from jaxenv.run.profiling import profile
 from jaxenv.run.progress import ProgressBar
 from jaxenv.run.rollout import Rollout, Trajectory, rollout
@@ -30,10 +32,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "MCTS",
     "Agents",
     "Comparison",
     "Env",
     "Evaluation",
+    "Match",
     "MultiViewEnv",
     "Outcome",
     "Profile",
@@ -60,6 +64,7 @@ __all__ = [
     "make",
     "make_vec",
     "masks",
+    "match",
     "ops",
     "param",
     "profile",

@@ -1,5 +1,6 @@
 """Checks of given states and of parameters. They run on the host, and their errors say what is wrong."""
 
+from jaxenv._util._extras import require as require_extra
 from jaxenv._util._given_state import (
     require,
     require_among,
@@ -19,6 +20,7 @@ __all__ = [
     "require_among",
     "require_ascending",
     "require_between",
+    "require_extra",
     "require_finite",
     "require_memory",
     "require_within",

@@ -5,6 +5,7 @@ from typing import Any
 
 
 def require(module: str, extra: str) -> Any:
+    """Imports `module`. If it is missing, the error names the `extra` of jaxenv's that brings it."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

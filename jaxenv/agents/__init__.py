@@ -1,7 +1,8 @@
 """Reference learners on flax and optax. Each is one file, which can be copied and changed."""
 
-from . import dqn, mappo, parts, ppo, pqn, sac
+from . import alphazero, dqn, mappo, parts, ppo, pqn, sac
 from ._runs import Run, load_run
+from .alphazero import AlphaZero
 from .dqn import DQN
 from .mappo import MAPPO
 from .parts import TrainState
@@ -15,8 +16,10 @@ __all__ = [
     "PPO",
     "PQN",
     "SAC",
+    "AlphaZero",
     "Run",
     "TrainState",
+    "alphazero",
     "dqn",
     "load_run",
     "mappo",

@@ -45,6 +45,8 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     """The settings that `tuned` starts from, by id or by family."""
+    plays_itself: ClassVar[bool] = False
+    """Whether it takes a game between rivals, and plays both."""
 
     # Settings that the helpers heed in an algorithm that declares them as fields.
     if TYPE_CHECKING:
@@ -78,6 +80,10 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
     def _as_in_task(self, obs: Any) -> Any:
         """What a policy makes of an observation that has not been through those wrappers."""
         return obs
+
+    def _for_scoring(self, env: jaxenv.Env) -> jaxenv.Env:
+        """`env` in any episode wrappers that make its returns a score of the policy."""
+        return env
 
     def __new__(cls, *args: Any, **settings: Any) -> Self:
         if "_kind" not in settings:  # else it is a copy, with every setting
@@ -160,7 +166,7 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
         _checks.check_key(key, "train(key)")
         _settings.check_for_training(self)
         monitor = Monitor(bool(progress), eval_every, eval_episodes, callback, callback_every)
-        monitor.check(self.env, eval_env)
+        monitor.check(self, eval_env)
         state, metrics, fault = _compiling.run(_train, self, key, eval_env, options=(monitor,))
         if callback is not None and not isinstance(fault.fault, jax.core.Tracer):
             jax.effects_barrier()
@@ -183,7 +189,7 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
     ) -> jaxenv.Evaluation:
         """`jaxenv.evaluate` of the policy in `env`."""
         policy, carry = self.policy(state, greedy), self.initial_carry(self.env.batch_shape or num_episodes)
-        return jaxenv.evaluate(self.env, policy, key, num_episodes, carry=carry, **options)
+        return jaxenv.evaluate(self._for_scoring(self.env), policy, key, num_episodes, carry=carry, **options)
 
 
 def _init(learner: Learner[State], key: Array) -> State:

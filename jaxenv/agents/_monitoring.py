@@ -26,7 +26,8 @@ class Monitor:
     callback: Callable[[dict[str, np.ndarray]], Any] | None
     callback_every: int | None
 
-    def check(self, env: jaxenv.Env, eval_env: jaxenv.Env | None) -> None:
+    def check(self, learner: Any, eval_env: jaxenv.Env | None) -> None:
+        env = learner.env
         for name in ("eval_every", "eval_episodes", "callback_every"):
             value = getattr(self, name)
             is_count = isinstance(value, numbers.Real) and float(value) >= 1 and float(value).is_integer()
@@ -46,7 +47,7 @@ class Monitor:
             raise ValueError(
                 "evaluating would reset the lanes of the host-side batch that trains. Give eval_env another."
             )
-        if (env if eval_env is None else eval_env).max_episode_steps is None:
+        if learner._for_scoring(env if eval_env is None else eval_env).max_episode_steps is None:
             raise ValueError(
                 "an evaluation needs a time limit. Pass eval_env=jaxenv.wrappers.TimeLimit(agent.env, steps)."
             )
@@ -54,7 +55,7 @@ class Monitor:
     def watching(self, learner: Any, key: Array, eval_env: jaxenv.Env | None) -> Callable[..., Metrics]:
         """What follows each update. Its `index` is the same under `vmap`, so `cond` stays one."""
         bar = jaxenv.ProgressBar(learner.num_updates, type(learner).__name__) if self.progress else None
-        env = learner.env if eval_env is None else eval_env
+        env = learner._for_scoring(learner.env if eval_env is None else eval_env)
 
         def is_due(index: Array, steps: int) -> Array:
             period = min(max(int(steps) // (learner.num_envs * learner.num_steps), 1), learner.num_updates)

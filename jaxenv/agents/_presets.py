@@ -149,5 +149,14 @@ _SAC: dict[str, dict[str, Any]] = {
 
 _DQN: dict[str, dict[str, Any]] = {"CartPole-v1": {"gamma": 0.995, "n_step": 8}}
 
-PRESETS = {"PPO": _PPO, "MAPPO": _MAPPO, "PQN": _PQN, "SAC": _SAC, "DQN": _DQN}
+# On boards this small, an MLP learns more in a minute of a CPU than convolutions do.
+_SMALL_BOARDS = {"num_blocks": 0, "hidden_sizes": (256, 256), "num_steps": 16}
+_ALPHAZERO: dict[str, dict[str, Any]] = {
+    "TicTacToe-v0": _SMALL_BOARDS
+    | {"total_steps": 500_000, "hidden_sizes": (128, 128), "learning_rate": 5e-3, "epsilon": 0.4},
+    "ConnectFour-v0": _SMALL_BOARDS | {"total_steps": 5_000_000, "num_envs": 512, "num_minibatches": 32},
+    "GardnerChess-v0": _SMALL_BOARDS | {"total_steps": 400_000, "num_considered_actions": 8, "epsilon": 0.05},
+}
+
+PRESETS = {"PPO": _PPO, "MAPPO": _MAPPO, "PQN": _PQN, "SAC": _SAC, "DQN": _DQN, "AlphaZero": _ALPHAZERO}
 """By algorithm, the settings that differ from its defaults, by id or by family."""

@@ -13,6 +13,7 @@ import jaxenv
 
 from . import _model_file, _settings
 from ._learner import Learner
+from .alphazero import AlphaZero
 from .dqn import DQN
 from .mappo import MAPPO
 from .ppo import PPO
@@ -20,7 +21,14 @@ from .pqn import PQN
 from .sac import SAC
 
 CHECKPOINT = "checkpoint.npz"
-LEARNERS: dict[str, type[Learner[Any]]] = {"ppo": PPO, "pqn": PQN, "sac": SAC, "dqn": DQN, "mappo": MAPPO}
+LEARNERS: dict[str, type[Learner[Any]]] = {
+    "ppo": PPO,
+    "pqn": PQN,
+    "sac": SAC,
+    "dqn": DQN,
+    "mappo": MAPPO,
+    "alphazero": AlphaZero,
+}
 _KIND, _VERSION = "jaxenv training run", 3
 NOT_STORED = "sharding", "network", "optimizer"
 # What a run means by storing no value for a setting: the releases that wrote it had no other.

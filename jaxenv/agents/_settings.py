@@ -19,15 +19,16 @@ from ._teams import teams_of
 # The ranges are by name, so a setting that a copy of an algorithm adds may have any value.
 _COUNTS = {"total_steps", "num_envs", "num_steps", "num_epochs", "num_minibatches"}
 _COUNTS |= {"buffer_size", "batch_size", "gradient_steps", "n_step"}
+_COUNTS |= {"num_simulations", "num_considered_actions", "channels"}
 _SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share", "tau"}
-_SHARES |= {"shaping_share"}
+_SHARES |= {"shaping_share", "value_lambda", "epsilon"}
 _POSITIVE = {"initial_std", "initial_temperature"}
 _NOT_NEGATIVE = {"learning_rate", "max_grad_norm", "clip_range", "value_weight", "entropy_weight"}
-_NOT_NEGATIVE |= {"learning_starts"}
+_NOT_NEGATIVE |= {"learning_starts", "num_blocks"}
 # The settings that mean nothing beside a user's own optimiser or network.
 _REPLACED_BY = {
     "optimizer": ("learning_rate", "anneal_learning_rate", "max_grad_norm"),
-    "network": ("hidden_sizes", "one_hot_cells"),
+    "network": ("hidden_sizes", "one_hot_cells", "num_blocks", "channels"),
 }
 # What other libraries call the settings, where spelling does not lead to ours.
 _OTHER_NAMES = {
@@ -182,7 +183,7 @@ def _checked(learner: str, field: dataclasses.Field[Any], value: Any) -> Any:
         value = int(value)
     if field.name in _COUNTS and not _is_count(value):
         raise ValueError(f"{name} must be a positive int, got {value!r}")
-    if field.name == "learning_starts" and not isinstance(value, numbers.Integral):
+    if field.name in ("learning_starts", "num_blocks") and not isinstance(value, numbers.Integral):
         raise ValueError(f"{name} must be an int, got {value!r}")
     if field.type is bool and not isinstance(value, bool):
         raise TypeError(f"{name} must be True or False, got {value!r}")

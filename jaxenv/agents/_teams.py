@@ -22,15 +22,15 @@ class Teams:
     seats: int = 0  # of players who take turns for one reward
 
     @classmethod
-    def of(cls, env: jaxenv.Env) -> "Teams":
-        """Raises a `TypeError` if rivals take turns, or the agents of a team cannot share a network."""
+    def of(cls, env: jaxenv.Env, self_play: bool = False) -> "Teams":
+        """Raises a `TypeError` if a team cannot share a network, or rivals take turns without `self_play`."""
         agents = jaxenv.Agents.of(env)
-        seats = len(agents.names) if agents.kind == "turn_based" else 0
+        seats = len(agents.names) if agents.kind == "turn_based" and not self_play else 0
         if seats and not env.unwrapped.shares_reward:
             raise TypeError(
-                "a learner cannot take turns against itself. Make the game a task for one player, with "
-                "jaxenv.wrappers.AgainstOpponent(game, policy). A game that is won together declares "
-                "shares_reward = True."
+                "this learner cannot take turns against itself, as AlphaZero does. Make the game a task for "
+                "one player, with jaxenv.wrappers.AgainstOpponent(game, policy). A game that is won together "
+                "declares shares_reward = True."
             )
         if agents.why_single:
             why = agents.why_single
@@ -88,7 +88,7 @@ def task_of(learner: Any) -> jaxenv.Env:
 
 def teams_of(learner: Any) -> Teams:
     """The teams of the learner's `env`, with the spaces that its networks see."""
-    return Teams.of(task_of(learner))
+    return Teams.of(task_of(learner), learner.plays_itself)
 
 
 def flattened(team: Team, obs: Any) -> Any:

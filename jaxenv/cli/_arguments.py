@@ -57,9 +57,16 @@ def parser() -> argparse.ArgumentParser:
     profile.add_argument("--gpu", type=str.upper, choices=GPUS, help=meaning)
 
     _add_count(play, "--fps", None, "steps a second; by default, one step for each key pressed", most=1000)
+    meaning = "who plays the other seat of a game: a folder that train wrote, mcts or random"
+    play.add_argument("--opponent", metavar="RUN", help=meaning)
+    _add_count(
+        play, "--seat", None, "yours against an opponent: 0, which is the default, or 1", least=0, most=1
+    )
+    _add_count(play, "--simulations", None, f"the opponent's for each move (default {_window.SIMULATIONS})")
 
-    learners = "ppo", "mappo", "pqn", "sac", "dqn"
-    train.add_argument("--agent", type=str.lower, choices=learners, default="ppo", help="default ppo")
+    learners = "ppo", "mappo", "pqn", "sac", "dqn", "alphazero"
+    meaning = "by default alphazero for a board game, and else ppo"
+    train.add_argument("--agent", type=str.lower, choices=learners, help=meaning)
     _add_count(train, "--seeds", 1, "how many seeds to train in one program, from --seed on")
     train.add_argument("--out", type=Path, metavar="FOLDER", help="default runs/ID-AGENT-SEED")
     _add_count(train, "--total-steps", None, "steps over all lanes; tuned by default", most=2**62)

@@ -1,7 +1,8 @@
 """An environment that a person steps, and can step back."""
 
 import collections
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -10,15 +11,23 @@ import jaxenv
 from jaxenv import faults, masks, random
 from jaxenv.cli._keys import Keys
 from jaxenv.cli._output import plain
+from jaxenv.run.matches import move_of
 
 _MOST_UNDOS = 10_000
 _MOST_NUMBERS_SHOWN = 16
 
 
-class Game:
-    """The person is the one agent, both players of a game, or the first of several who act at once."""
+class Opponent(NamedTuple):
+    player: Any  # as for `jaxenv.match`
+    seat: int
 
-    def __init__(self, env: jaxenv.Env, seed: int) -> None:
+
+class Game:
+    """The person is the one agent, each player but an `opponent`, or the first of several who act at once."""
+
+    def __init__(self, env: jaxenv.Env, seed: int, opponent: Opponent | None = None) -> None:
+        self._opponent, self.has_notation = opponent, hasattr(env.unwrapped, "from_uci")
+        self._reply = jax.jit(functools.partial(_reply, env, opponent))
         self._team = env.agents.teams[0] if env.agents.kind == "simultaneous" else None
         self.keys = Keys(env.action_space if self._team is None else self._team.action_space, env.metadata)
         self._env, self._key = jaxenv.wrappers.EpisodeStats(env), jax.random.key(seed)
@@ -46,7 +55,7 @@ class Game:
         self.episodes += 1
         self._history.clear()
         self._history.append(self._reset(self._env, random.fold_in(self._episode_key, 0)))
-        return self.status()
+        return self._replies() + self.status()
 
     def undo(self) -> str:
         if len(self._history) > 1:
@@ -58,14 +67,20 @@ class Game:
         state, timestep = self._history[-1]
         if timestep.done:
             raise ValueError("the episode is over: tab starts another, and backspace steps back")
-        count = int(timestep.info["episode_length"])
-        action_key, step_key = random.split(random.fold_in(self._episode_key, count + 1))
+        action_key, step_key = self._keys()
         action = jax.tree.map(np.array, self._random(action_key, timestep.obs))
         if own is not None:
             self._refuse_illegal(own, timestep.obs)
             action = self._with_own(action, own)
+        name = self._name_of(self._own(action))
         self._history.append(self._step(self._env, step_key, state, action))
-        return f"{self.keys.name_of(self._own(action))}: {self.status()}"
+        return f"{name}: {self._replies()}{self.status()}"
+
+    def typed(self, text: str) -> Any:
+        """The action for numbers between commas, or in chess for a move such as e2e4."""
+        if self.has_notation and text[:1].isalpha():
+            return np.int32(self._in_notation("from_uci", text))
+        return self.keys.typed(text)
 
     def status(self) -> str:
         timestep = jax.device_get(self.timestep)
@@ -78,6 +93,30 @@ class Game:
         if self._render is None or sum(map(np.size, jax.tree.leaves(timestep.obs))) <= _MOST_NUMBERS_SHOWN:
             facts.append(f"obs {plain(timestep.obs)}")
         return ", ".join(facts)
+
+    def _keys(self) -> jax.Array:
+        count = int(self.timestep.info["episode_length"])
+        return random.split(random.fold_in(self._episode_key, count + 1))
+
+    def _replies(self) -> str:
+        """Plays the opponent's moves, and tells of them. They are undone with the move that they answer."""
+        text = ""
+        while (
+            self._opponent
+            and not self.timestep.done
+            and self.timestep.obs[masks.MOVER] == self._opponent.seat
+        ):
+            (state, timestep), (action_key, step_key) = self._history[-1], self._keys()
+            action = self._reply(action_key, state.inner, timestep.obs)
+            text += f"the opponent plays {self._name_of(action)}; "
+            self._history[-1] = self._step(self._env, step_key, state, action)
+        return text
+
+    def _name_of(self, action: Any) -> str:
+        return self._in_notation("to_uci", int(action)) if self.has_notation else self.keys.name_of(action)
+
+    def _in_notation(self, method: str, move: Any) -> Any:
+        return getattr(self._env.unwrapped, method)(jaxenv.innermost_state(self._history[-1][0]), move)
 
     def _own(self, value: Any) -> Any:
         """The person's part of an action or an observation."""
@@ -94,3 +133,7 @@ class Game:
         if mask is not None and np.ndim(own) == 0 and not mask[own]:
             legal = ", ".join(map(str, np.flatnonzero(mask)))
             raise ValueError(f"{self.keys.name_of(own)} is not legal now. The legal actions are {legal}")
+
+
+def _reply(env: jaxenv.Env, opponent: Opponent, key: jax.Array, *position: Any) -> jax.Array:
+    return move_of(opponent.player, env, key, *jax.tree.map(lambda leaf: leaf[None], position))[0][0]

@@ -30,7 +30,7 @@ def evaluate(arguments: argparse.Namespace) -> tuple[Any, str]:
     run, facts, heading = _load(arguments.run, arguments.id)
     key = jax.random.key(arguments.seed)
     scores = score(run, key, arguments.num_episodes, arguments.max_steps, not arguments.stochastic)
-    return facts | scores, f"{heading}\n{table({'mean return': summary(scores)}, indent=2)}"
+    return facts | scores, f"{heading}\n{table({'mean return': summary(scores, run)}, indent=2)}"
 
 
 def render(arguments: argparse.Namespace) -> tuple[Any, str]:
@@ -49,7 +49,7 @@ def score(
     max_steps = max_steps or run.agent.env.max_episode_steps or _MAX_STEPS_WITHOUT_A_LIMIT
     results = [
         jax.device_get(run.agent.evaluate(state, key, episodes, greedy=greedy, max_steps=max_steps))
-        for state in _of_each_seed(run.state)
+        for state in of_each_seed(run.state)
     ]
     result = jax.tree.map(lambda *seeds: np.concatenate(seeds), *results)
     diverged = int(np.sum(result.diverged))
@@ -66,7 +66,7 @@ def score(
     return counts | (dict.fromkeys(means) if unfinished or diverged else means)
 
 
-def summary(scores: dict[str, Any]) -> str:
+def summary(scores: dict[str, Any], run: "Run") -> str:
     if scores["diverged_episodes"]:
         text = "unknown: the physics diverged in {diverged_episodes:,} of {episodes:,} episodes"
     elif scores["unfinished_episodes"]:
@@ -76,21 +76,22 @@ def summary(scores: dict[str, Any]) -> str:
     teams = [f"; {team} {mean:.4g}" for team, mean in (scores.get("team_returns") or {}).items()]
     seeds = scores.get("seed_returns")
     spread = "" if seeds is None else f"; {len(seeds):,} seeds from {min(seeds):.4g} to {max(seeds):.4g}"
-    return text.format(**scores) + "".join(teams) + spread
+    rival = ", without search, against random moves" * run.agent.plays_itself
+    return text.format(**scores) + rival + "".join(teams) + spread
 
 
 def draw(
     run: "Run", key: Array, path: Path, lanes: int = LANES, frames: int = FRAMES, greedy: bool = True
 ) -> None:
     env = jaxenv.make_vec(_Linger(run.agent.env), lanes)
-    policy, carry = run.agent.policy(next(_of_each_seed(run.state)), greedy), run.agent.initial_carry(lanes)
+    policy, carry = run.agent.policy(next(of_each_seed(run.state)), greedy), run.agent.initial_carry(lanes)
     states = jaxenv.rollout(
         env, policy, key, frames, carry=carry, keep=(), keep_states=True
     ).trajectory.states
     jaxenv.render.gif(env, states, path, max_lanes=lanes)
 
 
-def _of_each_seed(state: Any) -> Iterator[Any]:
+def of_each_seed(state: Any) -> Iterator[Any]:
     if not state.updates.shape:
         return iter([state])
     return (_of_seed(state, index) for index in range(len(state.updates)))

@@ -40,6 +40,8 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     began = time.perf_counter()
     recipe = _recipe(arguments)
     recipe["id"], env = load(arguments.id, recipe["params"])
+    is_board_game = env.unwrapped.perfect_information and env.agents.kind == "turn_based"
+    recipe["agent"] = arguments.agent or ("alphazero" if is_board_game else "ppo")
     if model := _model_file.record(env, recipe["params"]):
         recipe["model"] = model
     if recipe["is_users"]:
@@ -48,7 +50,7 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     agent = _agent(env, recipe, devices if arguments.seeds == 1 else None)
     name = re.sub(r"[^\w.-]", "-", recipe["id"])
     last = f"-to-{arguments.seed + arguments.seeds - 1}" if arguments.seeds > 1 else ""
-    folder = arguments.out or Path("runs", f"{name}-{arguments.agent}-{arguments.seed}{last}")
+    folder = arguments.out or Path("runs", f"{name}-{recipe['agent']}-{arguments.seed}{last}")
     files = {"checkpoint": _runs.CHECKPOINT, "metrics": _METRICS, "curve": _CURVE, "gif": _playing.GIF}
     names, key = list(files.values()), jax.random.key(arguments.seed)
     what = f"Training on {agent.num_envs:,} lanes, with {agent.num_steps:,} steps in an update,"
@@ -83,7 +85,7 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     facts = {name: recipe[name] for name in ("id", "agent", "seed", "seeds")}
     facts |= {"steps": _steps(run), "resumed_from": resumed_from, "seconds": time.perf_counter() - began}
     heading = "{id}: {steps:,} steps of {name}, in {seconds:.1f} s".format(**facts, name=type(agent).__name__)
-    rows = {"mean return": _playing.summary(scores)} | paths
+    rows = {"mean return": _playing.summary(scores, run)} | paths
     return facts | scores | {"files": paths}, f"{heading}\n{table(rows, indent=2)}"
 
 
@@ -100,7 +102,6 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
         raise ValueError(f"the last of --seeds must be at most {INT32_MAX:,}. Lower --seed.")
     return {
         "is_users": is_users(arguments.id),
-        "agent": arguments.agent,
         "seed": arguments.seed,
         "seeds": arguments.seeds,
         "params": _as_stored(dict(arguments.param)),

@@ -3,18 +3,23 @@
 import argparse
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import jaxenv
 from jaxenv._util import _extras
-from jaxenv.cli._game import Game
+from jaxenv.cli._game import Game, Opponent
 from jaxenv.cli._loading import load
 from jaxenv.cli._output import table
+from jaxenv.cli._playing import of_each_seed
 
 _SIDE = 640  # pixels that the picture is enlarged towards
 _POLLS_A_SECOND = 60
 _REPEAT_MS = 250, 50  # a held key steps again after the first, and then at the second
+SIMULATIONS = 200
+_MOVES = {"e2e4, return": "that move; a7a8q promotes, and e1g1 castles"}
 _COMMON_KEYS = {
     "numbers, return": "that action; commas part its entries",
     "return": "a random legal action",
@@ -28,14 +33,14 @@ def play(arguments: argparse.Namespace) -> tuple[Any, str]:
     """Play an environment from the keyboard, in a window."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     pygame = _extras.require("pygame", "play")
-    name, env = load(arguments.id, dict(arguments.param))
-    game = Game(env, arguments.seed)
+    name, env, opponent = _table(arguments)
+    game = Game(env, arguments.seed, opponent)
     try:
         pygame.display.init()
         # Without a screen SDL falls back on these, and the command would wait for ever.
         if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
             raise pygame.error("there is no display")
-        print(table(game.keys.legend() | _COMMON_KEYS, indent=2))
+        print(table(game.keys.legend() | (_MOVES if game.has_notation else {}) | _COMMON_KEYS, indent=2))
         _Window(pygame, name, game, arguments.fps).run()
     except pygame.error as error:
         raise OSError(f"play needs a window: {error}") from None
@@ -44,6 +49,42 @@ def play(arguments: argparse.Namespace) -> tuple[Any, str]:
     info = game.timestep.info
     facts = {"id": name, "episodes": game.episodes, "steps": info["episode_length"]}
     return facts | {"return": info["episode_return"]}, f"{name}: ended at {game.status()}"
+
+
+def _table(arguments: argparse.Namespace) -> tuple[str, jaxenv.Env, Opponent | None]:
+    """The environment's name, the environment, and any opponent."""
+    params, wish, simulations = (
+        dict(arguments.param),
+        arguments.opponent,
+        arguments.simulations or SIMULATIONS,
+    )
+    if Path(arguments.id, "checkpoint.npz").is_file():
+        raise ValueError(f"name the game, and then the run: jaxenv play ID --opponent {arguments.id}")
+    if wish is None:
+        if (arguments.seat, arguments.simulations) != (None, None):
+            raise ValueError("--seat and --simulations need an --opponent")
+        return *load(arguments.id, params), None
+    players = {"random": None, "mcts": jaxenv.MCTS(simulations)}
+    if wish.lower() in players:
+        (name, env), player = load(arguments.id, params), players[wish.lower()]
+    else:
+        name, env, player = _trained(arguments.id, params, wish, simulations)
+    jaxenv.Agents.require_rivals(env, "--opponent")
+    return name, env, Opponent(player, 1 - (arguments.seat or 0))
+
+
+def _trained(id: str, params: dict[str, Any], path: str, simulations: int) -> tuple[str, jaxenv.Env, Any]:
+    from jaxenv.agents import AlphaZero, _runs
+
+    recipe = _runs.read_recipe(_runs.checkpoint_in(path))
+    name, env = load(id, recipe["params"] | params)
+    if (recipe["id"], _runs.LEARNERS[recipe["agent"]]) != (name, AlphaZero):
+        raise ValueError(
+            f"{path} is a run of {recipe['agent']} in {recipe['id']}, not of alphazero in {name}"
+        )
+    agent, state, _ = _runs.load_run(path, env=env)
+    assert isinstance(agent, AlphaZero)
+    return name, env, agent.searcher(next(of_each_seed(state)), simulations)
 
 
 class _Window:
@@ -84,11 +125,13 @@ class _Window:
             self._running = self._fps is not None
             if not self._running:
                 self._act(list(self._held))
-        elif key in tuple("0123456789.,-") or (key == "backspace" and typed):
+        elif key in tuple("0123456789.,-" + "abcdefghnqr" * game.has_notation) or (
+            key == "backspace" and typed
+        ):
             self._typed = typed[:-1] if key == "backspace" else typed + key
             self._pygame.display.set_caption(f"{self._name}: {self._typed}_")
         elif key == "return":
-            self._report(lambda: game.step(game.keys.typed(typed) if typed else None))
+            self._report(lambda: game.step(game.typed(typed) if typed else None))
         elif key in ("backspace", "tab"):
             self._running = False
             self._report(game.undo if key == "backspace" else game.restart)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 from jaxenv._util._strictness import lenient
-from jaxenv.core._masks import MOVER
+from jaxenv.core._masks import MOVER, mask_of
 from jaxenv.spaces import Box, Dict, Space
 from jaxenv.spaces._bounds import leads_with, without_axis
 
@@ -73,6 +73,27 @@ class Agents:
         of_state = getattr(task, "observe_globally", of_obs and (lambda state: of_obs(task.observe(state))))
         space = getattr(task, "global_state_space", None)
         return cls(kind, tuple(teams), names, of_state, of_obs, space, why_single)
+
+    @staticmethod
+    def require_rivals(game: Any, user: str, searches: bool = False) -> None:
+        """Raises a TypeError unless `game` is one game of two who take turns against each other.
+
+        The error names `user`. If that `searches` from states, the game must be of perfect information.
+        """
+        task, name = game.unwrapped, type(game.unwrapped).__name__
+        if game._is_stream:
+            raise TypeError(f"{user} takes one game, as make gives it, got {type(game).__name__}")
+        if seats_in(game) != 2 or task.shares_reward or mask_of(game.observation_space) is None:
+            inside = " outside AgainstOpponent" if seats_in(task) == 2 and not seats_in(game) else ""
+            raise TypeError(
+                f"{user} takes a game{inside} in which two take turns against each other, such as "
+                f"ConnectFour-v0, got {name}"
+            )
+        if searches and not task.perfect_information:
+            raise TypeError(
+                f"{user} searches from the true state, which in {name} may hold what a player must not see. A "
+                "game without hidden state or chance declares perfect_information = True."
+            )
 
     def join(self, parts: Sequence[Any]) -> Any:
         """One value of the environment's, from a part for each of `teams`."""

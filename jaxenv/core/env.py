@@ -59,6 +59,8 @@ class Env(Frozen):
     agent_axis: ClassVar[bool | None] = None
     # Set to True where players take turns and all get the same reward. The learners then play every seat.
     shares_reward: ClassVar[bool] = False
+    # Set to True for a game whose state hides nothing and whose moves draw nothing, so it can be searched.
+    perfect_information: ClassVar[bool] = False
     _is_stream: ClassVar[bool] = False
     _limit_name: ClassVar[str] = "max_episode_steps"  # the keyword that sets a limit that this layer enforces
 

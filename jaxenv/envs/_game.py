@@ -60,6 +60,10 @@ class TurnBasedGame(Game):
     def _view_shape(self) -> tuple[int, ...]:
         raise NotImplementedError
 
+    @property
+    def _view_space(self) -> spaces.Box:
+        return spaces.Box(0, 1, self._view_shape, bool)
+
     def _view(self, state: Any, player: Array) -> Array:
         raise NotImplementedError
 
@@ -76,7 +80,7 @@ class TurnBasedGame(Game):
     @property
     def observation_space(self) -> spaces.Dict:
         return spaces.Dict(
-            observation=spaces.Box(0, 1, self._view_shape, bool),
+            observation=self._view_space,
             action_mask=spaces.Box(0, 1, (self.action_space.flat_size,), bool),
             current_player=spaces.Discrete(self._seats),
         )
@@ -94,15 +98,7 @@ class TurnBasedGame(Game):
 
     def observe_as(self, state: Any, player: ArrayLike) -> Array:
         """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""
-        if hasattr(state, "inner"):
-            raise TypeError(
-                f"observe_as(state, player) takes the game's own state, got {describe(state)}. "
-                "jaxenv.innermost_state(state) finds it."
-            )
-        if np.ndim(state.over) != 0:
-            raise TypeError(
-                "observe_as(state, player) takes the state of one game. For a batch, use jax.vmap."
-            )
+        require_one_game(state, "observe_as(state, player)", "use jax.vmap")
         seat = numpy_for(player).asarray(player)
         seats = f"{', '.join(map(str, range(self._seats - 1)))} or {self._seats - 1}"
         if seat.shape != () or seat.dtype.kind not in "biu":
@@ -115,6 +111,7 @@ class TurnBasedGame(Game):
 class TwoPlayerGame(TurnBasedGame):
     """A zero-sum game for two."""
 
+    perfect_information = True
     _highest_payoff: ClassVar[int] = 1
 
     @property
@@ -129,6 +126,16 @@ class TwoPlayerGame(TurnBasedGame):
         gain = jnp.where(is_illegal, -self._highest_payoff, gain)
         to_player_0 = computed_once(jnp.where(state.player == 0, gain, -gain).astype(jnp.float32))
         return jnp.int32(to_player_0) * np.array([1, -1], np.int32)  # in integers, which have no -0
+
+
+def require_one_game(state: Any, usage: str, for_a_batch: str = "pick a lane with jax.tree.map") -> None:
+    if not hasattr(state, "over"):
+        raise TypeError(
+            f"{usage} takes the game's own state, got {describe(state)}. "
+            "jaxenv.innermost_state(state) finds it."
+        )
+    if np.ndim(state.over) != 0:
+        raise TypeError(f"{usage} takes the state of one game. For a batch, {for_a_batch}.")
 
 
 @jit_method  # so that eager calls compile once

@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from jaxenv.interop import _brax, _craftax, _jumanji, _pgx
+from jaxenv.interop import _brax, _craftax, _jumanji
 from jaxenv.interop._brax import from_brax
 from jaxenv.interop._craftax import from_craftax
 from jaxenv.interop._envpool._from import from_envpool
@@ -23,10 +23,12 @@ from jaxenv.interop._outbound import (
     to_gymnax,
     to_jaxmarl,
     to_pettingzoo,
+    to_pgx,
     to_sb3,
     to_torchrl,
 )
-from jaxenv.interop._pgx import from_pgx
+from jaxenv.interop._pgx import _from as _from_pgx
+from jaxenv.interop._pgx._from import from_pgx
 
 __all__ = [
     "from_brax",
@@ -49,6 +51,7 @@ __all__ = [
     "to_minari",
     "to_networkx",
     "to_pettingzoo",
+    "to_pgx",
     "to_sb3",
     "to_torchrl",
 ]
@@ -56,7 +59,7 @@ __all__ = [
 # For ids such as "gymnax:Reacher-misc": what makes the environment, and what lists the library's ids.
 _BY_PREFIX: dict[str, _Any] = {
     "gymnax": (from_gymnax, _from_gymnax.ids),
-    "pgx": (from_pgx, _pgx.ids),
+    "pgx": (from_pgx, _from_pgx.ids),
     "jumanji": (from_jumanji, _jumanji.ids),
     "brax": (from_brax, _brax.ids),
     "craftax": (from_craftax, _craftax.ids),

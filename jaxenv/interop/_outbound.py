@@ -263,6 +263,21 @@ def to_jaxmarl(id_or_env: str | Env, *, max_episode_steps: int | None = None, **
     return JaxMARLEnv(_single_env(id_or_env, "to_jaxmarl", max_episode_steps, **params))
 
 
+def to_pgx(id_or_env: str | Env, *, max_episode_steps: int | None = None, **params: Any) -> Any:
+    """A game as `pgx.make` would give it, with pgx's action numbers and observations.
+
+    An id is ours, or pgx's for a game that both have. The other arguments are those of `jaxenv.make`.
+    """
+    pgx = require("pgx", "pgx")
+    from jaxenv.interop._pgx._env import OUR_IDS, PgxEnv
+
+    if isinstance(id_or_env, str):
+        if id_or_env in set(pgx.available_envs()) - OUR_IDS.keys():
+            raise ValueError(f"jaxenv has no {id_or_env}. Of pgx's games it has: {', '.join(OUR_IDS)}.")
+        id_or_env = OUR_IDS.get(id_or_env, id_or_env)
+    return PgxEnv(_single_env(id_or_env, "to_pgx", max_episode_steps, **params))
+
+
 def _single_env(id_or_env: str | Env, caller: str, max_episode_steps: int | None, **params: Any) -> Env:
     """One pure environment with its time limit, which does not reset itself. The options are `make`'s."""
     from jaxenv.interop._stepper._program import refuse_fork

@@ -17,7 +17,7 @@ from jaxenv._util._messages import describe
 from jaxenv.core.timestep import TimeStep
 from jaxenv.run.evaluation import Evaluation
 from jaxenv.run.rollout import Rollout, Trajectory
-from jaxenv.saving import _archive, _gained, _manifest
+from jaxenv.saving import _archive, _gained, _manifest, _migrations
 from jaxenv.saving._archive import Archive
 from jaxenv.saving._manifest import Node
 from jaxenv.spaces._values import VALUE_TYPES
@@ -113,10 +113,10 @@ def load(path: str | os.PathLike[str], like: Any = None) -> Any:
         except ValueError as error:
             raise archive.damaged(str(error)) from None
         archive.check_entries(node["entry"] for node in nodes)
-        tree = _with_states_as_a_field(archive.tree, like)
+        _require_memory(archive, nodes)
+        tree = _migrations.migrated(archive, archive.tree, like)
         if like is not None and (fault := _manifest.difference(tree, like, "tree")):
             raise ValueError(f"{path} does not match like: {fault}")
-        _require_memory(archive, nodes)
         return _restore(archive, tree, like)
 
 
@@ -178,24 +178,6 @@ def _require_memory(archive: Archive, nodes: list[Node]) -> None:
     _memory.require(total, f"Loading {archive.path}", "numpy.load reads its arrays one at a time.")
 
 
-def _with_states_as_a_field(node: Node, like: Any) -> Node:
-    """Migrates each trajectory of a file from before `Trajectory.states`, which has those in its `info`."""
-    if not _manifest.is_container(node):
-        return node
-    wanted = container.children if (container := _manifest.as_container(like)) else {}
-    parts = {at: _with_states_as_a_field(x, wanted.get(at)) for at, x in _manifest.children(node).items()}
-    is_old = node["kind"] == "namedtuple" and tuple(parts) == Trajectory._fields[:-1]
-    if not is_old or not (node["name"] == "Trajectory" if like is None else "states" in wanted):
-        return node | {"children": list(parts.values())}
-    parts["states"] = nothing = {"kind": "value", "value": None}
-    info = _manifest.children(parts["info"]) if parts["info"]["kind"] == "dict" else {}
-    if "states" in info and (like is None or wanted["states"] is not None):  # else it is the task's own entry
-        parts["states"] = info.pop("states")
-        rest = {"kind": "dict", "keys": list(info), "children": list(info.values())}
-        parts["info"] = rest if info or wanted.get("info") is not None else nothing
-    return node | {"keys": list(parts), "children": list(parts.values())}
-
-
 def _restore(archive: Archive, node: Node, like: Any) -> Any:
     if not _manifest.is_container(node):
         return _restore_leaf(archive, node, like)
@@ -233,7 +215,8 @@ def _restore_leaf(archive: Archive, node: Node, like: Any) -> Any:
     kind = node["kind"]
     if kind == "value":
         return node["value"]
-    array = archive.array(node["entry"], node["dtype"], node["shape"])
+    if (array := node.get(_migrations.COMPUTED)) is None:
+        array = archive.array(node["entry"], node["dtype"], node["shape"])
     if kind == "number":
         return array.item()
     if kind == "key":

@@ -107,3 +107,33 @@ def test_without_a_window_it_says_so(monkeypatch, capsys):
     monkeypatch.setenv("SDL_VIDEODRIVER", "none-such")
     assert main(["play", f"{__name__}:KeyedQuiz"]) == 2
     assert "play needs a window" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_board_game_trains_by_self_play_and_a_person_plays_the_result(play, tmp_path, capsys):
+    small = ["--total-steps", "64", "--num-envs", "4", "--set", "num_simulations=2", "--set", "num_steps=8"]
+    assert main(["train", "TicTacToe-v0", *small, "--quiet", "--out", str(tmp_path)]) == 0
+    assert re.search("(?s)steps of AlphaZero.*against random moves", capsys.readouterr().out)
+
+    opponent = "--opponent", str(tmp_path), "--simulations", "4"
+    opening, reply, undone = play(["return", "backspace"], "TicTacToe-v0", *opponent, "--seat", "1")
+    assert re.match(r"the opponent plays \d; step 1,", opening)
+    assert re.match(r"\d: the opponent plays \d; step 3,", reply)
+    assert undone.startswith("step 1,")
+    for arguments, reason in [
+        (["Hex-v0", *opponent], "a run of alphazero in TicTacToe-v0, not of alphazero in Hex-v0"),
+        ([str(tmp_path)], "jaxenv play ID --opponent"),
+        (["CartPole-v1", "--opponent", "random"], "two take turns"),
+        (["Hex-v0", "--seat", "1"], "need an --opponent"),
+    ]:
+        assert main(["play", *arguments]) != 0
+        assert reason in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_moves_of_chess_are_typed_and_told_as_in_uci(play):
+    _, refusal, reply = play(
+        [*"a2a4", "return", *"a2a3", "return"], "GardnerChess-v0", "--opponent", "random"
+    )
+    assert refusal.startswith("'a2a4' is not legal now. The legal moves are a2a3 b1a3")
+    assert re.match(r"a2a3: the opponent plays [a-e]\d[a-e]\d; step 2,", reply)

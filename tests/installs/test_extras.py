@@ -44,6 +44,7 @@ import pygame; from jaxenv.cli import main
 pygame.display.init(); pygame.event.post(pygame.event.Event(pygame.QUIT))
 assert main(['play', 'CartPole-v1']) == 0""",
     "replay": "jax.eval_shape(jaxenv.agents.DQN.tuned('CartPole-v1').train, key)",
+    "search": "jax.eval_shape(jaxenv.agents.AlphaZero.tuned('TicTacToe-v0').train, key)",
     "sb3": """
 from stable_baselines3 import PPO
 model = PPO('MlpPolicy', interop.to_sb3('CartPole-v1', 2), n_steps=4, batch_size=8)

@@ -20,7 +20,7 @@ _DIGITS = ("02530", "35", "254103", "2541430", "21453", "521430", "520341", "253
 
 def board(view: Array, tiles: Sequence[Canvas]) -> Canvas:
     """Planes that do not overlap, from a tile for empty cells and then one for each plane."""
-    return Canvas.grid(_numbered(view), tiles)
+    return Canvas.grid(numbered(view), tiles)
 
 
 def marks() -> list[Canvas]:
@@ -38,7 +38,7 @@ def discs(empty: Canvas, first: str, second: str, radius: float = 0.42) -> list[
 def hexagons(view: Array) -> Array:
     """A rhombus, whose rows shift right as they go down. Red joins the top and bottom, and blue the sides."""
     cell_of_pixel, pictures = _rhombuses(len(view))
-    shown = _numbered(view).ravel()[cell_of_pixel][..., None]
+    shown = numbered(view).ravel()[cell_of_pixel][..., None]
     return jnp.where(shown == 0, pictures[0], jnp.where(shown == 1, pictures[1], pictures[2]))
 
 
@@ -72,7 +72,7 @@ def _rhombuses(side: int) -> tuple[np.ndarray, list[np.ndarray]]:
     ]
 
 
-def _numbered(view: Array) -> Array:
+def numbered(view: Array) -> Array:
     """0 for an empty cell, else one more than its plane."""
     return jnp.sum(view * np.arange(1, view.shape[-1] + 1, dtype=np.int32), axis=-1, dtype=jnp.int32)
 
@@ -89,7 +89,7 @@ def goban(view: Array) -> Array:
     empties = [crossing(*upright, *level) for upright in reaches for level in reaches]
     stone = wood.circle((0, 0), 0.48, "ink")
     part = np.sign(np.arange(last + 1)) + (np.arange(last + 1) == last)
-    stones = _numbered(view)
+    stones = numbered(view)
     cells = jnp.where(stones == 0, 3 * part[:, None] + part, len(empties) - 1 + stones)
     return Canvas.grid(cells, [*empties, stone, stone.circle((0, 0), 0.44, "white")]).image()
 

@@ -9,6 +9,9 @@ Reference: OpenSpiel 2.0.2's `connect_four`.
 Differences: None in the rules. OpenSpiel's observation has the bottom row first.
 """
 
+import functools
+from collections.abc import Callable
+
 from jax import Array
 
 from jaxenv import spaces
@@ -30,9 +33,26 @@ class ConnectFour(InALine):
 
     def validate_state(self, state: InALineState) -> None:
         super().validate_state(state)
-        discs = _positions.cells_of(state.mover.words) | _positions.cells_of(state.waiter.words)
+        _require_support(_positions.cells_of(state.mover.words) | _positions.cells_of(state.waiter.words))
+
+    def _require_order(self, mover: set[int], waiter: set[int], can_be_last: Callable[[int], bool]) -> None:
+        """Takes the discs back out, from the top of each column and of each colour in turn."""
+        _require_support(mover | waiter)
+
+        def without_one(tops: tuple[int, ...], own: set[int]) -> dict[int, tuple[int, ...]]:
+            return {top: (*tops[:at], top + 7, *tops[at + 1 :]) for at, top in enumerate(tops) if top in own}
+
+        @functools.cache
+        def can_be_emptied(tops: tuple[int, ...], left: int) -> bool:
+            earlier = without_one(tops, mover if (len(mover | waiter) - left) % 2 else waiter)
+            return not left or any(can_be_emptied(each, left - 1) for each in earlier.values())
+
+        count = len(discs := mover | waiter)
+        tops = tuple(min(discs & set(range(column, 42, 7)), default=42 + column) for column in range(7))
+        lasts = without_one(tops, waiter).items()
         require(
-            all(cell + 7 in discs for cell in discs if cell < 35), "a disc must rest on another, or in row 5"
+            not count or any(can_be_last(top) and can_be_emptied(rest, count - 1) for top, rest in lasts),
+            "the discs cannot have been dropped in turns, with no line before the last",
         )
 
     def _cell_taken(self, empty: Bitboard, action: Array) -> Bitboard:
@@ -42,3 +62,7 @@ class ConnectFour(InALine):
     def render(self, state: InALineState) -> Array:
         hole = Canvas(36, 36, "blue").circle((0, 0), 0.4, "paper")
         return _drawing.board(self.observe_as(state, 0), _drawing.discs(hole, "red", "yellow")).image()
+
+
+def _require_support(discs: set[int]) -> None:
+    require(all(cell + 7 in discs for cell in discs if cell < 35), "a disc must rest on another, or in row 5")

@@ -21,13 +21,14 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxenv import random, spaces, static
 from jaxenv.envs._draws import draw_below
-from jaxenv.envs._game import Game
+from jaxenv.envs._game import Game, require_one_game
 from jaxenv.envs.games import _drawing, _positions, _tiles
 from jaxenv.envs.games._tiles import Rows
-from jaxenv.ops import Bitboard, bools, computed_once, jit_method, select
+from jaxenv.ops import Bitboard, Grid, bools, computed_once, jit_method, select
 from jaxenv.validate import require, require_between, require_within
 
 _UP, _RIGHT, _DOWN, _LEFT = range(4)
@@ -65,14 +66,32 @@ class Game2048(Game):
         rows = _spawned(_spawned((jnp.uint32(0),) * 4, first), second)
         return Game2048State(rows, jnp.int32(0), jnp.bool_(False))
 
+    def from_board(self, board: ArrayLike) -> Game2048State:
+        """The state for a board of the tiles' numbers, with 0 for an empty cell, for `reset_to`."""
+        numbers = {0, *(2**exponent for exponent in range(1, self._top + 1))}
+        tiles = _positions.read_board(
+            board, Grid(4, 4), numbers, f"0 or a power of 2 from 2 to {self.max_tile}"
+        )
+        require(tiles.any(), "the board must have a tile")
+        rows = tuple(
+            map(jnp.asarray, np.log2(np.maximum(tiles, 1)).astype(np.uint8, order="C").view("<u4")[:, 0])
+        )
+        return Game2048State(rows, jnp.int32(0), jnp.bool_(_is_stuck(tiles) or tiles.max() == self.max_tile))
+
+    def to_board(self, state: Game2048State) -> Array:
+        """One game's board as int32, as `from_board` takes it."""
+        require_one_game(state, "to_board(state)", "use jax.vmap")
+        return 1 << jnp.int32(_tiles.exponents(state.rows)) & ~1
+
     def validate_state(self, state: Game2048State) -> None:
         tiles = np.array(state.rows, "<u4").view(np.uint8).reshape(4, 4)
         require_between("each byte of state.rows", tiles, 0, self._top)
         require(tiles.any(), "state.rows must hold a tile")
         most_moves = 2 * self.max_tile - 1
         require_within(state, move_count=(0, most_moves))
-        is_stuck = tiles.all() and all(np.diff(tiles, axis=axis).all() for axis in (0, 1))
-        _positions.require_over_if(state, is_stuck or state.move_count == most_moves, "no move is left")
+        _positions.require_over_if(
+            state, _is_stuck(tiles) or state.move_count == most_moves, "no move is left"
+        )
         _positions.require_over_if(state, tiles.max() == self._top, "there is a tile of max_tile")
 
     def _allows(self, state: Game2048State, action: Array) -> Array:
@@ -102,6 +121,10 @@ class Game2048(Game):
     @property
     def _top(self) -> int:
         return self.max_tile.bit_length() - 1
+
+
+def _is_stuck(tiles: np.ndarray) -> bool:
+    return bool(tiles.all()) and all(np.diff(tiles, axis=axis).all() for axis in (0, 1))
 
 
 def _slid(rows: Rows, action: Array) -> tuple[Rows, Array]:

@@ -21,9 +21,8 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv.envs._game import TwoPlayerGame
 from jaxenv.envs.games import _drawing, _positions
-from jaxenv.ops import compiled_apart, computed_once, lookup, union, unpack_bits
+from jaxenv.ops import Grid, compiled_apart, computed_once, lookup, union, unpack_bits
 from jaxenv.validate import require
 
 _SIDE = 11
@@ -52,22 +51,41 @@ def _touching(cell: int) -> set[int]:
 class HexState(NamedTuple):
     """Cell `11 * row + column` comes first, then the top, left, bottom and right sides, then padding."""
 
-    chains: Array  # uint8 (128,): 0 if empty, else 2 * (the newest cell of its chain + 1) + its player
+    chains: Array  # uint8 (128,): 0 if empty, else 2 * (a cell of its chain + 1) + its player
     player: Array  # int32 (): the seat to move
     over: Array  # bool (): the game has ended
 
 
-class Hex(TwoPlayerGame):
+class Hex(_positions.BoardGame):
     """Hex without the swap rule."""
 
     action_space = spaces.Discrete(_CELLS)
     render_fps = 8
+    _grid = Grid(_SIDE, _SIDE)
     _view_shape = (_SIDE, _SIDE, 3)
 
     def initial(self, key: Array) -> HexState:
         chains = np.zeros_like(_PLACES)
         chains[_TOP : _RIGHT + 1] = [_name(side, (side - _TOP) % 2) for side in range(_TOP, _RIGHT + 1)]
         return HexState(jnp.asarray(chains), jnp.int32(0), jnp.bool_(False))
+
+    def _set_up(self, first: set[int], second: set[int], player: int | None) -> HexState:
+        def chains_of(stones: set[int], seat: int) -> list[set[int]]:
+            return list(_positions.chains_of(stones | {_TOP + seat, _BOTTOM + seat}, _touching))
+
+        def has_won(stones: set[int], seat: int) -> bool:
+            return any({_TOP + seat, _BOTTOM + seat} <= chain for chain in chains_of(stones, seat))
+
+        player = _positions.whose_turn(first, second, player)
+        mover, waiter = (second, first) if player else (first, second)
+        over = has_won(waiter, 1 - player)
+        was_won = over and all(has_won(waiter - {last}, 1 - player) for last in waiter)
+        require(not has_won(mover, player) and not was_won, "the game was won before its last move")
+        names = np.zeros_like(_PLACES)
+        for seat, stones in enumerate((first, second)):
+            for chain in chains_of(stones, seat):
+                names[list(chain)] = _name(max(chain), seat)
+        return HexState(jnp.asarray(names), jnp.int32(player), jnp.bool_(over))
 
     def validate_state(self, state: HexState) -> None:
         super().validate_state(state)

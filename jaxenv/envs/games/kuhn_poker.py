@@ -41,6 +41,7 @@ class KuhnPoker(TwoPlayerGame):
 
     action_space = spaces.Discrete(2)
     action_names = ("pass", "bet")
+    perfect_information = False
     render_fps = 1
     _highest_payoff = 2
     _view_shape = (11,)
@@ -79,5 +80,8 @@ class KuhnPoker(TwoPlayerGame):
         return jnp.ones(2, bool)
 
     def render(self, state: KuhnPokerState) -> Array:
-        stakes = [1 + jnp.int32(state.moves & bets != 0) for bets in _BETS_OF_SEAT]
-        return _poker.table((2 * state.card_0, 2 * state.card_1), stakes, state)
+        return _poker.table((2 * state.card_0, 2 * state.card_1), stakes(state), state)
+
+
+def stakes(state: KuhnPokerState) -> list[Array]:
+    return [1 + jnp.int32(state.moves & bets != 0) for bets in _BETS_OF_SEAT]

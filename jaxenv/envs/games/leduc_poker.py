@@ -48,6 +48,7 @@ class LeducPoker(TwoPlayerGame):
 
     action_space = spaces.Discrete(3)
     action_names = ("fold", "call", "raise")
+    perfect_information = False
     render_fps = 1
     _highest_payoff = 13
     _view_shape = (30,)
@@ -79,7 +80,7 @@ class LeducPoker(TwoPlayerGame):
         folds, closes = action == _FOLD, (action == _CALL) & (so_far > 0)
         entry = jnp.uint32(action) << jnp.uint32(8 * jnp.int32(in_round_2) + 2 * so_far)
         over = folds | closes & in_round_2
-        gain = jnp.where(folds, -_stake(state, state.player), _showdown(state) * _highest_stake(state))
+        gain = jnp.where(folds, -stake(state, state.player), _showdown(state) * _highest_stake(state))
         player = jnp.where(closes, 0, 1 - state.player)
         return state._replace(moves=state.moves | entry, player=player, over=over), gain * over
 
@@ -92,9 +93,13 @@ class LeducPoker(TwoPlayerGame):
         return _poker.bools(jnp.where(state.over, 0b111, _legal_actions(state)), 3)
 
     def render(self, state: LeducPokerState) -> Array:
-        stakes = [_stake(state, seat) for seat in range(2)]
-        public = jnp.where(_in_round_2(state), state.public_card, -1)
-        return _poker.table((state.card_0, state.card_1), stakes, state, public)
+        stakes = [stake(state, seat) for seat in range(2)]
+        return _poker.table((state.card_0, state.card_1), stakes, state, card_on_show(state))
+
+
+def card_on_show(state: LeducPokerState) -> Array:
+    """The public card, or -1 while it is face down."""
+    return jnp.where(_in_round_2(state), state.public_card, -1)
 
 
 def _count(bits: Array) -> Array:
@@ -119,7 +124,7 @@ def _highest_stake(state: LeducPokerState) -> Array:
     return 1 + 2 * _count(state.moves & _RAISES) + 4 * _count(state.moves >> 8 & _RAISES)
 
 
-def _stake(state: LeducPokerState, seat: Array | int) -> Array:
+def stake(state: LeducPokerState, seat: Array | int) -> Array:
     moves = _this_round(state)
     faces_raise = (moves & _RAISES != 0) & (moves & _LATER_CALLS == 0) & (_count(moves) & 1 == seat)
     return _highest_stake(state) - faces_raise * jnp.where(_in_round_2(state), 4, 2)

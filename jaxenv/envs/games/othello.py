@@ -18,7 +18,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv.envs._game import TwoPlayerGame, sides
+from jaxenv.envs._game import sides
 from jaxenv.envs.games import _drawing, _positions
 from jaxenv.ops import Bitboard, Grid, bools, computed_once, planes, union
 from jaxenv.render import Canvas
@@ -30,7 +30,7 @@ _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, -1), (-1, 0), (-1, -1), (-1,
 
 
 class OthelloState(NamedTuple):
-    """`moves` must agree with the discs, so reach a position by playing its moves."""
+    """`moves` must agree with the discs, so set a position up with `from_board`."""
 
     mover: Bitboard  # a bitboard: the discs of the player to move
     waiter: Bitboard  # the other player's discs
@@ -39,11 +39,12 @@ class OthelloState(NamedTuple):
     over: Array  # bool (): the game has ended
 
 
-class Othello(TwoPlayerGame):
+class Othello(_positions.BoardGame):
     """Othello on 8 by 8 cells."""
 
     action_space = spaces.Discrete(65)
     render_fps = 4
+    _grid = _GRID
     _view_shape = (8, 8, 2)
 
     def initial(self, key: Array) -> OthelloState:
@@ -51,10 +52,22 @@ class Othello(TwoPlayerGame):
         boards = (Bitboard.of(np.isin(range(64), cells)) for cells in (black, white, moves))
         return OthelloState._make((*boards, jnp.int32(0), jnp.bool_(False)))
 
+    def _set_up(self, first: set[int], second: set[int], player: int | None) -> OthelloState:
+        def around(cell: int) -> set[int]:
+            return {cell + 8 * down + right for down, right in _DIRECTIONS if 0 <= cell % 8 + right < 8}
+
+        _require_middle(discs := first | second)
+        require(len(list(_positions.chains_of(discs, around))) == 1, "the discs must all be connected")
+        player = len(discs) % 2 if player is None else player
+        boards = [_positions.bitboard_of(cells, _GRID) for cells in (first, second)]
+        mover, waiter = boards[::-1] if player else boards
+        moves = _moves(mover, waiter)
+        return OthelloState(mover, waiter, moves, jnp.int32(player), ~(moves | _moves(waiter, mover)).any())
+
     def validate_state(self, state: OthelloState) -> None:
         super().validate_state(state)
         mover, waiter = _positions.pieces_of(state, _GRID)
-        require({27, 28, 35, 36} <= mover | waiter, "the four cells in the middle must have discs")
+        _require_middle(mover | waiter)
         moves, replies = (
             _positions.cells_of(_moves(*pair).words)
             for pair in itertools.permutations((state.mover, state.waiter))
@@ -87,6 +100,10 @@ class Othello(TwoPlayerGame):
         tiles = [*_drawing.discs(empty, "ink", "white", 0.38), empty.circle((0, 0), 0.1, "ink", alpha=0.4)]
         hints = self.observe(state)["action_mask"][:_PASS].reshape(8, 8, 1) & ~state.over
         return _drawing.board(jnp.concatenate([self.observe_as(state, 0), hints], -1), tiles).image()
+
+
+def _require_middle(discs: set[int]) -> None:
+    require({27, 28, 35, 36} <= discs, "the four cells in the middle must have discs")
 
 
 def _runs(starts: Bitboard, others: Bitboard, direction: tuple[int, int]) -> Bitboard:

@@ -1,11 +1,14 @@
 """The corners of Go: ko, suicide, repetition, the move cap, komi and other sizes."""
 
+import jax
 import numpy as np
 import pyspiel
 import pytest
 
-from tests.envs.games.original import after, assert_agree, game, go_view, random_games
-from tests.support import deep
+import jaxenv
+from jaxenv.envs.games._positions import cells_of
+from tests.envs.games.original import after, assert_agree, at, game, go_view, random_games, start, step
+from tests.support import ROOT, assert_same, deep
 
 PASS = 81
 
@@ -85,7 +88,7 @@ def how_it_ended(original):
         (9, 7.5, {"passes", "cap"}),
         deep(2, 1.0, {"passes", "cap", "repetition"}),
         (8, -2.0, {"passes", "cap"}),  # passing has a word to itself
-        deep(19, 7.5, {"cap"}),
+        (19, 7.5, {"cap"}),
     ],
 )
 def test_games_with_few_passes_are_openspiels_however_they_end(size, komi, endings):
@@ -94,7 +97,49 @@ def test_games_with_few_passes_are_openspiels_however_they_end(size, komi, endin
     assert set(map(how_it_ended, ends)) >= endings
 
 
-@pytest.mark.parametrize("params", [{"size": 1}, {"size": 20}, {"komi": np.nan}])
+@pytest.mark.deep
+@pytest.mark.earlier_generator
+def test_100_games_on_the_full_board_are_openspiels():
+    games = (random_games(game("Go19x19-v0"), seed) for seed in range(10))
+    ends = [end for played in games for end in assert_agree("go", played, go_view)]
+    assert (len(ends), {end.returns()[0] for end in ends} >= {-1, 1}) == (100, True)
+
+
+@pytest.mark.parametrize("stones", range(2, 10))
+def test_handicap_stones_are_where_openspiel_puts_them_and_white_begins(stones):
+    original = pyspiel.load_game("go", {"handicap": stones}).new_initial_state()
+    state = game("Go19x19-v0", handicap=stones).initial(None)
+    assert sorted(cells_of(state.moves.words) | {361}) == original.legal_actions()
+    assert (state.player, state.waiter.size()) == (original.current_player(), stones)
+
+
+@pytest.mark.deep
+@pytest.mark.parametrize("komi", [358.5, 359.5])
+def test_white_gets_a_point_for_each_handicap_stone_as_in_openspiel(komi):
+    original = pyspiel.load_game("go", {"handicap": 2, "komi": komi}).new_initial_state()
+    for _ in range(2):
+        original.apply_action(361)
+    reward = after(game("Go19x19-v0", handicap=2, komi=komi), 361, 361).timestep.reward[0]
+    assert reward.tolist() == original.returns() == ([1, -1] if komi < 359 else [-1, 1])
+
+
+@pytest.mark.slow
+def test_a_stored_state_with_borders_opens_with_its_chains_and_plays_on():
+    """The file is of release a3a5f10: `state` after 90 `actions` of three games, and their `masks`."""
+    env, path = game("Go9x9-v0"), ROOT / "tests/stored/go-with-borders.npz"
+    stored = jax.device_get(jaxenv.load(path))
+    replayed = at(start(env), np.arange(3))
+    for actions in stored["actions"][:90]:
+        replayed = step(env, replayed.state, actions)
+    state = jaxenv.load(path, like=stored | {"state": replayed.state})["state"]
+    assert_same(state._replace(chains=None), replayed.state._replace(chains=None))
+    assert_same(stored["state"].chains, state.chains)
+    for actions, mask in zip(stored["actions"][90:], stored["masks"][90:], strict=True):
+        state, timestep, _ = step(env, state, actions)
+        assert_same(timestep.obs["action_mask"], mask)
+
+
+@pytest.mark.parametrize("params", [{"size": 1}, {"size": 20}, {"komi": np.nan}, {"handicap": 2, "size": 8}])
 def test_a_size_or_komi_that_cannot_be_played_is_refused(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         game("Go9x9-v0", **params)

@@ -1,0 +1,1 @@
+"""What chess and Gardner's chess share."""

@@ -1,0 +1,1 @@
+"""pgx, in both directions."""
