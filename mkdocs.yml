@@ -59,6 +59,7 @@ nav:
           - guide/training.md
           - guide/experiments.md
           - guide/multi-agent.md
+          - guide/self-play.md
           - guide/devices.md
           - guide/accelerators.md
           - guide/faults.md

@@ -45,13 +45,15 @@ def with_mask(contestant: Contestant, shown: Any) -> Contestant:
     return Contestant(reset, step)
 
 
-def contestants_for(task: str, lanes: int) -> dict[str, Contestant]:
+def contestants_for(
+    task: str, lanes: int, pgxs_id: str | None = None, **params: Any
+) -> dict[str, Contestant]:
     def as_ours(state, obs):
         return {"observation": obs, "action_mask": state.legal_action_mask}
 
     return {
-        "jaxenv": with_mask(ours(task, lanes), lambda state, obs: obs),
-        "pgx": with_mask(from_pgx(pgx.make(SETTINGS[task].pgx), lanes), as_ours),
+        "jaxenv": with_mask(ours(task, lanes, **params), lambda state, obs: obs),
+        "pgx": with_mask(from_pgx(pgx.make(pgxs_id or SETTINGS[task].pgx), lanes), as_ours),
     }
 
 

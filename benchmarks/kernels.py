@@ -12,7 +12,17 @@ import jax
 import jax.numpy as jnp
 
 import jaxenv
-from benchmarks import accelerator, classic_control, craftax, games, grid_worlds, mpe, multi_agent, suites
+from benchmarks import (
+    accelerator,
+    classic_control,
+    craftax,
+    games,
+    grid_worlds,
+    mpe,
+    multi_agent,
+    suites,
+    tree_search,
+)
 from benchmarks.contestants import from_jaxmarl, of_peer, ours
 from benchmarks.legal_play import legal_action
 from benchmarks.timing import Contestant
@@ -26,7 +36,7 @@ TASKS = [
     *classic_control.TASKS,
     *SUITES,
     *grid_worlds.TASKS,
-    *games.SETTINGS,
+    *games.SETTINGS | tree_search.SETTINGS,
     *mpe.TASKS,
     *multi_agent.SETTINGS,
     *WITH_JUMANJI,
@@ -37,7 +47,9 @@ TASKS = [
 
 def contestants(task: str) -> Iterator[tuple[str, Contestant]]:
     """Ours, and then each peer's, as the benchmarks of speed race them."""
-    if task in games.SETTINGS:
+    if task in tree_search.SETTINGS:
+        yield from tree_search.contestants(task, LANES).items()
+    elif task in games.SETTINGS:
         yield from games.contestants_for(task, LANES).items()
     elif task in mpe.TASKS:
         yield "jaxenv", mpe.from_jaxenv(task, LANES)

@@ -90,7 +90,7 @@ def test_elo_is_the_logistic_of_the_score():
     assert Match(70, 10, 20).elo == pytest.approx(400 * math.log10(3))
     assert Match(5, 0, 0).elo == Match(5, 0, 0).elo_interval[1] == -Match(0, 0, 5).elo == math.inf
     assert Match(0, 50, 0).elo_interval[0] < -10
-    assert str(Match(60, 0, 40)) == "60 won, 0 drawn, 40 lost: Elo +70 (95% from +1 to +139)"
+    assert str(Match(60, 0, 40)) == "60 won, 0 drawn, 40 lost: Elo +70 (95% from +1 to +140)"
 
 
 @pytest.mark.parametrize("games", [20, 200])

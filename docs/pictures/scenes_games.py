@@ -1,12 +1,26 @@
 """The episodes that `make.py` draws for the games."""
 
+import jax
 import numpy as np
 
 import jaxenv
 
+# Morphy against the Duke of Brunswick and Count Isouard, Paris 1858.
+OPERA_GAME = """e2e4 e7e5 g1f3 d7d6 d2d4 c8g4 d4e5 g4f3 d1f3 d6e5 f1c4 g8f6 f3b3 d8e7 b1c3 c7c6 c1g5 b7b5 c3b5
+c6b5 c4b5 b8d7 e1c1 a8d8 d1d7 d8d7 h1d1 e7e6 b5d7 f6d7 b3b8 d7b8 d1d8"""
+
 
 def listed(*actions):
     return lambda obs, step: actions[step]
+
+
+def in_uci(id, moves):
+    game, key, actions = jaxenv.make(id).unwrapped, jax.random.key(0), []
+    state = game.initial(key)
+    for move in moves.split():
+        actions.append(game.from_uci(state, move))
+        state = game.step(key, state, actions[-1])[0]
+    return listed(*actions)
 
 
 def at_random(seed, weights=lambda obs: 1):
@@ -35,6 +49,8 @@ def scenes():
         "othello": ("Othello-v0", at_random(0), 0, 70, 8),
         "hex": ("Hex-v0", at_random(1), 0, 121, 16),
         "go": ("Go9x9-v0", at_random(0, sparing_eyes), 0, 162, 16),
+        "chess": ("Chess-v0", in_uci("Chess-v0", OPERA_GAME), 0, 33, 6),
+        "gardner-chess": ("GardnerChess-v0", at_random(2), 0, 40, 4),
         "kuhn-poker": ("KuhnPoker-v0", listed(0, 1, 1), 0, 3, 1),
         "leduc-poker": ("LeducPoker-v0", listed(1, 2, 1, 2, 2, 1), 0, 6, 1),
         "game-2048": ("2048-v0", at_random(0, into_a_corner), 0, 60, 5),

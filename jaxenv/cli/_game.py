@@ -27,7 +27,7 @@ class Game:
 
     def __init__(self, env: jaxenv.Env, seed: int, opponent: Opponent | None = None) -> None:
         self._opponent, self.has_notation = opponent, hasattr(env.unwrapped, "from_uci")
-        self._reply = jax.jit(functools.partial(_reply, env, opponent))
+        self._reply = jax.jit(functools.partial(_reply, env, opponent and opponent.player))
         self._team = env.agents.teams[0] if env.agents.kind == "simultaneous" else None
         self.keys = Keys(env.action_space if self._team is None else self._team.action_space, env.metadata)
         self._env, self._key = jaxenv.wrappers.EpisodeStats(env), jax.random.key(seed)
@@ -37,6 +37,7 @@ class Game:
         self._render: Any = jax.jit(self._env.render)
         self._history: collections.deque[Any] = collections.deque(maxlen=_MOST_UNDOS + 1)
         self.episodes = 0
+        self._opening = ""
         self.restart()
         try:
             self.picture()
@@ -55,7 +56,11 @@ class Game:
         self.episodes += 1
         self._history.clear()
         self._history.append(self._reset(self._env, random.fold_in(self._episode_key, 0)))
-        return self._replies() + self.status()
+        self._opening = self._replies()
+        return self.beginning()
+
+    def beginning(self) -> str:
+        return self._opening + self.status()
 
     def undo(self) -> str:
         if len(self._history) > 1:
@@ -135,5 +140,5 @@ class Game:
             raise ValueError(f"{self.keys.name_of(own)} is not legal now. The legal actions are {legal}")
 
 
-def _reply(env: jaxenv.Env, opponent: Opponent, key: jax.Array, *position: Any) -> jax.Array:
-    return move_of(opponent.player, env, key, *jax.tree.map(lambda leaf: leaf[None], position))[0][0]
+def _reply(env: jaxenv.Env, player: Any, key: jax.Array, *position: Any) -> jax.Array:
+    return move_of(player, env, key, *jax.tree.map(lambda leaf: leaf[None], position))[0][0]

@@ -97,7 +97,7 @@ class _Window:
         picture = game.picture()
         shape = np.array((_SIDE // 8, _SIDE) if picture is None else picture.shape[:2])
         self._screen = pygame.display.set_mode((shape[::-1] * max(_SIDE // shape.max(), 1)).tolist())
-        self._report(game.status)
+        self._report(game.beginning)
 
     def run(self) -> None:
         pygame, clock = self._pygame, self._pygame.time.Clock()

@@ -91,8 +91,8 @@ class Agents:
             )
         if searches and not task.perfect_information:
             raise TypeError(
-                f"{user} searches from the true state, which in {name} may hold what a player must not see. A "
-                "game without hidden state or chance declares perfect_information = True."
+                f"{user} searches from the true state, which in {name} may hold what a player must not see. "
+                "A game without hidden state or chance declares perfect_information = True."
             )
 
     def join(self, parts: Sequence[Any]) -> Any:

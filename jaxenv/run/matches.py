@@ -98,7 +98,9 @@ def match(game: Env, first: Any, second: Any, key: Array, num_games: int, *, ran
             )
     if _tracing.is_staging():
         raise TypeError("match compiles itself and gives plain numbers, so call it outside jit")
-    games = Batch(with_time_limit(game, None), as_count("num_games", num_games))
+    games = Batch(
+        with_time_limit(game, None), as_count("num_games", num_games), sharding=None, axis_name=None
+    )
     inputs = as_key(key, _USAGE), np.int32(as_count("random_moves", random_moves, 0))
     program = _tracing.Traced.of(functools.partial(_play, games, first, second), *inputs)
     is_over, culprit, lead = jax.device_get(_compiled(is_checked(game))(program, *inputs))

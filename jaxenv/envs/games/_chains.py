@@ -18,6 +18,7 @@ from jaxenv.envs.games import _positions
 from jaxenv.ops import Bitboard, Grid, compiled_apart, union
 
 _SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_ROUNDS_AHEAD = 8
 
 
 class Placed(NamedTuple):
@@ -69,14 +70,16 @@ def flooded(grid: Grid, seeds: Array, within: Array) -> Array:
     def spread(reached: Array) -> Array:
         return reached | beside(grid, reached) & within
 
-    def across_the_grid(reached: Array) -> Array:
-        return lax.fori_loop(0, grid.rows - 1, lambda _, reached: spread(reached), reached)
+    def for_a_start(reached: Array) -> Array:
+        for _ in range(_ROUNDS_AHEAD):
+            reached = lax.optimization_barrier(spread(reached))  # fused, each would triple the work
+        return reached
 
     def is_spreading(last: tuple[Array, Array]) -> Array:
         return (last[0] ^ last[1]).max() != 0
 
     # On an accelerator each round of the loop waits for the host, so only long paths are left to it.
-    seeds = lax.platform_dependent(seeds, cpu=lambda seeds: seeds, default=across_the_grid)
+    seeds = lax.platform_dependent(seeds, cpu=lambda seeds: seeds, default=for_a_start)
     return lax.while_loop(is_spreading, lambda last: (last[1], spread(last[1])), (seeds, spread(seeds)))[1]
 
 

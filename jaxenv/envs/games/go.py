@@ -34,6 +34,7 @@ from jaxenv.validate import require, require_within
 
 # Star points, as the low, middle or high line of a row and a column, in the order of handicap stones.
 _STARS = ((0, 0), (2, 2), (2, 0), (0, 2), (1, 0), (1, 2), (0, 1), (2, 1))
+_HANDICAPS = (0, *range(2, 10))
 _PLANE = np.arange(17, dtype=np.uint32)
 
 
@@ -44,8 +45,7 @@ class GoState(NamedTuple):
     waiter: Bitboard  # the other player's stones
     moves: Bitboard  # the points where the player to move may place a stone
     chains: Array  # uint32 (rows, words): each bit of the name of a stone's chain, then the stones in atari
-    seen: (
-        Array  # uint32 (2, 2 * size * size): the hash after each move so far; last, that of a set-up position
+    seen: Array  # uint32 (2, 2 * size * size): the hash after each move so far; last, a set-up board's
     )
     move_count: Array  # int32 (): the moves so far, with passes
     passed: Array  # bool (): the last move was a pass
@@ -59,9 +59,7 @@ class Go(BoardGame):
 
     size: int = static(9, at_least=2, at_most=19)  # the points on a side of the board
     komi: float = param(7.5)  # the points added to the score of player 1
-    handicap: int = static(
-        0, choices=(0, *range(2, 10))
-    )  # black stones on the star points; White then begins
+    handicap: int = static(0, choices=_HANDICAPS)  # black stones on the star points; White then begins
     view: str = static("board", choices=("board", "history"))  # the position now, or AlphaZero's planes
 
     render_fps = 8
@@ -93,7 +91,7 @@ class Go(BoardGame):
         words = [np.array(board.words) for board in boards]
         seen = seen.at[:, -1:].set(_positions.hash_of(*words)) if black | white else seen
         history = _codes(*words) if self.view == "history" else None
-        rows, no = _chains.named(grid, chains), np.False_
+        rows, no = _chains.named(grid, chains), jnp.bool_(False)
         state = GoState(mover, waiter, moves, rows, seen, jnp.int32(0), no, jnp.int32(player), no, history)
         return jax.tree.map(jnp.asarray, state)
 
@@ -132,8 +130,8 @@ class Go(BoardGame):
     def _play(self, key: Array, state: GoState, action: Array) -> tuple[GoState, Array]:
         passes, move_count = action == self._pass, state.move_count + 1
         ends = passes & state.passed | (move_count >= self._move_cap)
-        stones = (jnp.stack(board.words) for board in (state.mover, state.waiter))
-        *boards, chains, lead = self._move(state.chains, *stones, action, ends)
+        mover, waiter = (jnp.stack(board.words) for board in (state.mover, state.waiter))
+        *boards, chains, lead = self._move(state.chains, mover, waiter, action, ends)
         own, others, moves = (Bitboard(jnp.unstack(board)) for board in boards)
 
         black, white = select(state.player == 0, boards[:2], boards[1::-1])

@@ -71,7 +71,7 @@ class _Go(_WithHistory):
         after, timestep = game.step(key, state, action)
         newest = after.seen[:, state.move_count, None]
         repeats = ~after.passed & (state.seen == newest).all(0).any()
-        to_black = jnp.where(repeats & (state.player == 1), 1, -1) * np.float32([1, -1])
+        to_black = jnp.where(repeats & (state.player == 1), 1, -1) * np.array([1, -1], np.float32)
         is_draw = timestep.terminated & (timestep.reward[0] == 0)
         return after, timestep._replace(reward=jnp.where(is_draw, to_black, timestep.reward))
 

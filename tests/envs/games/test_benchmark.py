@@ -32,3 +32,14 @@ def test_the_recorded_actions_are_legal_in_the_timed_scan_of_a_game_of_chance(li
     actions = legal_play.legal_actions("LeducPoker-v0", contestant, 64)
     run, _ = timing.compile_scan(timing.Contestant(reset, step), actions)
     assert not run()[2].any()
+
+
+@pytest.mark.deep
+def test_the_benchmark_of_tree_search_prints_its_ratios():
+    steps, search = printed_rows(
+        "tree_search", "--tasks", "Go9x9-v0", "--lanes", "4", "--share-of-steps", "0"
+    )
+    own, *peers, ratio = map(float, steps[2:6])
+    assert ratio == pytest.approx(min(peers) / own, rel=0.02, abs=0.06)
+    state, node = (int(cell.split(" / ")[0].replace(",", "")) for cell in search[4:])
+    assert node == state + 82 * 6 * 4 + 5 * 4  # mctx keeps six numbers for each action, and five for the node

@@ -35,7 +35,7 @@ class ChessGame(TwoPlayerGame):
         board, state = self._board, self._unsettled(_fen.read(self._board, self._start))
         squares = {(0, ranks): range(1, 8 * board.size, 8) for ranks in (1, 2)[: 1 + board.is_full_size]}
         squares |= {leap: range(8, 8 * board.size, 40) for leap in LEAPS if leap[1] == 2}
-        moves = np.transpose([_words(squares.get(step, ())) for step in board.steps])
+        moves: Any = np.transpose([_words(squares.get(step, ())) for step in board.steps])
         moves[:, :9] = 0
         seen = jnp.pad(_state.identity_of(_state.position_of(state), False), ((0, 0), (0, QUIET_MOVES - 1)))
         return jax.tree.map(jnp.asarray, state._replace(moves=moves, seen=seen))
@@ -133,14 +133,14 @@ class ChessGame(TwoPlayerGame):
 
     def _unsettled(self, setup: _fen.Setup) -> ChessState:
         """A state in NumPy, which lacks what follows from the position."""
-        zeros = functools.partial(np.zeros, dtype=np.uint32)
+        zeros: Any = functools.partial(np.zeros, dtype=np.uint32)
         squares = ([square for square, each in setup.pieces.items() if each == letter] for letter in LETTERS)
-        pieces = np.concatenate(list(map(_words, squares)))
+        pieces: Any = np.concatenate(list(map(_words, squares)))
         history = History(zeros((FRAMES - 1) * len(pieces)), zeros(())) if self.view == "history" else None
         fields: dict[str, Any] = {name: np.int32(getattr(setup, name)) for name in setup._fields[1:]}
         fields |= {"moves": zeros((2, len(self._board.steps))), "seen": zeros((2, QUIET_MOVES))}
         fields |= {"castles": np.int32(0), "repetitions": np.int32(0), "over": np.False_}
-        return ChessState(**fields | {"pieces": pieces, "history": history})
+        return ChessState(**fields, pieces=pieces, history=history)
 
     def _legal_moves(self, state: ChessState) -> dict[str, int]:
         """Their actions, by their names in UCI's notation. `state` is in NumPy."""

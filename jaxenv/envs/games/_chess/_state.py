@@ -46,7 +46,7 @@ def position_of(state: ChessState) -> Position:
 
 def moved(board: Board, state: ChessState, action: Array) -> tuple[ChessState, Array]:
     """The state after a legal move, and whether that mates."""
-    packed = lookup(moves_by_action(board) @ np.int32([1, 1 << 8, 1 << 16]), action)
+    packed = lookup(moves_by_action(board) @ np.array([1, 1 << 8, 1 << 16], np.int32), action)
     move = packed & 255, packed >> 8 & 255, packed >> 16
     position, is_progress = _loop(_rules.after_move, board)(position_of(state), *move)
     history = state.history and state.history._replace(pieces=_pushed(state.pieces, state.history.pieces))
@@ -93,9 +93,9 @@ def identity_of(position: Position, faces_en_passant: Any) -> Array:
     rights = position.player | position.castling << 1, jnp.where(faces_en_passant, position.en_passant, 0)
     pairs = [*(each.words for each in in_binary), tuple(map(jnp.uint32, rights))]
     hashed = hash_of(*map(jnp.stack, zip(*pairs, strict=True)))
-    return hashed & np.uint32([[0xFFFFFFFE], [0xFFFFFFFF]]) | jnp.uint32(is_after_double_step) * np.uint32(
-        [[1], [0]]
-    )
+    return hashed & np.array([[0xFFFFFFFE], [0xFFFFFFFF]], np.uint32) | jnp.uint32(
+        is_after_double_step
+    ) * np.array([[1], [0]], np.uint32)
 
 
 def _with_repeats(history: History, equals: Array) -> History:

@@ -27,11 +27,13 @@ def action_mask(board: Board, state: ChessState) -> Array:
     mask = compiled_apart(lambda files: files[:, None] & ranks != 0)(files).ravel()
     if not board.is_full_size:
         return mask
-    return concatenated([mask, (state.castles & np.int32([1, 2]) != 0) | state.over])
+    return concatenated([mask, (state.castles & np.array([1, 2], np.int32) != 0) | state.over])
 
 
 def board_planes(board: Board, state: ChessState, player: Array) -> Array:
-    passed = np.uint32(1) << jnp.uint32(state.en_passant) - np.uint32([0, 32])  # nothing, without a square
+    passed = np.uint32(1) << jnp.uint32(state.en_passant) - np.array(
+        [0, 32], np.uint32
+    )  # nothing, without a square
     flags = _flags(state, player, jnp.uint32(state.repetitions > 0))
 
     def layout(seat: int) -> list[Any]:
@@ -79,7 +81,10 @@ def _flags(state: ChessState, player: Array, repeated: Array) -> Array:
 
 def _pieces(ago: int, seat: int) -> list[tuple[int, int]]:
     """The viewer's first."""
-    return [(24 * ago + 2 * piece, 24 * ago + 2 * piece + 1) for piece in np.roll(np.arange(12), 6 * seat)]
+    return [
+        (24 * ago + 2 * piece, 24 * ago + 2 * piece + 1)
+        for piece in np.roll(np.arange(12), 6 * seat).tolist()
+    ]
 
 
 def _marks(first_flag: int, flags: Sequence[int]) -> list[tuple[int, int]]:
