@@ -10,7 +10,9 @@ from jaxenv.run import _gpu
 from tests.support import FAMILY_OF, key, tasks_that_are, tiered
 
 LANES, PICTURES = 4096, 16
-IN_CI = [*tasks_that_are("typical"), *(id for f in _FAMILIES for id in getattr(f, "GPU_BUDGET_OF", ()))]
+OTHER_SIZES = {"Go19x19-v0", "GardnerChess-v0"}
+EXCEPTIONS = {id for family in _FAMILIES for id in getattr(family, "GPU_BUDGET_OF", ())}
+IN_CI = [*tasks_that_are("typical"), *EXCEPTIONS - OTHER_SIZES]
 # One for each kind of network and of picture. An update's other kernels are those of its steps.
 SOME = ["CartPole-v1", "MinAtar/Freeway-v1", "TSP-v0", "TicTacToe-v0", "smax/2s3z-v0"]
 

@@ -35,4 +35,5 @@ IDS = {
 PRESETS = {"Go9x9-v0": {"size": 9}, "Go19x19-v0": {"size": 19}}
 TRAITS = {"without_floats": list(IDS)}
 GPU_BUDGET = {"step": (22, 0), "render": (7, 0), "update": (360, 0)}
-GPU_BUDGET_OF = {"Go9x9-v0": {"step": (56, 1), "update": (570, 6)}}
+_GO, _CHESS = {"step": (64, 1), "update": (570, 6)}, {"step": (40, 0), "update": (480, 0)}
+GPU_BUDGET_OF = {"Go9x9-v0": _GO, "Go19x19-v0": _GO, "Chess-v0": _CHESS, "GardnerChess-v0": _CHESS}

@@ -46,7 +46,6 @@ class GoState(NamedTuple):
     moves: Bitboard  # the points where the player to move may place a stone
     chains: Array  # uint32 (rows, words): each bit of the name of a stone's chain, then the stones in atari
     seen: Array  # uint32 (2, 2 * size * size): the hash after each move so far; last, a set-up board's
-    )
     move_count: Array  # int32 (): the moves so far, with passes
     passed: Array  # bool (): the last move was a pass
     player: Array  # int32 (): the seat to move

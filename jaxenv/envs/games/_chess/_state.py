@@ -68,9 +68,8 @@ def settled(board: Board, state: ChessState, position: Position) -> tuple[ChessS
     underpromotions, leaps = _loop(_rules.underpromotions_and_leaps, board)(limits)
     lines = [origins for axis in AXES for origins in _loop(_rules.along, board, axis)(limits)]
     origins = *underpromotions, *lines, *leaps
-    can_move = computed_once(
-        union([*lines, *leaps]).any()
-    )  # where castling is legal, so is a step of the king
+    # Where castling is legal, so is a step of the king.
+    can_move = computed_once(union([*lines, *leaps]).any())
     is_drawn = _loop(_rules.lacks_material, board)(position.pieces) | (state.halfmove_clock >= QUIET_MOVES)
     identity = identity_of(position, limits.faces_en_passant)
     differences = state.seen ^ identity

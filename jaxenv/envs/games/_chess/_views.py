@@ -31,9 +31,7 @@ def action_mask(board: Board, state: ChessState) -> Array:
 
 
 def board_planes(board: Board, state: ChessState, player: Array) -> Array:
-    passed = np.uint32(1) << jnp.uint32(state.en_passant) - np.array(
-        [0, 32], np.uint32
-    )  # nothing, without a square
+    passed = jnp.stack(board.squares.only(state.en_passant).words)
     flags = _flags(state, player, jnp.uint32(state.repetitions > 0))
 
     def layout(seat: int) -> list[Any]:
