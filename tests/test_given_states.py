@@ -97,7 +97,8 @@ def test_an_impossible_state_is_refused_by_its_field(id, fields, message):
 
 
 @pytest.mark.parametrize(
-    "id", tiered(WALKED, quick=("CartPole-v1", "Taxi-v4"), slow=tasks_that_are("typical"))
+    "id",
+    tiered(WALKED, quick=("CartPole-v1", "Taxi-v4"), slow=[*tasks_that_are("typical"), "GardnerChess-v0"]),
 )
 def test_every_state_of_a_random_walk_is_accepted_and_finished_ones_too(id):
     env, steps = jaxenv.make(id), 300

@@ -35,6 +35,8 @@ def test_random_openings_vary_the_games_and_a_better_player_leads_from_either_si
     won, lost = match(GAME, centre_first, None, key(), 400), match(GAME, None, centre_first, key(), 400)
     assert won.elo_interval[0] > 50 > -50 > lost.elo_interval[1]
     assert match(GAME, lowest, lowest, key(), 400, random_moves=3).draws > 0
+    with pytest.raises(ValueError, match="neither player moved"):
+        match(GAME, lowest, lowest, key(), 400, random_moves=9)
 
 
 @pytest.mark.slow

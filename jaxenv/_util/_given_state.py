@@ -22,7 +22,7 @@ def validate_lanes(validate: Callable[[Any], Any], state: Any, template: Any, us
     given = _trees.leaves_with_names(state, f"{usage}: state")
     leaves = [_exactly_as(like.dtype, *named) for named, like in zip(given, wanted, strict=True)]
     batch_axes = [leaf.shape[: leaf.ndim - like.ndim] for leaf, like in zip(leaves, wanted, strict=True)]
-    with jax.ensure_compile_time_eval(), contextlib.suppress(jax.errors.JAXTypeError):  # a traced parameter
+    with jax.core.eval_context(), contextlib.suppress(jax.errors.JAXTypeError):  # a traced parameter
         for lane in np.ndindex(max(batch_axes, key=len, default=())):
             own = [leaf[lane[: len(axes)]] for leaf, axes in zip(leaves, batch_axes, strict=True)]
             try:

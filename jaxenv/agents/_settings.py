@@ -19,7 +19,7 @@ from ._teams import teams_of
 # The ranges are by name, so a setting that a copy of an algorithm adds may have any value.
 _COUNTS = {"total_steps", "num_envs", "num_steps", "num_epochs", "num_minibatches"}
 _COUNTS |= {"buffer_size", "batch_size", "gradient_steps", "n_step"}
-_COUNTS |= {"num_simulations", "num_considered_actions", "channels"}
+_COUNTS |= {"num_simulations", "num_considered_actions", "max_moves", "channels"}
 _SHARES = {"gamma", "gae_lambda", "q_lambda", "epsilon_start", "epsilon_end", "exploration_share", "tau"}
 _SHARES |= {"shaping_share", "value_lambda", "epsilon"}
 _POSITIVE = {"initial_std", "initial_temperature"}

@@ -17,7 +17,7 @@ from jaxenv.agents.parts import Metrics, TrainState, static
 from jaxenv.masks import MASK, MOVER
 
 _SCORED_GAMES = 64  # after each update
-_MOST_MOVES = 10_000  # of one player, which is more than any of the built-in games allows
+_TIME_LIMIT = 10_000  # for scoring, in moves of one player: more than any of the built-in games allows
 
 
 class PolicyAndValue(nn.Module):
@@ -43,6 +43,21 @@ class PolicyAndValue(nn.Module):
         return outputs[:, 1:], jnp.tanh(outputs[:, 0])
 
 
+class Node(NamedTuple):
+    state: Any
+    mover: Array
+    moves: Array  # the actions that the search may try from here
+
+
+class Found(NamedTuple):
+    """What a search found at its root."""
+
+    action: Array
+    value: Array  # of that action
+    moves: Array
+    policy: Array  # the improved probability of each of `moves`
+
+
 class Searcher(NamedTuple):
     """A player for `jaxenv.match`, which searches with a network and adds no noise."""
 
@@ -54,8 +69,8 @@ class Searcher(NamedTuple):
         own, given = self.agent.env.unwrapped, game.unwrapped
         if (type(own), own.observation_space) != (type(given), given.observation_space):
             raise ValueError(f"this searcher was trained in {own}, so it cannot play {given}")
-        output, value = self.agent.replace(env=given)._search(self.params, key, state, gumbel_scale=0)
-        return jnp.where(jnp.isnan(value), -1, output.action)  # a search from NaN is no move
+        found = self.agent.replace(env=given)._search(self.params, key, state, gumbel_scale=0)
+        return jnp.where(jnp.isnan(found.value), -1, found.action)  # a search from NaN is no move
 
 
 class AlphaZero(parts.Learner[TrainState]):
@@ -69,6 +84,8 @@ class AlphaZero(parts.Learner[TrainState]):
     num_envs: int = static(128)
     num_simulations: int = static(16)  # for each move
     num_considered_actions: int = static(16)  # at the root
+    # Of a node: the legal ones that the network likes best. mctx's cost grows with them. Go has up to 362.
+    max_moves: int = static(362)
     num_epochs: int = static(2)
     num_minibatches: int = static(16)
     num_blocks: int = static(2)  # of convolutions; 0 leaves only the MLP
@@ -106,11 +123,11 @@ class AlphaZero(parts.Learner[TrainState]):
         # Play both sides, with a search for each move.
         def move(now: Any, keys: Array) -> tuple[Any, jaxenv.Trajectory]:
             env_state, obs = now
-            output, value = self._search(before, keys[0], env_state, gumbel_scale=1)
-            is_chosen = output.action[:, None] == jnp.arange(env.single_action_space.flat_size)
+            found = self._search(before, keys[0], env_state, gumbel_scale=1)
+            is_chosen = found.action[:, None] == jnp.arange(env.single_action_space.flat_size)
             action = parts.epsilon_greedy(keys[1], jnp.float32(is_chosen), obs, self.epsilon)
             env_state, timestep = env.step(keys[2], env_state, action)
-            extras = {"policy": output.action_weights, "value": value, "explored": action != output.action}
+            extras = found._asdict() | {"explored": action != found.action}
             record = jaxenv.Trajectory(**timestep._replace(obs=obs)._asdict(), action=action, extras=extras)
             return (env_state, timestep.obs), record
 
@@ -118,16 +135,17 @@ class AlphaZero(parts.Learner[TrainState]):
         (env_state, obs), steps = jax.lax.scan(move, (state.env_state, state.obs), keys)
 
         # Learn to foresee what the search would find.
-        batch = steps.obs, steps.extras["policy"], self._value_targets(steps)
+        batch = steps.obs, steps.extras["moves"], steps.extras["policy"], self._value_targets(steps)
         indices, minibatch = parts.minibatches(shuffle_key, batch, self.num_epochs, self.num_minibatches)
         optimizer = self._optimizer(jnp.minimum(state.updates / self.num_updates, 1))
 
         def learn(learned: Any, indices: Array) -> tuple[Any, Metrics]:
-            obs, policy, target = minibatch(indices)
+            obs, moves, policy, target = minibatch(indices)
 
             def loss(params: Any) -> tuple[Array, Metrics]:
                 logits, value = network.apply(params, obs)
-                policy_loss = optax.softmax_cross_entropy(parts.legal_only(logits, obs), policy).mean()
+                log_prior = jnp.take_along_axis(jax.nn.log_softmax(parts.legal_only(logits, obs)), moves, 1)
+                policy_loss = -(policy * log_prior).sum(1).mean()
                 value_loss = ((value - target) ** 2).mean()
                 terms = {"policy_loss": policy_loss, "value_loss": value_loss}
                 return policy_loss + self.value_weight * value_loss, terms
@@ -142,36 +160,44 @@ class AlphaZero(parts.Learner[TrainState]):
         state = TrainState(params, optimizer_state, env_state, obs, None, key, state.updates + 1)
         return state, metrics | jax.tree.map(jnp.mean, losses), fault
 
-    def _search(self, params: Any, key: Array, state: Any, gumbel_scale: float) -> tuple[Any, Array]:
-        """mctx's output for a batch of states, and the value that it found for each chosen action."""
+    def _search(self, params: Any, key: Array, state: Any, gumbel_scale: float) -> Found:
+        """Searches from a batch of states. mctx's actions are places in each node's list of moves."""
         mctx, game, network = _mctx(), self.env.unwrapped, self._network()
+
+        def appraise(params: Any, state: Any, obs: Any) -> tuple[Node, Array, Array]:
+            logits, value = network.apply(params, obs)
+            logits = parts.legal_only(logits, obs)
+            moves = jnp.broadcast_to(jnp.arange(logits.shape[1], dtype=jnp.int32), logits.shape)
+            if logits.shape[1] > self.max_moves:
+                logits, moves = jax.lax.top_k(logits, self.max_moves)
+            return Node(state, obs[MOVER], moves), logits, value
+
+        def expand(params: Any, key: Array, place: Array, node: Node) -> tuple[Any, Node]:
+            action = parts.pick(node.moves, place)
+            state, timestep = jax.vmap(game.step, (None, 0, 0))(key, node.state, action)
+            child, logits, value = appraise(params, state, timestep.obs)
+            reward, sign = parts.pick(timestep.reward, node.mover), _sign_of_next_value(node.mover, timestep)
+            return mctx.RecurrentFnOutput(
+                reward=reward, discount=sign, prior_logits=logits, value=value
+            ), child
+
         state = jaxenv.innermost_state(state)
-
-        def expand(params: Any, key: Array, action: Array, node: Any) -> tuple[Any, Any]:
-            state, mover = node
-            state, timestep = jax.vmap(game.step, (None, 0, 0))(key, state, action)
-            logits, value = network.apply(params, timestep.obs)
-            output = mctx.RecurrentFnOutput(
-                reward=parts.pick(timestep.reward, mover),
-                discount=_sign_of_next_value(mover, timestep),
-                prior_logits=parts.legal_only(logits, timestep.obs),
-                value=value,
-            )
-            return output, (state, timestep.obs[MOVER])
-
         obs = jax.vmap(game.observe)(state)
-        logits, value = network.apply(params, obs)
+        root, logits, value = appraise(params, state, obs)
         output = mctx.gumbel_muzero_policy(
             params,
             key,
-            mctx.RootFnOutput(prior_logits=logits, value=value, embedding=(state, obs[MOVER])),
+            mctx.RootFnOutput(prior_logits=logits, value=value, embedding=root),
             expand,
             self.num_simulations,
-            invalid_actions=~obs[MASK],
+            invalid_actions=~jnp.take_along_axis(obs[MASK], root.moves, 1),
             max_num_considered_actions=self.num_considered_actions,
             gumbel_scale=gumbel_scale,
         )
-        return output, parts.pick(output.search_tree.summary().qvalues, output.action)
+        action, value = (
+            parts.pick(x, output.action) for x in (root.moves, output.search_tree.summary().qvalues)
+        )
+        return Found(jnp.int32(action), value, root.moves, output.action_weights)
 
     def _value_targets(self, steps: jaxenv.Trajectory) -> Array:
         """λ-returns for the mover. Where a game is cut off or leaves the search's line, they stop there."""
@@ -195,7 +221,7 @@ class AlphaZero(parts.Learner[TrainState]):
 
     def _for_scoring(self, env: jaxenv.Env) -> jaxenv.Env:
         task = wrappers.AgainstOpponent(env) if env.agents.kind == "turn_based" else env
-        return task if task.max_episode_steps else wrappers.TimeLimit(task, _MOST_MOVES)
+        return task if task.max_episode_steps else wrappers.TimeLimit(task, _TIME_LIMIT)
 
     def _act(self, params: Any, key: Array, obs: Any, memory: None, greedy: bool) -> tuple[Array, None]:
         logits = parts.legal_only(self._network().apply(params, obs)[0], obs)

@@ -440,7 +440,10 @@ def _refuse_odd_field(state: Any, template: Any) -> None:
     for name, given, wanted in zip(state._fields, state, template, strict=True):
         if not _trees.same_structure(given, wanted):
             like = jax.tree.map(describe, wanted)
-            raise TypeError(f"{_RESET_TO}: state.{name} must be like {like}, got {describe(given)}")
+            raise TypeError(
+                f"{_RESET_TO}: state.{name} must be like {like}, got {describe(given)}. A state fits only an "
+                "environment with the same static parameters."
+            )
 
 
 def _could_be_state(state: Any) -> bool:

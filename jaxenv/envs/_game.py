@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -98,7 +99,7 @@ class TurnBasedGame(Game):
 
     def observe_as(self, state: Any, player: ArrayLike) -> Array:
         """`observation` as the seat `player`, which may be traced, sees it, whoever is to move."""
-        require_one_game(state, "observe_as(state, player)", "use jax.vmap")
+        _require_one_game(state, "observe_as(state, player)", "use jax.vmap")
         seat = numpy_for(player).asarray(player)
         seats = f"{', '.join(map(str, range(self._seats - 1)))} or {self._seats - 1}"
         if seat.shape != () or seat.dtype.kind not in "biu":
@@ -128,7 +129,23 @@ class TwoPlayerGame(TurnBasedGame):
         return jnp.int32(to_player_0) * np.array([1, -1], np.int32)  # in integers, which have no -0
 
 
-def require_one_game(state: Any, usage: str, for_a_batch: str = "pick a lane with jax.tree.map") -> None:
+def require_own_state(game: Game, state: Any, usage: str) -> None:
+    """Raises unless `state` is that of one game with the same parameters."""
+    _require_one_game(state, usage, "pick a lane with jax.tree.map")
+    if _outline(state) != _outline(_first_state.eval_shape(game)):
+        raise TypeError(f"{usage} got the state of another game, or of one with another size or view")
+
+
+@jax.jit  # which remembers the shapes
+def _first_state(game: Game) -> Any:
+    return game.initial(jax.random.key(0))
+
+
+def _outline(state: Any) -> Any:
+    return getattr(state, "_fields", None), list(map(np.shape, jax.tree.leaves(state)))
+
+
+def _require_one_game(state: Any, usage: str, for_a_batch: str) -> None:
     if not hasattr(state, "over"):
         raise TypeError(
             f"{usage} takes the game's own state, got {describe(state)}. "

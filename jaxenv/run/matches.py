@@ -91,6 +91,8 @@ def match(game: Env, first: Any, second: Any, key: Array, num_games: int, *, ran
     """
     Agents.require_rivals(_require_env(game, _USAGE), "match")
     for name, player in (("first", first), ("second", second)):
+        if hasattr(getattr(player, "__self__", player), "num_updates"):  # a learner, or its method
+            raise TypeError(f"{_USAGE}: for {name}, pass agent.policy(state) or agent.searcher(state)")
         if not (player is None or callable(player) or hasattr(player, "search")) or isinstance(player, type):
             raise TypeError(
                 f"{_USAGE}: {name} must be None, a policy or a searcher such as MCTS(100), got "
@@ -103,7 +105,7 @@ def match(game: Env, first: Any, second: Any, key: Array, num_games: int, *, ran
     )
     inputs = as_key(key, _USAGE), np.int32(as_count("random_moves", random_moves, 0))
     program = _tracing.Traced.of(functools.partial(_play, games, first, second), *inputs)
-    is_over, culprit, lead = jax.device_get(_compiled(is_checked(game))(program, *inputs))
+    moves, is_over, culprit, lead = jax.device_get(_compiled(is_checked(game))(program, *inputs))
     for lane in np.flatnonzero(culprit >= 0)[:1]:
         raise ValueError(
             f"in game {lane:,}, {('first', 'second')[culprit[lane]]} made an illegal move, or chose one from "
@@ -111,6 +113,10 @@ def match(game: Env, first: Any, second: Any, key: Array, num_games: int, *, ran
         )
     if not is_over.all():
         raise ValueError(f"a game had not ended after {_MOST_MOVES:,} moves. Give the game a time limit.")
+    if (moves <= random_moves).all():
+        raise ValueError(
+            f"every game ended within the {random_moves:,} random_moves, so neither player moved"
+        )
     if np.isnan(lead).any():
         raise ValueError(f"in game {np.isnan(lead).argmax():,}, a reward is NaN")
     return Match(*(int((np.sign(lead) == sign).sum()) for sign in (1, 0, -1)))
@@ -170,7 +176,7 @@ def _play(games: Batch, first: Any, second: Any, key: Array, random_moves: Array
     state, timestep = games.reset(reset_key)
     zeros = jnp.zeros_like(seat)
     start = _Games(state, timestep.obs, zeros, timestep.done, zeros - 1, jnp.float32(zeros))
-    return jax.lax.while_loop(goes_on, both_turns, (play_key, start))[1][3:]
+    return jax.lax.while_loop(goes_on, both_turns, (play_key, start))[1][2:]
 
 
 @functools.cache

@@ -99,5 +99,8 @@ def test_bad_settings_are_refused_and_other_learners_point_to_it():
     for name, value in {"num_simulations": 0, "epsilon": 2.0, "value_lambda": -1.0, "num_blocks": -1}.items():
         with pytest.raises(ValueError, match=f"AlphaZero.{name}"):
             AlphaZero(GAME, **{name: value})
+    for player in (AlphaZero(GAME), AlphaZero(GAME).policy):
+        with pytest.raises(TypeError, match=r"pass agent.policy\(state\)"):
+            jaxenv.match(GAME, player, None, key(), 2)
     with pytest.raises(TypeError, match="as AlphaZero does"):
         PPO(GAME).init(key())

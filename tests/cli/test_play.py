@@ -135,5 +135,5 @@ def test_moves_of_chess_are_typed_and_told_as_in_uci(play):
     _, refusal, reply = play(
         [*"a2a4", "return", *"a2a3", "return"], "GardnerChess-v0", "--opponent", "random"
     )
-    assert refusal.startswith("'a2a4' is not legal now. The legal moves are a2a3 b1a3")
+    assert refusal.startswith("'a2a4' is no legal move in UCI's notation. Those are a2a3 b1a3")
     assert re.match(r"a2a3: the opponent plays [a-e]\d[a-e]\d; step 2,", reply)

@@ -102,6 +102,14 @@ def test_chess_has_pgxs_planes_actions_and_cap():
     castling = (2426, 2426, 3572, 3572, 2977, 2977, 2367, 2367)
     for opening in (castling, (2426, 2426, *(3572, 3572, 3137, 3137))):
         assert played("chess", 16, opening=opening)._step_count.min() > len(opening)
+    ((init, step), _), ends = pair("chess"), []
+    for last in (2367, 4673):  # the second is what env.game.from_uci gives
+        ends.append(
+            functools.reduce(
+                step, (np.full(16, a, np.int32) for a in (*castling[:6], last)), init(keys_of(0, 16))
+            )
+        )
+    assert_alike(*ends)
 
 
 @pytest.mark.parametrize(("size", "komi", "lanes"), [(3, 1.0, 200), deep(9, 7.5, 50), deep(19, 7.5, 4)])

@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import random
-from jaxenv.envs._game import TwoPlayerGame
+from jaxenv.envs._game import TwoPlayerGame, require_own_state
 from jaxenv.ops import Bitboard, Grid, compiled_apart, lanes_last, union
 from jaxenv.validate import as_count, describe, require
 
@@ -40,6 +40,7 @@ class BoardGame(TwoPlayerGame):
 
     def to_board(self, state: Any) -> Array:
         """One game's board as int8, as `from_board` takes it."""
+        require_own_state(self, state, "to_board(state)")
         planes = jnp.int8(self.observe_as(state, 0))
         return planes[..., 0] - planes[..., 1]
 

@@ -25,7 +25,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import random, spaces, static
 from jaxenv.envs._draws import draw_below
-from jaxenv.envs._game import Game, require_one_game
+from jaxenv.envs._game import Game, require_own_state
 from jaxenv.envs.games import _drawing, _positions, _tiles
 from jaxenv.envs.games._tiles import Rows
 from jaxenv.ops import Bitboard, Grid, bools, computed_once, jit_method, select
@@ -80,7 +80,7 @@ class Game2048(Game):
 
     def to_board(self, state: Game2048State) -> Array:
         """One game's board as int32, as `from_board` takes it."""
-        require_one_game(state, "to_board(state)", "use jax.vmap")
+        require_own_state(self, state, "to_board(state)")
         return 1 << jnp.int32(_tiles.exponents(state.rows)) & ~1
 
     def validate_state(self, state: Game2048State) -> None:

@@ -51,7 +51,7 @@ class _Chess(_WithHistory):
     _ACTIONS = np.arange(64 * 73)
 
     def step(self, game: Any, key: Array, state: Any, action: Array, moves: Array) -> tuple[Any, TimeStep]:
-        own = jnp.where(action < len(self._ACTIONS), action, -1)
+        own = action  # our own numbers for castling, which `from_uci` gives, pass too
         for side, label in enumerate(self._CASTLING):
             own = jnp.where(
                 (action == label) & (state.castles >> side & 1 == 1), len(self._ACTIONS) + side, own

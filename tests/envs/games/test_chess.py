@@ -198,7 +198,7 @@ def test_the_first_state_is_that_of_its_fen(id):
 def test_moves_in_uci_are_read_as_typed_and_bad_ones_are_refused_with_the_legal_ones():
     state = GAME.from_fen("k7/7P/8/8/8/8/8/K7 w - -")
     assert GAME.to_uci(state, GAME.from_uci(state, " H7H8Q\r\n")) == "h7h8q"
-    with pytest.raises(ValueError, match=r"'h7h8' is not legal now.*a1b2 h7h8b h7h8n h7h8q h7h8r"):
+    with pytest.raises(ValueError, match=r"'h7h8' is no legal move.*a1b2 h7h8b h7h8n h7h8q h7h8r"):
         GAME.from_uci(state, "h7h8")
     with pytest.raises(ValueError, match="action 0 is not legal"):
         GAME.to_uci(state, 0)
@@ -206,5 +206,7 @@ def test_moves_in_uci_are_read_as_typed_and_bad_ones_are_refused_with_the_legal_
         GAME.from_uci(state, chess.Move.from_uci("a1a2"))
     with pytest.raises(TypeError, match="one game"):
         GAME.to_fen(set_up(chess.STARTING_FEN)[0])
+    with pytest.raises(TypeError, match="another game"):
+        jaxenv.make("GardnerChess-v0").unwrapped.to_fen(state)
     with pytest.raises(ValueError, match="game is over"):
         GAME.from_uci(GAME.from_fen("k7/8/8/8/8/8/8/K7 w - -"), "a1a2")

@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxenv import faults, spaces, static
-from jaxenv.envs._game import TwoPlayerGame, require_one_game
+from jaxenv.envs._game import TwoPlayerGame, require_own_state
 from jaxenv.envs.games import _positions
 from jaxenv.envs.games._chess import _drawing, _fen, _state, _views
 from jaxenv.envs.games._chess._board import LEAPS, LETTERS, NO_SQUARE, Board, moves_by_action, name_of
@@ -46,7 +46,7 @@ class ChessGame(TwoPlayerGame):
 
     def to_fen(self, state: ChessState) -> str:
         """One game's position in FEN. It names an en passant square only if that capture is legal."""
-        require_one_game(state, "to_fen(state)")
+        require_own_state(self, state, "to_fen(state)")
         setup = _setup_of(state := jax.device_get(state))
         pawns = {name_of(square) for square, letter in setup.pieces.items() if letter in "Pp"}
         targets = {move[2:] for move in self._legal_moves(state) if move[:2] in pawns}
@@ -55,20 +55,20 @@ class ChessGame(TwoPlayerGame):
 
     def from_uci(self, state: ChessState, move: str) -> int:
         """The action for a legal move in UCI's notation, such as "e2e4", "e1g1" or "a7a8q"."""
-        require_one_game(state, "from_uci(state, move)")
+        require_own_state(self, state, "from_uci(state, move)")
         if not isinstance(move, str):
             raise TypeError(f"from_uci(state, move) takes a string such as 'b1c3', got {describe(move)}")
         legal = self._legal_moves(state := jax.device_get(state))
         require(not state.over, f"{describe(move)} cannot be played, since the game is over")
         if (action := legal.get(move.strip().lower())) is None:
             raise ValueError(
-                f"{describe(move)} is not legal now. The legal moves are {' '.join(sorted(legal))}"
+                f"{describe(move)} is no legal move in UCI's notation. Those are {' '.join(sorted(legal))}"
             )
         return action
 
     def to_uci(self, state: ChessState, action: ArrayLike) -> str:
         """A legal action in UCI's notation."""
-        require_one_game(state, "to_uci(state, action)")
+        require_own_state(self, state, "to_uci(state, action)")
         action = as_count("to_uci's action", action, 0, self._board.num_actions - 1)
         moves = {number: move for move, number in self._legal_moves(jax.device_get(state)).items()}
         require(action in moves, f"the action {action} is not legal now")
