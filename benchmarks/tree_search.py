@@ -27,11 +27,12 @@ class Setting(NamedTuple):
     pgx: str
     envpool: str
     steps: int  # of each lane in one timed run: about a game
+    most_moves: tuple[int | None, ...] = (None,)  # in a node, as AlphaZero's max_moves; None for every action
 
 
 SETTINGS = {
-    "Chess-v0": Setting("chess", "Chess-v1", 360),
-    "GardnerChess-v0": Setting("gardner_chess", "GardnerChess-v1", 240),
+    "Chess-v0": Setting("chess", "Chess-v1", 360, (None, 64)),
+    "GardnerChess-v0": Setting("gardner_chess", "GardnerChess-v1", 240, (None, 32)),
     "Go9x9-v0": Setting("go_9x9", "Go9x9-v1", 240),
     "Go19x19-v0": Setting("go_19x19", "Go19x19-v1", 720),
 }
@@ -116,42 +117,49 @@ def pgxs_model(task: str) -> Model:
     return Model(game.init, lambda state: state.legal_action_mask, step)
 
 
-def search(model: Model, trees: int, simulations: int) -> tuple[Callable[[], Any], int, int]:
+def search(model: Model, trees: int, most_moves: int | None) -> tuple[Callable[[], Any], int, int]:
     """A compiled search from the start, and the bytes of a node: the game's state, and all of it."""
-    key = jax.random.key(0)
+    key, lanes = jax.random.key(0), jnp.arange(trees)
     roots = jax.jit(jax.vmap(model.init))(jax.random.split(key, trees))
-    _, planes, mask, *_ = jax.eval_shape(jax.vmap(model.step), roots, jnp.zeros(trees, jnp.int32))
+    _, planes, mask, *_ = jax.eval_shape(jax.vmap(model.step), roots, lanes)
     sizes = (planes.size // trees, HIDDEN), (HIDDEN, mask.shape[1] + 1)
     weights = [jax.random.normal(key, size) / size[0] ** 0.5 for size in sizes]
 
-    def expand(weights, key, action, node):
-        node, planes, mask, reward, is_over = jax.vmap(model.step)(node, action)
-        outputs = jax.nn.relu(jnp.float32(planes.reshape(trees, -1)) @ weights[0]) @ weights[1]
-        logits, value = jnp.where(mask, outputs[:, 1:], -1e9), jnp.tanh(outputs[:, 0])
-        return mctx.RecurrentFnOutput(
-            reward=reward, discount=is_over - 1.0, prior_logits=logits, value=value
-        ), node
+    def listed(logits, mask):
+        """The logits of a node's moves, and their actions, unless they are all."""
+        logits = jnp.where(mask, logits, -1e9)
+        return jax.lax.top_k(logits, most_moves) if most_moves else (logits, None)
 
-    def run(weights, roots, is_legal):
-        root = mctx.RootFnOutput(prior_logits=jnp.zeros(mask.shape), value=jnp.zeros(trees), embedding=roots)
-        return mctx.gumbel_muzero_policy(weights, key, root, expand, simulations, ~is_legal)
+    def expand(weights, key, place, node):
+        action = node[1][lanes, place] if most_moves else place
+        state, planes, mask, reward, is_over = jax.vmap(model.step)(node[0], action)
+        outputs = jax.nn.relu(jnp.float32(planes.reshape(trees, -1)) @ weights[0]) @ weights[1]
+        (logits, moves), value = listed(outputs[:, 1:], mask), jnp.tanh(outputs[:, 0])
+        output = mctx.RecurrentFnOutput(
+            reward=reward, discount=is_over - 1.0, prior_logits=logits, value=value
+        )
+        return output, (state, moves)
+
+    def run(weights, roots, mask):
+        logits, moves = listed(0.0, mask)
+        root = mctx.RootFnOutput(prior_logits=logits, value=jnp.zeros(trees), embedding=(roots, moves))
+        return mctx.gumbel_muzero_policy(weights, key, root, expand, SIMULATIONS, logits < 0)
+
+    def bytes_of(part):
+        return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(part)) // tree.node_values.size
 
     arguments = weights, roots, jax.jit(jax.vmap(model.mask))(roots)
-    tree = jax.eval_shape(run, *arguments).search_tree
-    node = tree.embeddings, tree.replace(root_invalid_actions=None, extra_data=None)
-    bytes_of = [
-        sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(part)) // tree.node_values.size
-        for part in node
-    ]
-    return functools.partial(jax.jit(lambda *arguments: run(*arguments).action), *arguments), *bytes_of
+    tree = jax.eval_shape(run, *arguments).search_tree.replace(root_invalid_actions=None, extra_data=None)
+    program = functools.partial(jax.jit(lambda *arguments: run(*arguments).action), *arguments)
+    return program, bytes_of(tree.embeddings[0]), bytes_of(tree)
 
 
-def compare_searches(task: str, trees: int, simulations: int) -> None:
-    own, peer = (search(model(task), trees, simulations) for model in (our_model, pgxs_model))
+def compare_searches(task: str, trees: int, most_moves: int | None) -> None:
+    own, peer = (search(model(task), trees, most_moves) for model in (our_model, pgxs_model))
     rates = [
-        trees * simulations / seconds for seconds in in_turns({"jaxenv": own[0], "pgx": peer[0]}).values()
+        trees * SIMULATIONS / seconds for seconds in in_turns({"jaxenv": own[0], "pgx": peer[0]}).values()
     ]
-    cells = *(f"{rate:,.0f}" for rate in rates), f"{rates[0] / rates[1]:.1f}"
+    cells = str(most_moves or "all"), *(f"{rate:,.0f}" for rate in rates), f"{rates[0] / rates[1]:.1f}"
     sizes = (f"{own[at]:,} / {peer[at]:,}" for at in (1, 2))
     print(f"| {task} | {' | '.join((*cells, *sizes))} |", flush=True)
 
@@ -170,10 +178,11 @@ def main() -> None:
     print("|---|" + "--:|" * 6)
     for task in arguments.tasks:
         compare_steps(task, arguments.lanes, arguments.share_of_steps)
-    print("\n| Task | Simulations a second | With pgx | Ratio | A state's bytes, ours / pgx's | A node's |")
-    print("|---|" + "--:|" * 5)
+    print("\n| Task | Moves | Simulations a second | With pgx | Ratio | A state's bytes | A node's |")
+    print("|---|" + "--:|" * 6)
     for task in arguments.tasks:
-        compare_searches(task, min(TREES, arguments.lanes), SIMULATIONS)
+        for most_moves in SETTINGS[task].most_moves:
+            compare_searches(task, min(TREES, arguments.lanes), most_moves)
 
 
 if __name__ == "__main__":

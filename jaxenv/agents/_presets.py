@@ -155,7 +155,8 @@ _ALPHAZERO: dict[str, dict[str, Any]] = {
     "TicTacToe-v0": _SMALL_BOARDS
     | {"total_steps": 500_000, "hidden_sizes": (128, 128), "learning_rate": 5e-3, "epsilon": 0.4},
     "ConnectFour-v0": _SMALL_BOARDS | {"total_steps": 5_000_000, "num_envs": 512, "num_minibatches": 32},
-    "GardnerChess-v0": _SMALL_BOARDS | {"total_steps": 400_000, "max_moves": 32, "epsilon": 0.05},
+    "GardnerChess-v0": _SMALL_BOARDS
+    | {"total_steps": 500_000, "num_envs": 512, "num_minibatches": 32, "max_moves": 32, "epsilon": 0.05},
 }
 
 PRESETS = {"PPO": _PPO, "MAPPO": _MAPPO, "PQN": _PQN, "SAC": _SAC, "DQN": _DQN, "AlphaZero": _ALPHAZERO}

@@ -35,5 +35,9 @@ IDS = {
 PRESETS = {"Go9x9-v0": {"size": 9}, "Go19x19-v0": {"size": 19}}
 TRAITS = {"without_floats": list(IDS)}
 GPU_BUDGET = {"step": (22, 0), "render": (7, 0), "update": (360, 0)}
-_GO, _CHESS = {"step": (64, 1), "update": (570, 6)}, {"step": (40, 0), "update": (480, 0)}
-GPU_BUDGET_OF = {"Go9x9-v0": _GO, "Go19x19-v0": _GO, "Chess-v0": _CHESS, "GardnerChess-v0": _CHESS}
+GPU_BUDGET_OF = {
+    "Go9x9-v0": {"step": (62, 1), "update": (570, 6)},
+    "Go19x19-v0": {"step": (88, 1), "update": (760, 6)},
+    "Chess-v0": {"step": (44, 0), "update": (480, 0)},
+    "GardnerChess-v0": {"step": (40, 0), "update": (480, 0)},
+}

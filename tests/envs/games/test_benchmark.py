@@ -41,5 +41,5 @@ def test_the_benchmark_of_tree_search_prints_its_ratios():
     )
     own, *peers, ratio = map(float, steps[2:6])
     assert ratio == pytest.approx(min(peers) / own, rel=0.02, abs=0.06)
-    state, node = (int(cell.split(" / ")[0].replace(",", "")) for cell in search[4:])
+    state, node = (int(cell.split(" / ")[0].replace(",", "")) for cell in search[5:])
     assert node == state + 82 * 6 * 4 + 5 * 4  # mctx keeps six numbers for each action, and five for the node
