@@ -6,7 +6,6 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -14,7 +13,6 @@ from jax.typing import ArrayLike
 
 from jaxenv.ops._elementwise import lookup, union
 from jaxenv.ops._fusion import compiled_apart
-from jaxenv.ops._sparse import in_any_lane
 
 Direction = tuple[int, int]
 
@@ -22,8 +20,6 @@ _SIDEWAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 # Loops of these lengths are too long for XLA to vectorise across lanes and too short along one.
 _LOOKED_UP = range(9, 12)
-# The steps of a flood that are unrolled, times a board's words. More are slow to compile.
-_WORDS_TO_A_KERNEL = 24
 
 
 class Bitboard(NamedTuple):
@@ -98,11 +94,6 @@ class Bitboard(NamedTuple):
         return Bitboard(tuple(operation(a, b) for a, b in zip(self.words, other.words, strict=True)))
 
 
-class _Flood(NamedTuple):
-    front: Bitboard  # the cells that it has just reached
-    dry: Bitboard
-
-
 class Grid(NamedTuple):
     """Moves of bitboards on a rectangle, counted by rows. A direction is (rows down, columns right)."""
 
@@ -133,31 +124,6 @@ class Grid(NamedTuple):
     def beside(self, cells: Bitboard) -> Bitboard:
         """The cells that share a side with any of `cells`."""
         return union(self.stepped(cells, direction) for direction in _SIDEWAYS)
-
-    def flooded(self, seeds: Bitboard, within: Bitboard) -> Bitboard:
-        """`seeds`, and the cells of `within` that a path through it joins to them."""
-        return self.flooded_each([seeds], within)[0]
-
-    def flooded_each(self, seeds: Sequence[Bitboard], within: Bitboard) -> list[Bitboard]:
-        """`flooded` for each of several sets of seeds, in one loop."""
-
-        @jax.jit  # so that it is traced once
-        def spread(floods: list[_Flood]) -> list[_Flood]:
-            fronts = [self.beside(front) & dry for front, dry in floods]
-            return [_Flood(front, flood.dry - front) for front, flood in zip(fronts, floods, strict=True)]
-
-        def across_the_grid(floods: list[_Flood]) -> list[_Flood]:
-            steps, together = self.rows + self.columns - 2, max(_WORDS_TO_A_KERNEL // len(within.words), 1)
-            return lax.fori_loop(0, steps, lambda _, now: spread(now), floods, unroll=together)
-
-        def is_spreading(floods: list[_Flood]) -> Array:
-            return in_any_lane(union(flood.front for flood in floods).any())
-
-        floods = [_Flood(each, within - each) for each in seeds]
-        # On an accelerator each round of the loop waits for the host, so only winding paths are left to it.
-        floods = lax.platform_dependent(floods, cpu=lambda floods: floods, default=across_the_grid)
-        floods = lax.while_loop(is_spreading, spread, floods)
-        return [each | within - flood.dry for each, flood in zip(seeds, floods, strict=True)]
 
     def has_line(self, cells: Bitboard, length: int) -> Array:
         """Whether `length` of `cells` lie next to each other in a row, a column or a diagonal."""

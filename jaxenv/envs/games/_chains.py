@@ -65,7 +65,7 @@ def empty_points(grid: Grid, stones: Array) -> Array:
 
 
 def flooded(grid: Grid, seeds: Array, within: Array) -> Array:
-    """As `Grid.flooded_each`, whose separate words take a large board ten times as long to compile."""
+    """Each board of `seeds`, with the points of `within` that a path through it joins to them."""
 
     def spread(reached: Array) -> Array:
         return reached | beside(grid, reached) & within

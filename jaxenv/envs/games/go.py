@@ -141,19 +141,9 @@ class Go(BoardGame):
 
         komi = self.komi + self.handicap
         result = jnp.int32(jnp.sign(jnp.float32(lead) + jnp.where(state.player == 0, -komi, komi)))
-        after = (
-            others,
-            own,
-            moves,
-            chains,
-            seen,
-            move_count,
-            passes,
-            1 - state.player,
-            ends | repeats,
-            history,
-        )
-        return GoState(*after), result * (ends & ~repeats)
+        player, over = 1 - state.player, ends | repeats
+        after = GoState(others, own, moves, chains, seen, move_count, passes, player, over, history)
+        return after, result * (ends & ~repeats)
 
     @lanes_last
     def _move(

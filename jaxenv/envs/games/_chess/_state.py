@@ -92,9 +92,8 @@ def identity_of(position: Position, faces_en_passant: Any) -> Array:
     rights = position.player | position.castling << 1, jnp.where(faces_en_passant, position.en_passant, 0)
     pairs = [*(each.words for each in in_binary), tuple(map(jnp.uint32, rights))]
     hashed = hash_of(*map(jnp.stack, zip(*pairs, strict=True)))
-    return hashed & np.array([[0xFFFFFFFE], [0xFFFFFFFF]], np.uint32) | jnp.uint32(
-        is_after_double_step
-    ) * np.array([[1], [0]], np.uint32)
+    lowest = np.array([[1], [0]], np.uint32)
+    return jnp.where(is_after_double_step, hashed | lowest, hashed & ~lowest)
 
 
 def _with_repeats(history: History, equals: Array) -> History:
