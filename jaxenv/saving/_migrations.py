@@ -37,9 +37,8 @@ def _with_states_as_a_field(parts: dict[str, Node], wanted: dict[str, Any] | Non
     """A trajectory's states were in its `info`."""
     parts = parts | {"states": _NOTHING}
     info = _manifest.children(parts["info"]) if parts["info"]["kind"] == "dict" else {}
-    if "states" in info and (
-        wanted is None or wanted["states"] is not None
-    ):  # else it is the task's own entry
+    # Where `like` keeps no states, the entry is the task's own.
+    if "states" in info and (wanted is None or wanted["states"] is not None):
         parts["states"] = info.pop("states")
         rest = {"kind": "dict", "keys": list(info), "children": list(info.values())}
         parts["info"] = rest if info or (wanted or {}).get("info") is not None else _NOTHING

@@ -65,9 +65,7 @@ class Hex(_positions.BoardGame):
     _view_shape = (_SIDE, _SIDE, 3)
 
     def initial(self, key: Array) -> HexState:
-        chains = np.zeros_like(_PLACES)
-        chains[_TOP : _RIGHT + 1] = [_name(side, (side - _TOP) % 2) for side in range(_TOP, _RIGHT + 1)]
-        return HexState(jnp.asarray(chains), jnp.int32(0), jnp.bool_(False))
+        return self._set_up(set(), set(), 0)
 
     def _set_up(self, first: set[int], second: set[int], player: int | None) -> HexState:
         def chains_of(stones: set[int], seat: int) -> list[set[int]]:

@@ -25,7 +25,7 @@ DIRECTIONS = (*AXES, *((-files, -ranks) for files, ranks in AXES))
 LEAPS = ((-2, -1), (-2, 1), (-1, -2), (-1, 2), (2, -1), (2, 1), (1, -2), (1, 2))
 PAWN_STEPS = ((0, 1), (1, 1), (-1, 1))
 UNDERPROMOTIONS = (ROOK, BISHOP, KNIGHT)
-_GRID = Grid(8, 8)
+GRID = Grid(8, 8)
 
 
 class Position(NamedTuple):
@@ -64,11 +64,11 @@ class Board(NamedTuple):
 
     @property
     def nothing(self) -> Bitboard:
-        return _GRID.nothing
+        return GRID.nothing
 
     def where(self, condition: Any) -> Bitboard:
         """The squares for which `condition(file, rank)` holds."""
-        file, rank = np.indices(_GRID)
+        file, rank = np.indices(GRID)
         return Bitboard.of(condition(file, rank) & (file < self.size) & (rank < self.size))
 
     def arrivals(self, step: Step) -> Bitboard:
@@ -79,7 +79,7 @@ class Board(NamedTuple):
         return (file >= 0) & (file < self.size) & (rank >= 0) & (rank < self.size)
 
     def stepped(self, pieces: Bitboard, step: Step) -> Bitboard:
-        return pieces.shifted(_GRID.stride(step)) & self.arrivals(step)
+        return pieces.shifted(GRID.stride(step)) & self.arrivals(step)
 
     def before(self, squares: Bitboard, step: Step) -> Bitboard:
         """From where `step` leads to `squares`."""
@@ -87,7 +87,7 @@ class Board(NamedTuple):
 
     def slid(self, pieces: Bitboard, direction: Step, empty: Bitboard) -> Bitboard:
         """The squares that `pieces` attack in one direction, by Kogge and Stone's doubling."""
-        stride, open_squares = _GRID.stride(direction), empty & self.arrivals(direction)
+        stride, open_squares = GRID.stride(direction), empty & self.arrivals(direction)
         for doubling in range((self.size - 2).bit_length()):
             pieces |= pieces.shifted(stride << doubling) & open_squares
             open_squares &= open_squares.shifted(stride << doubling)

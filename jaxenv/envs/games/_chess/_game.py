@@ -13,7 +13,7 @@ from jaxenv import faults, spaces, static
 from jaxenv.envs._game import TwoPlayerGame, require_own_state
 from jaxenv.envs.games import _positions
 from jaxenv.envs.games._chess import _drawing, _fen, _state, _views
-from jaxenv.envs.games._chess._board import LEAPS, LETTERS, NO_SQUARE, Board, moves_by_action, name_of
+from jaxenv.envs.games._chess._board import GRID, LEAPS, LETTERS, NO_SQUARE, Board, moves_by_action, name_of
 from jaxenv.envs.games._chess._state import FRAMES, QUIET_MOVES, ChessState, History
 from jaxenv.ops import lookup
 from jaxenv.validate import as_count, describe, require, require_within
@@ -79,11 +79,12 @@ class ChessGame(TwoPlayerGame):
         require_within(state, castling=(0, 15), en_passant=(NO_SQUARE, 63), move_count=(0, 2**30))
         require_within(state, halfmove_clock=(0, _fen.MOST_QUIET_MOVES), repetitions=(0, 2))
         setup, board = _setup_of(state), self._board
-        is_placed = np.array_equal(self._unsettled(setup).pieces, state.pieces)
+        unsettled = self._unsettled(setup)
+        is_placed = np.array_equal(unsettled.pieces, state.pieces)
         is_placed &= all(board.has(*divmod(square, 8)) for square in setup.pieces)
         require(is_placed, "state.pieces must lie on the board, and no two on one square")
         _fen.require_possible(board, setup)
-        fresh = jax.device_get(_settled(self, self._unsettled(setup)))
+        fresh = jax.device_get(_settled(self, unsettled))
         agrees = np.array_equal(state.moves, fresh.moves) and state.castles == fresh.castles
         require(
             agrees and np.array_equal(state.seen[:, 0], fresh.seen[:, 0]),
@@ -161,8 +162,8 @@ def _settled(game: ChessGame, state: ChessState) -> ChessState:
     return game._ended_if_due(_state.settled(game._board, state, _state.position_of(state))[0])
 
 
-def _words(squares: Any) -> np.ndarray:
-    return np.array(divmod(sum(1 << square for square in squares), 2**32)[::-1], np.uint32)
+def _words(squares: Any) -> tuple[Any, ...]:
+    return _positions.bitboard_of(set(squares), GRID).words
 
 
 def _setup_of(state: ChessState) -> _fen.Setup:

@@ -33,9 +33,7 @@ _CAPTURES = PAWN_STEPS[1:]
 class Limits(NamedTuple):
     """What checks and pins leave to the player to move, who sees the board from their own side."""
 
-    sliders: list[
-        Bitboard
-    ]  # for each of `AXES`, the bishops, rooks and queens that are free to move along it
+    sliders: list[Bitboard]  # for each of `AXES`, the bishops, rooks and queens that may move along it
     knights: Bitboard  # that are not pinned
     targets: Bitboard  # where any of those may go
     empty: Bitboard
