@@ -20,6 +20,7 @@ SCENES = {
     "go-to-door": ("GoToDoor-8x8", 0),
     "fetch": ("Fetch-8x8-N3", 2),
     "memory": ("MemoryS9", 2),
+    "maze": ("Maze", 3),
     "text-map": ("TextMap", 0),
 }
 WIDEST = 8192  # the most states that the search keeps at one depth

@@ -16,6 +16,6 @@ PRESETS = {id: params for id, (_, params) in MINIGRID.items()}
 TRAITS = {
     "typical": ["MiniGrid-DoorKey-5x5-v0"],
     "without_floats": list(IDS),
-    "only_a_layout": [id for id in IDS if "DoorKey" not in id and "Dynamic" not in id],
+    "only_a_layout": [id for id in IDS if not any(name in id for name in ("DoorKey", "Dynamic", "Maze"))],
 }
 GPU_BUDGET = {"step": (105, 0), "render": (9, 0), "update": (600, 0)}

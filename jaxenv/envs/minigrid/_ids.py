@@ -38,6 +38,7 @@ _NAMES: dict[str, dict[str, dict[str, Any]]] = {
         **{f"MemoryS{n}": {"size": n} for n in (7, 9, 11, 13)},
         **{f"MemoryS{n}Random": {"size": n, "random_length": True} for n in (13, 17)},
     },
+    "maze:Maze": {"Maze": {}},
     "text_map:TextMap": {"TextMap": {}},
 }
 

@@ -51,6 +51,10 @@ class Level:
         self._occupied |= area
         self._things.append(thing(jnp.where(is_there, place(x, y), GONE).ravel(), cell))
 
+    def reserve(self, count: int) -> None:
+        """Adds absent things, so that the state has the shape of a level with more."""
+        self._things.append(np.full(count, thing(GONE, 0), np.int32))
+
     def scatter(self, cell: Any, within: Array | None = None) -> None:
         """Puts a thing in a random empty cell."""
         self.put(cell, *self.dice.bit_of(self._empty(within)))

@@ -1,8 +1,9 @@
-"""Reading a level from a text map."""
+"""Reading levels from text maps."""
 
-import functools
 import re
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from jaxenv.envs._text_map import read_lines
 from jaxenv.envs.minigrid import _cells
@@ -34,6 +35,7 @@ _LEGEND = (
 
 
 class Plan(NamedTuple):
+    name: str  # for errors
     rows: tuple[str, ...]  # the map in one spelling, whichever it came in
     width: int
     walls: list[int]  # a word for each row
@@ -41,20 +43,51 @@ class Plan(NamedTuple):
     things: list[tuple[int, int, int]]  # (cell, x, y)
     starts: list[tuple[int, int, int]]  # (x, y, direction), all equally likely
 
+    def terrain(self, width: int, height: int) -> np.ndarray:
+        """uint32 (2, height): the walls and the lava, padded with walls on the right and below."""
+        below, whole = height - len(self.rows), 2**width - 1
+        walls = [row | whole >> self.width << self.width for row in self.walls]
+        return np.array([walls + [whole] * below, self.lava + [0] * below], np.uint32)
 
-def read_plan(name: str, given: Any) -> Plan:
-    """Errors count rows and columns from 1, without blank lines. A column is a cell."""
-    return _plan(name, read_lines(name, given, longest_cell=2))
+
+def read_plans(name: str, given: Any) -> tuple[list[Plan], bool]:
+    """The plans of one map or of a list of maps, and whether it was such a list.
+
+    Errors count rows and columns from 1, without blank lines. A column is a cell.
+    """
+    given = _as_lists(given)
+    is_list = isinstance(given, (tuple, list)) and any(map(_is_map, given))
+    maps = {f"{name}[{index}]": each for index, each in enumerate(given)} if is_list else {name: given}
+    return [_plan(name, read_lines(name, each, longest_cell=2)) for name, each in maps.items()], is_list
 
 
-@functools.lru_cache(maxsize=64)
+def _as_lists(given: Any) -> Any:
+    if isinstance(given, (tuple, list)):
+        return list(map(_as_lists, given))
+    return given.tolist() if isinstance(given, np.ndarray) else given
+
+
+def _is_map(entry: Any) -> bool:
+    """Whether an entry of a list is more than a row, which is one line or a list of cells."""
+    if isinstance(entry, (tuple, list)):
+        return any(isinstance(cell, (tuple, list)) or _is_row(cell) for cell in entry)
+    return isinstance(entry, (str, bytes)) and sum(bool(line.strip()) for line in entry.splitlines()) > 1
+
+
+def _is_row(cell: Any) -> bool:
+    if not isinstance(cell, (str, bytes)):
+        return False
+    text = (cell if isinstance(cell, str) else cell.decode(errors="replace")).removeprefix("\ufeff").strip()
+    return len(text) > (2 if text.isalpha() else 1)
+
+
 def _plan(name: str, lines: tuple[str, ...]) -> Plan:
     for y, line in enumerate(lines):
         if gap := re.search(r"\t *\t", line):  # a spreadsheet's blank cell, which would shift the rest
             where = f"row {y + 1}, column {len(line[: gap.start()].split()) + 1}"
             raise ValueError(f"{name} has nothing between two tabs in {where}; an empty cell is a dot")
     rows = [line.split() if len(line.split()) > 1 else list(line) for line in lines]
-    plan = Plan(tuple(map(" ".join, rows)), len(rows[0]), [0] * len(rows), [0] * len(rows), [], [])
+    plan = Plan(name, tuple(map(" ".join, rows)), len(rows[0]), [0] * len(rows), [0] * len(rows), [], [])
     for y, row in enumerate(rows):
         for x, symbol in enumerate(row):
             where = f"row {y + 1}, column {x + 1}"

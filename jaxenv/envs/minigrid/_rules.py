@@ -26,17 +26,23 @@ ACTIONS = ("left", "right", "forward", "pickup", "drop", "toggle", "done")
 LEFT, RIGHT, FORWARD, PICKUP, DROP, TOGGLE, DONE = range(7)
 
 
-@functools.partial(jax.jit, static_argnums=2)
-def act(state: MiniGridState, action: Array, width: int) -> tuple[MiniGridState, Array]:
-    """The state after an action, and the cell that the agent faced before it."""
+@functools.partial(jax.jit, static_argnames=("width", "enters_goals", "handles"))
+def act(
+    state: MiniGridState, action: Array, width: int, enters_goals: bool = True, handles: bool = True
+) -> tuple[MiniGridState, Array]:
+    """The state after an action, and the cell that the agent faced before it.
+
+    `handles` is False where no level has anything to pick up or toggle.
+    """
     x, y = front(state)
     ahead = computed_once(cell_at(state, x, y, width))
-    walks = (action == FORWARD) & is_one_of(ahead, EMPTY, OPEN_DOOR, _cells.GOAL, _cells.LAVA)
+    walkable = (EMPTY, OPEN_DOOR, _cells.LAVA, *([_cells.GOAL] if enters_goals else []))
+    walks = (action == FORWARD) & is_one_of(ahead, *walkable)
     return state._replace(
         x=jnp.where(walks, x, state.x),
         y=jnp.where(walks, y, state.y),
         direction=(state.direction + jnp.int32(action == RIGHT) - jnp.int32(action == LEFT)) & 3,
-        things=_handled(state, action, place(x, y), ahead),
+        things=_handled(state, action, place(x, y), ahead) if handles else state.things,
         steps=state.steps + 1,
     ), ahead
 

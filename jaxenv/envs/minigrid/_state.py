@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxenv.envs.minigrid._cells import (
@@ -55,6 +56,11 @@ def position_of(thing: Any) -> tuple[Any, Any]:
 
 def cell_of(thing: Any) -> Any:
     return thing & 255
+
+
+def area_of(x: Array, y: Array, height: int) -> Array:
+    """uint32 (height,): a layer with one cell, or with none for the position of a thing off the grid."""
+    return jnp.where(np.arange(height, dtype=np.int32) == y, np.uint32(1) << jnp.uint32(x), 0)
 
 
 def heading(direction: Array) -> tuple[Array, Array]:

@@ -59,6 +59,9 @@ class Task(MultiViewEnv):
     def _lay_out(self, level: Level) -> None:
         raise NotImplementedError
 
+    def _act(self, state: MiniGridState, action: Array) -> tuple[MiniGridState, Array]:
+        return _rules.act(state, action, self._shape[0])
+
     def _judge(self, state: MiniGridState, action: Array, ahead: Array) -> tuple[Array, Array]:
         """Whether the action that led to `state` succeeded, and whether it ended the episode."""
         entered = jnp.where(action == _rules.FORWARD, kind_of(ahead), 0)
@@ -80,7 +83,7 @@ class Task(MultiViewEnv):
         return _drawn(self, key)
 
     def transition(self, key: Array, state: MiniGridState, action: Array) -> tuple[MiniGridState, Outcome]:
-        state, ahead = _rules.act(state, action, self._shape[0])
+        state, ahead = self._act(state, action)
         succeeded, ended = self._judge(state, action, ahead)
         limit = self.max_episode_steps
         # One division of whole numbers rounds as the original's doubles do. XLA would multiply by the

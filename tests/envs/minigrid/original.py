@@ -10,7 +10,7 @@ from minigrid.wrappers import FullyObsWrapper
 from jaxenv.envs.minigrid._ids import MINIGRID
 from jaxenv.envs.minigrid._state import MiniGridState
 
-IDS = [id for id in MINIGRID if id != "MiniGrid-TextMap-v0"]
+IDS = [id for id in MINIGRID if id not in ("MiniGrid-TextMap-v0", "MiniGrid-Maze-v0")]
 GONE = 0xC0C000
 
 

@@ -1,5 +1,6 @@
 """Levels from text maps."""
 
+import collections
 import re
 
 import jax
@@ -98,11 +99,33 @@ def test_the_edges_of_the_widest_map_are_walls():
 @pytest.mark.parametrize(
     "maps",
     [
-        [">.#\n..G", "G..\n#.<"],
+        ["\ufeff>.\r\n\r\n.g\r\n", b"G.\n.<"],
+        [[">.", ".G"], ["G.", ".<"]],
         [["> .", ". G"], ["G .", ". <"]],
         [[[">", "."], [".", "G"]], [["G", "."], [".", "<"]]],
     ],
 )
-def test_a_list_of_maps_is_not_glued_into_one(maps):
-    with pytest.raises(ValueError, match=r"TextMap\.desc takes one map"):
-        make(maps)
+def test_a_list_of_maps_reads_alike_in_any_spelling(maps):
+    env = make(maps, view="full_image")
+    assert env == make([">.\n.G", "G.\n.<"], view="full_image") == env.with_params(max_steps=None)
+    assert env.observation_space.shape == (2, 2, 3)
+
+
+def test_each_map_of_a_list_is_equally_likely_and_padded_with_walls():
+    maps = ["@\nG", "> Kr ~\nG Lr v", [">..G"]]
+    padded = ["@###\nG###", "> Kr ~ #\nG Lr v #", ">..G\n####"]
+
+    def images(desc, count):
+        env = make(desc, view="full_image")
+        images = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), count))[1].obs
+        return collections.Counter(image.tobytes() for image in np.asarray(images))
+
+    found, alone = images(maps, 6000), [images(each, 100) for each in padded]
+    expected = {image: 2000 / len(starts) for starts in alone for image in starts}
+    assert found.keys() == expected.keys()
+    np.testing.assert_allclose([found[image] for image in expected], list(expected.values()), atol=5 * 37)
+
+
+def test_a_bad_map_of_a_list_is_refused_by_its_index():
+    with pytest.raises(ValueError, match=r"TextMap\.desc\[1\] has no start"):
+        make([">.\n.G", "..\n.G"])
