@@ -15,11 +15,15 @@ _GAINED = {
     "NormalizeObservationState": ("rounding",),
     "NormalizeRewardState": ("rounding",),
 }
+# The traced parameters, by the name of their environment's class. A new one must mean "as before" at None.
+_GAINED_PARAMETERS = {"TSP": ("distance_matrix",)}
 
 
 def may_lack(container: Any, key: Any) -> bool:
     if isinstance(container, dict):  # a step's info, or a learner's metrics
         return key == "step_fault" or (key in ("faults", "diverged") and "episodes" in container)
+    if any(key in _GAINED_PARAMETERS.get(base.__name__, ()) for base in type(container).__mro__):
+        return getattr(container, key) is None
     return key in _GAINED.get(type(container).__name__, ())
 
 

@@ -11,7 +11,7 @@ from jaxenv.validate import describe
 
 MOST_CITIES = 100_000
 # Within these, every tour's length is an ordinary float32.
-_NARROWEST, _WIDEST = 1e-30, 1e30
+_NARROWEST, WIDEST = 1e-30, 1e30
 _NAME = "TSP.coordinates"
 
 
@@ -27,21 +27,25 @@ class Cities(NamedTuple):
         return self._summary()
 
 
-def as_cities(given: Any, max_cities: Any) -> Cities:
+def as_cities(given: Any, max_cities: Any, name: str = _NAME) -> Cities:
     """A table of one or several instances, padded to `max_cities`. A table is only padded anew."""
     table = given if isinstance(given, Cities) else _read(given)
     room = table.coordinates.shape[1]
-    capacity = capacity_for(_NAME, table.num_cities, room, "cities", max_cities, MOST_CITIES)
+    capacity = capacity_for(name, table.num_cities, room, "cities", max_cities, MOST_CITIES)
     return table._replace(coordinates=resized(table.coordinates, capacity))
 
 
-def _read(given: Any) -> Cities:
-    named = {f"{_NAME}[{i}]": each for i, each in enumerate(given)} if _depth(given) == 3 else {_NAME: given}
+def by_name(name: str, given: Any) -> dict[str, Any]:
+    """One array of two axes, or each of several, by what an error calls it."""
+    named = {f"{name}[{i}]": each for i, each in enumerate(given)} if _depth(given) == 3 else {name: given}
     if not named:
-        raise ValueError(f"{_NAME} holds no instance, got {describe(given)}")
-    points, scales = zip(
-        *(_fitted(name, _as_points(name, each)) for name, each in named.items()), strict=True
-    )
+        raise ValueError(f"{name} holds no instance, got {describe(given)}")
+    return named
+
+
+def _read(given: Any) -> Cities:
+    named = by_name(_NAME, given)
+    points, scales = zip(*(_fitted(name, as_points(name, each)) for name, each in named.items()), strict=True)
     return Cities(
         stacked(points), np.array(list(map(len, points)), np.int32), numpy_for(scales).stack(scales)
     )
@@ -55,7 +59,7 @@ def _depth(given: Any) -> int:
     return depth + getattr(given, "ndim", isinstance(given, (list, tuple)))
 
 
-def _as_points(name: str, given: Any) -> Any:
+def as_points(name: str, given: Any) -> Any:
     wanted = f"{name} must be one or more (x, y) pairs of numbers, as a list or an array of shape (n, 2)"
     try:
         points = np.asarray(given) if is_concrete(given) else jnp.asarray(given)
@@ -79,7 +83,7 @@ def _fitted(name: str, points: Any) -> tuple[Any, Any]:
     with np.errstate(over="ignore"):
         points = points - points.min(axis=0)
     side = xp.where(points.max() == 0, 1, points.max())
-    if is_concrete(side) and not _NARROWEST <= side <= _WIDEST:
-        raise ValueError(f"{name} must span from {_NARROWEST:g} to {_WIDEST:g}, but spans {side:g}")
+    if is_concrete(side) and not _NARROWEST <= side <= WIDEST:
+        raise ValueError(f"{name} must span from {_NARROWEST:g} to {WIDEST:g}, but spans {side:g}")
     # A compiled division can round a number over itself to more than 1.
     return xp.minimum(points / side, 1).astype(np.float32), side.astype(np.float32)

@@ -1,6 +1,8 @@
 """Visit every city once and come home, by as short a way as possible. The cities are uniform in the unit
 square, and their number is uniform from `min_cities` to `max_cities`. For your own, give `coordinates`: an
 array of shape (n, 2) or a list of (x, y) pairs, or a list of such instances, which may differ in size.
+For the lengths that TSPLIB publishes, give a `distance` too, or a `distance_matrix`, or
+[read its file](../families/tsp.md).
 
 Observation: The view "cities" is a Sequence of `coordinates` and the flags `visited`, `is_current` and
     `is_first`. The view "graph", on offer up to 1,024 cities, is the complete Graph with those features on
@@ -30,9 +32,13 @@ from jax import Array, lax
 
 from jaxenv import MultiViewEnv, Outcome, View, param, random, spaces, static
 from jaxenv.envs.combinatorial import _drawing, _instances
-from jaxenv.envs.combinatorial._given_cities import MOST_CITIES, as_cities
-from jaxenv.ops import compiled_apart, computed_once, rounded
+from jaxenv.envs.combinatorial._distances import KINDS, Measured, as_measured, measured_by
+from jaxenv.envs.combinatorial._given_cities import MOST_CITIES, Cities, as_cities
+from jaxenv.envs.combinatorial._tsplib import read_tsplib
+from jaxenv.ops import compiled_apart, computed_once, is_concrete, rounded
 from jaxenv.validate import require, require_finite, require_within, require_zeros_from
+
+__all__ = ["TSP", "TSPState", "read_tsplib"]
 
 _MOST_CITIES_AS_GRAPH = 1024
 _FLAG = spaces.Discrete(2)
@@ -43,7 +49,7 @@ _ROAD = spaces.Dict(distance=spaces.Box(0, math.sqrt(2), ()))
 class TSPState(NamedTuple):
     coordinates: Array  # float32 (max_cities, 2): in the unit square; zeros past the last city
     num_cities: Array  # int32 ()
-    scale: Array  # float32 (): the square's side in the reward's units
+    scale: Array  # float32 (): the square's side in the reward's units, or a table's longest distance
     instance: Array  # int32 (): which of your own instances this is, or 0
     visits: Array  # int32 (max_cities,): the step, from 1, on which each city was visited, or 0
     num_visited: Array  # int32 ()
@@ -53,25 +59,39 @@ class TSPState(NamedTuple):
 
 
 class TSP(MultiViewEnv):
-    """The travelling salesman's problem in the plane."""
+    """The travelling salesman's problem, in the plane or by a table of distances."""
 
     _: KW_ONLY
     view: Any = static("cities")  # "cities", "graph", or a list of them
     coordinates: Any = None  # your own cities, in place of random ones
     max_cities: int | None = static(None, at_least=1, at_most=MOST_CITIES)  # by default 20, or as needed
     min_cities: int | None = param(None, at_least=1)  # of random instances; by default half of `max_cities`
+    distance: str | None = static(None, choices=tuple(KINDS))  # TSPLIB's formula, or None for a straight line
+    distance_matrix: Any = None  # your own distances, from the row's city to the column's, or a list of such
 
     render_fps = 4
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
-        if arguments["coordinates"] is not None:
-            arguments["coordinates"] = as_cities(arguments["coordinates"], arguments["max_cities"])
+        given, kind, capacity = arguments["coordinates"], arguments["distance"], arguments["max_cities"]
+        if arguments["distance_matrix"] is not None:
+            require(kind is None, "TSP takes a distance or a distance_matrix, but got both")
+            arguments["distance_matrix"] = as_measured(arguments["distance_matrix"], capacity)
+        if isinstance(kind, str) and kind in KINDS:
+            arguments["coordinates"] = measured_by(kind, given, capacity)
+        elif given is not None:
+            arguments["coordinates"] = as_cities(
+                given.cities if isinstance(given, Measured) else given, capacity
+            )
 
     def __post_init__(self) -> None:
-        if self.coordinates is None:
+        if self.coordinates is not None and self.distance_matrix is not None:
+            _require_same_cities(self.coordinates, self.distance_matrix.cities)
+        if self._cities is None:
             _instances.require_size_range("TSP.min_cities", self.min_cities, "max_cities", self._capacity)
         else:
-            _instances.refuse_unused(self, "coordinates", "min_cities")
+            _instances.refuse_unused(
+                self, "distance_matrix" if self.coordinates is None else "coordinates", "min_cities"
+            )
         chosen = self.view if isinstance(self.view, tuple) else (self.view,)
         if "graph" in chosen and self._capacity > _MOST_CITIES_AS_GRAPH:
             raise ValueError(
@@ -93,24 +113,29 @@ class TSP(MultiViewEnv):
         mask = View("action_mask", _legal_actions, spaces.Box(False, True, (size,), bool))
         if size > _MOST_CITIES_AS_GRAPH:
             return cities, mask
-        return cities, View("graph", _as_graph, spaces.Graph(_CITY, _ROAD, size, _road_slots(size))), mask
+        return (
+            cities,
+            View("graph", self._as_graph, spaces.Graph(_CITY, _ROAD, size, _road_slots(size))),
+            mask,
+        )
 
     @property
     def info_space(self) -> spaces.Dict:
         return spaces.Dict(
             tour_length=spaces.Box(0, np.inf, ()),
             num_cities=spaces.Box(1, self._capacity, (), np.int32),
-            instance=spaces.Discrete(_instances.count_rows(self.coordinates)),
+            instance=spaces.Discrete(_instances.count_rows(self._cities)),
         )
 
     def initial(self, key: Array) -> TSPState:
-        if self.coordinates is None:
+        if self._cities is None:
             size = _instances.draw_size(key, self.min_cities, self._capacity)
             exists = jnp.arange(self._capacity, dtype=jnp.int32)[:, None] < size
             coordinates = jnp.where(exists, random.uniform(key, (self._capacity, 2)), 0)
             instance, scale = jnp.int32(0), jnp.float32(1)
         else:
-            instance, (coordinates, size, scale) = _instances.draw_row(key, self.coordinates)
+            instance, (coordinates, size, scale) = _instances.draw_row(key, self._cities)
+            scale = scale if self._measured is None else jnp.asarray(self._measured.longest)[instance]
         visits, nowhere = jnp.zeros(self._capacity, jnp.int32), jnp.int32(-1)
         return TSPState(
             coordinates, size, scale, instance, visits, jnp.int32(0), nowhere, nowhere, jnp.float32(0)
@@ -127,8 +152,9 @@ class TSP(MultiViewEnv):
         city, first, previous, step, moves, finished = lax.optimization_barrier(
             (city, first, previous, step, moves, finished)
         )
-        way_home = jnp.where(moves & finished, _distance(state, city, first), 0)
-        travelled = rounded(state.scale * (_distance(state, previous, city) + way_home))
+        way_home = jnp.where(moves & finished, self._leg(state, city, first), 0)
+        travelled = self._leg(state, previous, city) + way_home
+        travelled = rounded(state.scale * travelled) if self._measured is None else travelled
         state = state._replace(
             visits=jnp.where(_numbers(state) == city, step, state.visits),
             num_visited=step,
@@ -146,9 +172,7 @@ class TSP(MultiViewEnv):
         require_within(
             state, num_cities=(1, self._capacity), num_visited=(0, state.num_cities), coordinates=(0, 1)
         )
-        require_within(
-            state, instance=(0, _instances.count_rows(self.coordinates) - 1), tour_length=(0, np.inf)
-        )
+        require_within(state, instance=(0, _instances.count_rows(self._cities) - 1), tour_length=(0, np.inf))
         require(state.scale > 0, "state.scale must be positive")
         require_zeros_from(state, "num_cities", "coordinates", "visits")
         tour = sorted(np.flatnonzero(state.visits), key=lambda city: int(state.visits[city]))
@@ -167,9 +191,47 @@ class TSP(MultiViewEnv):
 
     @property
     def _capacity(self) -> int:
-        if self.coordinates is not None:
-            return self.coordinates.coordinates.shape[-2]
+        if self._cities is not None:
+            return self._cities.coordinates.shape[-2]
         return self.max_cities or _instances.DEFAULT_CAPACITY
+
+    @property
+    def _measured(self) -> Measured | None:
+        return self.distance_matrix if self.distance is None else self.coordinates
+
+    @property
+    def _cities(self) -> Cities | None:
+        given = self.distance_matrix if self.coordinates is None else self.coordinates
+        return given.cities if isinstance(given, Measured) else given
+
+    def _leg(self, state: TSPState, start: Any, end: Any) -> Array:
+        """The table's distance, or without a table that in the unit square."""
+        if self._measured is None:
+            return _distance(state, start, end)
+        entries = jnp.asarray(self._measured.table).at[state.instance, start, end]
+        return entries.get(mode="clip", wrap_negative_indices=False)
+
+    def _as_graph(self, state: TSPState) -> spaces.GraphValue:
+        starts, ends = _roads(len(state.visits))
+        lengths = self._leg(state, starts, ends)
+        if self._measured is not None:
+            lengths = jnp.minimum(lengths / state.scale, 1)
+        count = state.num_cities * (state.num_cities - 1)
+        exists = jnp.arange(len(starts), dtype=jnp.int32) < count
+        distances, senders, receivers = (jnp.where(exists, each, 0) for each in (lengths, starts, ends))
+        return spaces.GraphValue(
+            _features(state), {"distance": distances}, senders, receivers, state.num_cities, count
+        )
+
+
+def _require_same_cities(placed: Cities, measured: Cities) -> None:
+    sizes = placed.num_cities, measured.num_cities
+    require(
+        placed.coordinates.shape == measured.coordinates.shape
+        and (not is_concrete(sizes) or np.array_equal(*sizes)),
+        f"TSP.coordinates and distance_matrix must have the same cities in each instance, "
+        f"got {placed} and {measured}",
+    )
 
 
 def _numbers(state: TSPState) -> Array:
@@ -223,17 +285,8 @@ def _road_slots(capacity: int) -> int:
     return max(capacity * (capacity - 1), 1)
 
 
-def _as_graph(state: TSPState) -> spaces.GraphValue:
-    # In this order, the roads among the first n cities come before all others.
-    pairs = np.stack(np.tril_indices(len(state.visits), -1), axis=-1, dtype=np.int32)
+def _roads(capacity: int) -> tuple[np.ndarray, np.ndarray]:
+    """Their starts and their ends. The roads among the first n cities come before all others."""
+    pairs = np.stack(np.tril_indices(capacity, -1), axis=-1, dtype=np.int32)
     pairs = pairs if len(pairs) else np.zeros((1, 2), np.int32)
-    slots = _road_slots(len(state.visits))
-    starts, ends = pairs.ravel()[:slots], pairs[:, ::-1].ravel()[:slots]
-    count = state.num_cities * (state.num_cities - 1)
-    exists = jnp.arange(slots, dtype=jnp.int32) < count
-    distances, senders, receivers = (
-        jnp.where(exists, each, 0) for each in (_distance(state, starts, ends), starts, ends)
-    )
-    return spaces.GraphValue(
-        _features(state), {"distance": distances}, senders, receivers, state.num_cities, count
-    )
+    return pairs.ravel()[: _road_slots(capacity)], pairs[:, ::-1].ravel()[: _road_slots(capacity)]
