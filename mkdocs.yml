@@ -107,6 +107,7 @@ nav:
           - families/multi-agent.md
           - families/minigrid.md
           - families/pass-ordering.md
+          - families/tsp.md
   - Other libraries:
       - Overview: interop/README.md
       - interop/coming-from-gymnax.md
@@ -124,6 +125,9 @@ nav:
       - interop/brax.md
       - interop/craftax.md
       - interop/jaxmarl.md
+      - interop/xminigrid.md
+      - interop/navix.md
+      - interop/playground.md
       - interop/host-side.md
   - Reference:
       - API:

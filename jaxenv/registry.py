@@ -82,7 +82,7 @@ def make(id: str, *_: Never, max_episode_steps: int | None = None, **params: Any
 
     `id` may differ in case and may leave out the version, which means the newest. `max_episode_steps` is
     None for the environment's own limit and -1 for none. `params` are the environment's parameters.
-    The ids of gymnax, pgx, jumanji, brax, craftax and jaxmarl follow the library's name, as in "pgx:2048".
+    The ids of the JAX libraries that `jaxenv.interop` imports follow the library's name, as in "pgx:2048".
     """
     if _:
         raise TypeError(

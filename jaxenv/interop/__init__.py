@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from jaxenv.interop import _brax, _craftax, _jumanji
+from jaxenv.interop import _brax, _craftax, _jumanji, _navix, _playground, _xminigrid
 from jaxenv.interop._brax import from_brax
 from jaxenv.interop._craftax import from_craftax
 from jaxenv.interop._envpool._from import from_envpool
@@ -14,6 +14,7 @@ from jaxenv.interop._jaxmarl._from import from_jaxmarl
 from jaxenv.interop._jraph import from_jraph, to_jraph
 from jaxenv.interop._jumanji import from_jumanji
 from jaxenv.interop._minari import to_minari
+from jaxenv.interop._navix import from_navix
 from jaxenv.interop._networkx import from_networkx, to_networkx
 from jaxenv.interop._outbound import (
     to_dm_env,
@@ -29,6 +30,8 @@ from jaxenv.interop._outbound import (
 )
 from jaxenv.interop._pgx import _from as _from_pgx
 from jaxenv.interop._pgx._from import from_pgx
+from jaxenv.interop._playground import from_playground
+from jaxenv.interop._xminigrid import from_xminigrid
 
 __all__ = [
     "from_brax",
@@ -39,8 +42,11 @@ __all__ = [
     "from_jaxmarl",
     "from_jraph",
     "from_jumanji",
+    "from_navix",
     "from_networkx",
     "from_pgx",
+    "from_playground",
+    "from_xminigrid",
     "to_dm_env",
     "to_envpool",
     "to_gymnasium",
@@ -64,4 +70,7 @@ _BY_PREFIX: dict[str, _Any] = {
     "brax": (from_brax, _brax.ids),
     "craftax": (from_craftax, _craftax.ids),
     "jaxmarl": (from_jaxmarl, _from_jaxmarl.ids),
+    "xminigrid": (from_xminigrid, _xminigrid.ids),
+    "navix": (from_navix, _navix.ids),
+    "playground": (from_playground, _playground.ids),
 }

@@ -14,7 +14,8 @@ from jaxenv.core._frozen import refuse_unknown
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
-from jaxenv.interop._gymnax._from import FromGymnax, imported
+from jaxenv.interop._env_params import imported
+from jaxenv.interop._gymnax._from import FromGymnax
 from jaxenv.registry import resolve_in
 
 _IDS = [f"Craftax-{game}{view}-v1" for game in ("", "Classic-") for view in ("Symbolic", "Pixels")]

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 
 from jaxenv._util import _compat, _tracing, _trees
+from jaxenv._util._extras import require
 from jaxenv._util._messages import describe
 from jaxenv.core._frozen import refuse_unknown
 from jaxenv.core._params import static
@@ -22,7 +23,10 @@ from jaxenv.ops import _threefry
 from jaxenv.spaces import Box
 from jaxenv.spaces._bounds import widest
 
-_LIBRARIES = ("brax", "craftax", "gymnax", "jaxenv", "jaxmarl", "jumanji", "pgx")
+_LIBRARIES = (
+    *("brax", "craftax", "gymnax", "jaxenv", "jaxmarl", "jumanji"),
+    *("mujoco_playground", "navix", "pgx", "xminigrid"),
+)
 
 
 class SourceState(NamedTuple):
@@ -70,6 +74,12 @@ def source_of(build: Callable[..., Any], *recipe: Any) -> Source:
         return Source(build, *recipe)
     key = structure, *map(repr, leaves)
     return _sources.get((build, key)) or _sources.setdefault((build, key), Source(build, *recipe))
+
+
+def library(module: str, extra: str) -> Any:
+    """Imports a library that makes arrays as it loads. They must be 32-bit, and outlive any trace."""
+    with _compat.enable_x64(False), jax.ensure_compile_time_eval():
+        return require(module, extra)
 
 
 def given_source(

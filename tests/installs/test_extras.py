@@ -34,6 +34,7 @@ import os; os.environ['MINARI_DATASETS_PATH'] = os.path.abspath('datasets')
 steps = jaxenv.rollout(jaxenv.make_vec('CartPole-v1', 2), None, key, 3).trajectory
 assert interop.to_minari('CartPole-v1', steps, 'random-v0').total_steps == 6""",
     "mujoco": ROLLS_OUT.format("jaxenv.make_vec('InvertedPendulum-v5', 2)"),
+    "navix": ROLLS_OUT.format("jaxenv.make_vec('navix:Navix-DoorKey-5x5-v0', 2)"),
     "pettingzoo": """
 env = interop.to_pettingzoo('TicTacToe-v0'); env.reset(); env.step(4)
 assert env.last()[0]['action_mask'].sum() == 8""",
@@ -43,6 +44,7 @@ import os; os.environ['SDL_VIDEODRIVER'] = 'dummy'
 import pygame; from jaxenv.cli import main
 pygame.display.init(); pygame.event.post(pygame.event.Event(pygame.QUIT))
 assert main(['play', 'CartPole-v1']) == 0""",
+    "playground": ROLLS_OUT.format("jaxenv.make_vec('playground:PendulumSwingup', 2)"),
     "replay": "jax.eval_shape(jaxenv.agents.DQN.tuned('CartPole-v1').train, key)",
     "search": "jax.eval_shape(jaxenv.agents.AlphaZero.tuned('TicTacToe-v0').train, key)",
     "sb3": """
@@ -50,6 +52,7 @@ from stable_baselines3 import PPO
 model = PPO('MlpPolicy', interop.to_sb3('CartPole-v1', 2), n_steps=4, batch_size=8)
 assert model.learn(8).num_timesteps == 8""",
     "torchrl": "assert interop.to_torchrl('CartPole-v1', 2).rollout(3)['next', 'reward'].sum() == 6",
+    "xminigrid": ROLLS_OUT.format("jaxenv.make_vec('xminigrid:MiniGrid-DoorKey-5x5', 2)"),
 }
 # These are gigabytes that need their hardware, so they are only resolved.
 FOR_DEVELOPMENT = {"bench", "docs", "lint", "notebooks", "test", "test-all", "test-rllib"}

@@ -1,7 +1,7 @@
 """An environment of gymnax, with the numbers of its `EnvParams` as parameters."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,16 +9,15 @@ import numpy as np
 from jax import Array
 
 from jaxenv import spaces
-from jaxenv._util import _compat, _trees
+from jaxenv._util import _compat
 from jaxenv._util._extras import require
-from jaxenv._util._messages import INT32_MAX, as_count, describe
-from jaxenv.core._params import static
+from jaxenv._util._messages import INT32_MAX, describe
 from jaxenv.core.env import Env
 from jaxenv.core.timestep import Outcome
 from jaxenv.interop import _foreign
+from jaxenv.interop._env_params import WithEnvParams, imported, or_default
 from jaxenv.registry import resolve_in
 from jaxenv.spaces._bounds import packed
-from jaxenv.wrappers._time_limit import with_time_limit
 
 # These give observations outside the bounds that they declare.
 _WRONG_BOUNDS = {"GaussianBandit", "MemoryChain", "MetaMaze", "UmbrellaChain"}
@@ -46,7 +45,7 @@ def from_gymnax(
     """
     if isinstance(id_or_env, str):
         source = _source_by_id(resolve_in("gymnax", id_or_env, ids()), params, options)
-        fields = _names(_or_default(source, params))
+        fields = _names(or_default(source, params))
         options = {name: value for name, value in options.items() if name in fields}
     else:
         _refuse_others(id_or_env)
@@ -54,38 +53,12 @@ def from_gymnax(
     return imported(FromGymnax, source, params, max_episode_steps, options)
 
 
-def imported(
-    kind: type["FromGymnax"], source: _foreign.Source, params: Any, limit: int | None, options: dict[str, Any]
-) -> Env:
-    """The environment, with its `EnvParams` taken apart and then changed by `options`."""
-    params, traced, fixed = _or_default(source, params), {}, []
-    for field in dataclasses.fields(params):
-        value = getattr(params, field.name)
-        if field.name != kind._limit_field and field.metadata.get("pytree_node", True):
-            traced[field.name] = value
-        else:
-            fixed.append((field.name, value))
-    return with_time_limit(kind(source, type(params), tuple(fixed), traced).with_params(**options), limit)
-
-
-def _or_default(source: _foreign.Source, params: Any) -> Any:
-    with jax.ensure_compile_time_eval():
-        params = source.env.default_params if params is None else params
-    if not dataclasses.is_dataclass(params) or isinstance(params, type):
-        raise TypeError(f"params must be the environment's EnvParams, got {describe(params)}")
-    return params
-
-
 def ids() -> list[str]:
     return require("gymnax", "gymnax").registered_envs
 
 
-class FromGymnax(_foreign.Foreign):
+class FromGymnax(WithEnvParams):
     """gymnax's time limit is lifted, and is the default of `max_episode_steps`."""
-
-    params_class: type = static()  # JAX does not tell such classes apart if their fields have the same names
-    fixed: tuple[tuple[str, Any], ...] = static()  # the time limit, and the fields that gymnax does not trace
-    traced: dict[str, Any]
 
     _limit_field = "max_steps_in_episode"
 
@@ -97,11 +70,6 @@ class FromGymnax(_foreign.Foreign):
     @property
     def action_space(self) -> spaces.Space:
         return _as_space(self._declared("action_space"))
-
-    @property
-    def max_episode_steps(self) -> int | None:
-        limit = dict(self.fixed).get(self._limit_field)
-        return None if limit is None or limit >= INT32_MAX else int(limit)
 
     def _begin(self, key: Array) -> tuple[Any, Any]:
         obs, theirs = self.source.env.reset_env(key, self._params())
@@ -123,33 +91,9 @@ class FromGymnax(_foreign.Foreign):
         info = {name: value for name, value in info.items() if name != "discount"}  # TimeStep has its own
         return after, _foreign.plain(obs), Outcome(reward, terminated, truncated, info)
 
-    def _params(self, limit: Any = None) -> Any:
-        fixed = {
-            name: limit if name == self._limit_field and limit is not None else x for name, x in self.fixed
-        }
-        return self.params_class(**fixed, **self.traced)
-
     def _declared(self, name: str) -> Any:
         with _compat.enable_x64(False), jax.ensure_compile_time_eval():
             return getattr(self.source.env, name)(self._params())
-
-    def _check_arguments(self, arguments: dict[str, Any]) -> None:
-        limit = dict(arguments["fixed"]).get(self._limit_field)
-        if not _trees.is_concrete(limit):
-            raise TypeError(
-                f"{self._limit_field} is static here, so it cannot be traced. Trace the others by name."
-            )
-        if limit is not None and limit < INT32_MAX:
-            as_count(self._limit_field, int(limit))
-
-    def _own_params(self) -> dict[str, Any]:
-        return dict(self.fixed) | self.traced
-
-    def _with_known_params(self, params: dict[str, Any]) -> Self:
-        values = self._own_params()
-        values |= {name: _like(values[name], name, new) for name, new in params.items()}
-        fixed = tuple((name, values.pop(name)) for name, _ in self.fixed)
-        return type(self)(self.source, self.params_class, fixed, values)
 
 
 def _source_by_id(id: str, params: Any, options: dict[str, Any]) -> _foreign.Source:
@@ -184,21 +128,6 @@ def _refuse_others(env: Any) -> None:
             "environment inside it, and use jaxenv.wrappers."
         )
     raise TypeError(f"from_gymnax takes an id, or a gymnax environment and its params, got {describe(env)}")
-
-
-def _like(old: Any, name: str, new: Any) -> Any:
-    """A new value for a parameter. An int for a float becomes one, so that nothing is compiled anew."""
-    if type(old) is float and type(new) is int:  # BernoulliBandit's time limit must be a float
-        return float(new)
-    if not isinstance(old, (jax.Array, np.generic)) or isinstance(new, str) or new is None:
-        return new
-    new = _trees.numpy_for(new).asarray(new)
-    if new.ndim != old.ndim:
-        raise ValueError(
-            f"{name} must be like {describe(old)}, got {describe(new)}. For a value per lane, call "
-            "with_params inside jax.vmap."
-        )
-    return new.astype(old.dtype) if old.dtype.kind == "f" else new
 
 
 def _space_of(obs: Any, declared: Any) -> spaces.Space:
