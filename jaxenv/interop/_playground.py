@@ -40,6 +40,8 @@ def ids() -> tuple[str, ...]:
 
 
 class FromPlayground(FromBrax):
+    """The config's `episode_length` gives the default of `max_episode_steps`."""
+
     sparse_reset = "rare"  # a start costs a step of the physics, or for the cheetah 200
 
 

@@ -95,7 +95,7 @@ class HostEnv(Env):
         self._check_state(state, _RESET_WHERE)
         return _reset_where(self, key, state, self._as_mask(mask))
 
-    def reset_to(self, key: Array, state: Any) -> NoReturn:
+    def reset_to(self, key: Array, state: Any, **_: Any) -> NoReturn:
         raise TypeError(f"{self} keeps its true state on the host, so it cannot start from a given one")
 
     def render(self, state: Any) -> Array:
