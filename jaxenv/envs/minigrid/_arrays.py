@@ -107,7 +107,8 @@ def _state(parts: Parts, capacity: Capacity) -> MiniGridState:
     others = xp.where(kind == 0, thing(GONE, 0), thing(xp.where(x < 0, CARRIED, place(x, y)), cells))
     goal = thing(place(*xp.moveaxis(parts.goal_pos.astype(np.int32), -1, 0)), GREEN_GOAL)
     state = MiniGridState(
-        *xp.moveaxis(parts.agent_pos.astype(np.int32), -1, 0),
+        x=parts.agent_pos[..., 0].astype(np.int32),
+        y=parts.agent_pos[..., 1].astype(np.int32),
         direction=parts.agent_dir.astype(np.int32),
         terrain=xp.stack(terrain, -2),
         things=xp.concatenate([goal[..., None], others], -1).astype(np.int32),
@@ -179,7 +180,7 @@ def _check_values(parts: Parts) -> None:
         refuse(name, (cells != 0) & (cells != 1), cells, "which is neither 0 nor 1")
     walls, lava = parts.walls != 0, parts.lava != 0
     height, width = walls.shape[-2:]
-    positions = np.broadcast_to(np.stack(np.indices((height, width))[::-1], -1), (*walls.shape, 2))
+    positions = np.broadcast_to(np.indices((width, height)).T, (*walls.shape, 2))
     refuse("lava", walls & lava, positions, "a cell that is also a wall")
     refuse("agent_dir", (parts.agent_dir < 0) | (parts.agent_dir > 3), parts.agent_dir, "not from 0 to 3")
 

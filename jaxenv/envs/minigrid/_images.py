@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv.envs.minigrid import _cells, _sight
+from jaxenv.envs.minigrid import _cells, _maze_image, _sight
 from jaxenv.envs.minigrid._sight import AGENT_SPOT, OUT_OF_VIEW, SIDE, Board
 from jaxenv.envs.minigrid._state import CARRIED, MiniGridState, cell_of, place, place_of, position_of
 from jaxenv.ops import compiled_apart, union
@@ -28,6 +28,7 @@ class Eyes(NamedTuple):
     width: int  # of the grid
     view_size: int
     see_through_walls: bool
+    only_walls_and_goal: bool = False
 
 
 class _Scene(NamedTuple):
@@ -40,6 +41,8 @@ class _Scene(NamedTuple):
 @functools.partial(jax.jit, static_argnums=1)
 def partial_image(state: MiniGridState, eyes: Eyes) -> Array:
     """uint8 (view_size, view_size, 3), with the agent in the middle of the last row of each channel."""
+    if eyes.only_walls_and_goal and eyes.see_through_walls and eyes.view_size <= _maze_image.SIDE:
+        return _maze_image.maze_image(state, eyes.width, eyes.view_size)
     image = _channels(_painted(_scene(state, eyes))).reshape(SIDE, SIDE, 3)
     margin = (SIDE - eyes.view_size) // 2
     return image[margin : SIDE - margin, 2 * margin :]

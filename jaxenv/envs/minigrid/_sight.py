@@ -15,7 +15,6 @@ from jaxenv.ops import union
 
 SIDE = 7
 AGENT_SPOT, OUT_OF_VIEW = 8 * 6 + 3, 64
-_ROW = np.uint32(2**SIDE - 1)
 
 
 class Board(NamedTuple):
@@ -43,18 +42,23 @@ def holds(board: Board, spot: Array) -> Array:
 
 def cut_out(state: MiniGridState, layer: Array, width: int, outside: bool) -> Board:
     """The part of a layer that lies in view, not yet turned. Cells beyond the grid have the bit `outside`."""
-    dx, dy = heading(state.direction)
-    left, middle = state.x + 3 * dx - 3, state.y + 3 * dy
+    return _packed(rows_in_view(state, layer, width, outside, SIDE))
+
+
+def rows_in_view(state: MiniGridState, layer: Array, width: int, outside: bool, side: int) -> list[Array]:
+    """What `cut_out` packs, for a view of any side."""
+    (dx, dy), half, whole = heading(state.direction), side // 2, np.uint32(2**side - 1)
+    left, middle = state.x + half * dx - half, state.y + half * dy
     downwards = dx - dy  # reading the rows from the bottom up saves flipping them
 
     def row(j: int) -> Array:
-        y = middle + (j - 3) * downwards
+        y = middle + (j - half) * downwards
         word = (~row_of(layer, y) if outside else row_of(layer, y)) & np.uint32(2**width - 1)
-        part = (word >> jnp.uint32(left) | word << jnp.uint32(-left)) & _ROW
+        part = (word >> jnp.uint32(left) | word << jnp.uint32(-left)) & whole
         part = jnp.where(jnp.uint32(y) < len(layer), part, 0)
-        return part ^ _ROW if outside else part
+        return part ^ whole if outside else part
 
-    return _packed([row(j) for j in range(SIDE)])
+    return [row(j) for j in range(side)]
 
 
 def turned(board: Board, direction: Array) -> Board:
@@ -93,17 +97,17 @@ def _packed(rows: list[Array]) -> Board:
     return Board(*(union(row << 8 * j for j, row in enumerate(half)) for half in (rows[:4], rows[4:])))
 
 
-def _swapped(word: Array, mask: int, places: int) -> Array:
+def swapped(word: Array, mask: int, places: int) -> Array:
     """`word` with the bits of `mask` exchanged for those `places` higher."""
     difference = (word ^ word >> places) & np.uint32(mask)
     return word ^ difference ^ difference << places
 
 
 def _mirrored(word: Array) -> Array:
-    return _swapped(_swapped(word, 0x07070707, 4), 0x11111111, 2)
+    return swapped(swapped(word, 0x07070707, 4), 0x11111111, 2)
 
 
 def _transposed(far: Array, near: Array) -> Board:
-    far, near = (_swapped(_swapped(word, 0x00AA00AA, 7), 0x0000CCCC, 14) for word in (far, near))
+    far, near = (swapped(swapped(word, 0x00AA00AA, 7), 0x0000CCCC, 14) for word in (far, near))
     difference = (far >> 4 ^ near) & np.uint32(0x0F0F0F0F)
     return Board(far ^ difference << 4, near ^ difference)

@@ -22,6 +22,7 @@ from jax.typing import ArrayLike
 from jaxenv import innermost_state, random, static
 from jaxenv.envs.minigrid import _arrays, _mutation, _paths, _rules
 from jaxenv.envs.minigrid._cells import GREEN_GOAL
+from jaxenv.envs.minigrid._images import Eyes
 from jaxenv.envs.minigrid._level import Level
 from jaxenv.envs.minigrid._notation import MAX_THINGS
 from jaxenv.envs.minigrid._state import GONE, MAX_SIDE, MiniGridState, cell_of, place, place_of
@@ -105,6 +106,10 @@ class Maze(Task):
     @property
     def _shape(self) -> tuple[int, int]:
         return self.max_width, self.max_height
+
+    @property
+    def _eyes(self) -> Eyes:
+        return super()._eyes._replace(only_walls_and_goal=not (self.max_objects or self.allow_lava))
 
     @property
     def _capacity(self) -> _arrays.Capacity:

@@ -72,7 +72,8 @@ class TextMap(Task):
         level.walls = jnp.asarray(terrain[0])
         level.lava = jnp.asarray(terrain[1]) if maps.terrain[:, 1].any() else None
         if len(things):
-            level.put(*things.T, is_there=things[:, 0] != 0)
+            cells, x, y = things.T
+            level.put(cells, x, y, is_there=cells != 0)
         level.put_agent(*jnp.asarray(starts)[level.dice.between(0, num_starts)])
 
 
