@@ -56,6 +56,7 @@ nav:
           - guide/environments.md
           - guide/rollouts.md
           - guide/wrappers.md
+          - guide/tasks.md
           - guide/training.md
           - guide/experiments.md
           - guide/multi-agent.md

@@ -10,6 +10,7 @@ from jaxenv.core._params import param, static
 from jaxenv.core.agents import Agents, Team
 from jaxenv.core.env import Env, innermost_state
 from jaxenv.core.tables import Tables
+from jaxenv.core.task import Task
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.core.views import MultiViewEnv, View
 from jaxenv.interop._gymnasium import _ids as _gymnasium_ids
@@ -25,6 +26,7 @@ from jaxenv.run.profiling import profile
 from jaxenv.run.progress import ProgressBar
 from jaxenv.run.rollout import Rollout, Trajectory, rollout
 from jaxenv.saving.checkpoint import load, load_metadata, save
+from jaxenv.wrappers._hold_task import task_of
 
 if TYPE_CHECKING:
     from jaxenv import agents as agents
@@ -44,6 +46,7 @@ __all__ = [
     "ProgressBar",
     "Rollout",
     "Tables",
+    "Task",
     "Team",
     "TimeStep",
     "Trajectory",
@@ -75,6 +78,7 @@ __all__ = [
     "save",
     "spaces",
     "static",
+    "task_of",
     "validate",
     "vary",
     "wrappers",

@@ -5,18 +5,20 @@ import functools
 import importlib
 import re
 import warnings
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Never
 
 import numpy as np
 from jax.sharding import NamedSharding
 
 from jaxenv._util._messages import as_shape, describe, did_you_mean, suggestion
+from jaxenv.core._fitting import as_traced
 from jaxenv.core.env import Env, _is_host_side, _require_env
 from jaxenv.envs import _BUILT_IN, _BY_PATTERN, _PRESETS
 from jaxenv.ops import is_concrete
 from jaxenv.wrappers import AutoReset, Batch, EpisodeStats
 from jaxenv.wrappers._base import ORDER
+from jaxenv.wrappers._per_lane import PerLaneBatch, with_room_for
 from jaxenv.wrappers._time_limit import with_time_limit
 
 _Factory = Callable[..., Env] | str
@@ -101,6 +103,7 @@ def make_vec(
     num_envs: int | Sequence[int],
     *,
     max_episode_steps: int | None = None,
+    per_lane: Mapping[str, Any] | None = None,
     sharding: NamedSharding | None = None,
     axis_name: Hashable = None,
     **params: Any,
@@ -108,6 +111,7 @@ def make_vec(
     """`Batch(AutoReset(EpisodeStats(env)), num_envs)` around an environment with its time limit.
 
     `id_or_env` is an id, or an environment in any episode wrappers. `num_envs` is an int or a shape.
+    `per_lane` has traced parameters with one value for each lane, which lasts through all its episodes.
     `sharding` spreads that many lanes over devices. `axis_name`, inside `pmap` or `shard_map`, gives that
     many to each device. The other arguments are those of `make`. A host-side batch of `num_envs` lanes is
     returned as it is.
@@ -118,15 +122,21 @@ def make_vec(
         env = _require_env(id_or_env, "make_vec(id_or_env, num_envs)")
         if _is_host_side(env):
             options = {"max_episode_steps": max_episode_steps, "sharding": sharding, "axis_name": axis_name}
-            return _as_it_is(env, num_envs, [name for name, x in (options | params).items() if x is not None])
+            given = options | {"per_lane": per_lane} | params
+            return _as_it_is(env, num_envs, [name for name, value in given.items() if value is not None])
         if env._is_stream:
             raise TypeError(
                 f"make_vec adds AutoReset and Batch itself, so it cannot go around {type(env).__name__}. "
                 f"{ORDER}"
             )
         env = with_time_limit(env.with_params(**params), max_episode_steps)
-    env = AutoReset(EpisodeStats(env))
-    return Batch(env, num_envs, sharding=sharding, axis_name=axis_name)  # type: ignore[arg-type]
+    batch: dict[str, Any] = {"num_envs": num_envs, "sharding": sharding, "axis_name": axis_name}
+    if per_lane is None or not (values := as_traced(env, per_lane, "per_lane")):
+        return Batch(AutoReset(EpisodeStats(env)), **batch)
+    if twice := sorted(per_lane.keys() & params.keys()):
+        raise ValueError(f"make_vec got {twice[0]} both for all lanes and in per_lane. Give one of them.")
+    env = with_room_for(env, values, as_shape("num_envs", num_envs, least=1), "per_lane")
+    return PerLaneBatch(AutoReset(EpisodeStats(env)), **batch, per_lane=values)
 
 
 def _as_it_is(host_side: Env, num_envs: Any, options: list[str]) -> Env:

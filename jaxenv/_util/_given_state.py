@@ -11,19 +11,22 @@ import numpy as np
 from jaxenv._util import _trees
 
 
-def validate_lanes(validate: Callable[[Any], Any], state: Any, template: Any, usage: str) -> None:
+def validate_lanes(validate: Callable[[Any], Any], state: Any, template: Any, usage: str, mask: Any) -> None:
     """Calls `validate` on each lane of `state`, cast like `template`. A traced state is passed over.
 
-    A field has the batch axes or none.
+    So are the lanes that `mask` leaves out, unless it is None. A field has the batch axes or none.
     """
     if not _trees.is_concrete(state):
         return
     wanted, structure = jax.tree.flatten(template)
     given = _trees.leaves_with_names(state, f"{usage}: state")
-    leaves = [_exactly_as(like.dtype, *named) for named, like in zip(given, wanted, strict=True)]
+    leaves = [exactly_as(like.dtype, *named) for named, like in zip(given, wanted, strict=True)]
     batch_axes = [leaf.shape[: leaf.ndim - like.ndim] for leaf, like in zip(leaves, wanted, strict=True)]
+    chosen = np.asarray(mask) if mask is not None and _trees.is_concrete(mask) else None
     with jax.core.eval_context(), contextlib.suppress(jax.errors.JAXTypeError):  # a traced parameter
         for lane in np.ndindex(max(batch_axes, key=len, default=())):
+            if lane and chosen is not None and not chosen[lane]:
+                continue
             own = [leaf[lane[: len(axes)]] for leaf, axes in zip(leaves, batch_axes, strict=True)]
             try:
                 if (verdict := validate(jax.tree.unflatten(structure, own))) is not None:
@@ -33,7 +36,7 @@ def validate_lanes(validate: Callable[[Any], Any], state: Any, template: Any, us
                 raise ValueError(f"{usage} got an impossible state{where}: {error}") from None
 
 
-def _exactly_as(dtype: Any, name: str, given: Any) -> Any:
+def exactly_as(dtype: Any, name: str, given: Any) -> Any:
     if _trees.is_typed_key(given):
         return given
     with np.errstate(over="ignore"):

@@ -14,7 +14,7 @@ from . import _compiling, _crowds
 from ._learner import Learner
 from ._network import forget
 from ._spaces import is_picture, leaves
-from ._teams import task_of, teams_of
+from ._teams import teams_of, training_env
 
 
 class TrainState(NamedTuple):
@@ -34,12 +34,13 @@ def lanes(learner: Learner[Any], progress: Any = 0.0) -> jaxenv.Env:
 
     `progress` is the share of training that is done, as which any shaping fades.
     """
-    task = task_of(learner)
+    task = training_env(learner)
     if learner.shaping_share:
         task = _crowds.Shaped(task, jnp.maximum(1 - progress / learner.shaping_share, 0))
     if teams_of(learner).seats:
         task = _crowds.SharedReward(task)
-    env = jaxenv.make_vec(task, learner.num_envs, sharding=_compiling.automatic(learner.sharding))
+    sharding = _compiling.automatic(learner.sharding)
+    env = jaxenv.make_vec(task, learner.num_envs, per_lane=learner.per_lane, sharding=sharding)
     if _crowds.loses_agents(learner.env):
         env = _crowds.DeadBlanked(env)
     if learner.normalize_rewards:

@@ -55,7 +55,7 @@ class DeadBlanked(wrappers.StreamWrapper):
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
         return self._blanked(*self.env.reset_where(key, state, mask))
 
-    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+    def reset_to(self, key: Array, state: Any, **_: Any) -> tuple[Any, TimeStep]:
         return self._blanked(*self.env.reset_to(key, state))
 
     def _blanked(self, state: Any, timestep: TimeStep) -> tuple[Any, TimeStep]:

@@ -39,6 +39,8 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
     total_steps: int = static(200_000)  # over all lanes; rounded down to whole updates
     num_envs: int = static(32)
     num_steps: int = static(32)  # of each lane, for each update
+    # Parameters of `env` with a value for each training lane, as `make_vec` takes them.
+    per_lane: dict[str, Any] | None = struct.field(default=None, kw_only=True)
     # JAX compares the structures of dataclasses without their classes. So without this, `jit` now and then
     # runs PPO's program for a PQN whose settings are the same.
     _kind: type | None = struct.field(pytree_node=False, default=None, kw_only=True, repr=False)
@@ -97,8 +99,11 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
 
     @faults.lenient
     def __post_init__(self) -> None:
+        is_copy = self._kind is not None
         object.__setattr__(self, "_kind", type(self))
         _settings.check(self)
+        if not is_copy:
+            _settings.admit_per_lane(self)
 
     @classmethod
     def tuned(cls, id_or_env: str | jaxenv.Env, /, **settings: Any) -> Self:
@@ -187,7 +192,7 @@ class Learner(Generic[State], struct.PyTreeNode):  # flax 0.11 would keep a late
     def evaluate(
         self, state: State, key: Array, num_episodes: int, *, greedy: bool = True, **options: Any
     ) -> jaxenv.Evaluation:
-        """`jaxenv.evaluate` of the policy in `env`."""
+        """`jaxenv.evaluate` of the policy in `env`, which has no `per_lane`. For that, pass `starts`."""
         policy, carry = self.policy(state, greedy), self.initial_carry(self.env.batch_shape or num_episodes)
         return jaxenv.evaluate(self._for_scoring(self.env), policy, key, num_episodes, carry=carry, **options)
 

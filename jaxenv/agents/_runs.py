@@ -30,7 +30,7 @@ LEARNERS: dict[str, type[Learner[Any]]] = {
     "alphazero": AlphaZero,
 }
 _KIND, _VERSION = "jaxenv training run", 3
-NOT_STORED = "sharding", "network", "optimizer"
+NOT_STORED = "sharding", "network", "optimizer", "per_lane"
 # What a run means by storing no value for a setting: the releases that wrote it had no other.
 _LEFT_OUT = {
     "ppo": {"flatten_observations": False, "initial_std": 1.0, "one_hot_cells": None, "shaping_share": 0.0},

@@ -25,6 +25,9 @@ _SHARES |= {"shaping_share", "value_lambda", "epsilon"}
 _POSITIVE = {"initial_std", "initial_temperature"}
 _NOT_NEGATIVE = {"learning_rate", "max_grad_norm", "clip_range", "value_weight", "entropy_weight"}
 _NOT_NEGATIVE |= {"learning_starts", "num_blocks"}
+# Other learners may have settings of these names that mean something else.
+_OF_SELF_PLAY = {"num_simulations", "num_considered_actions", "max_moves", "channels", "num_blocks"}
+_OF_SELF_PLAY |= {"value_lambda", "epsilon"}
 # The settings that mean nothing beside a user's own optimiser or network.
 _REPLACED_BY = {
     "optimizer": ("learning_rate", "anneal_learning_rate", "max_grad_norm"),
@@ -54,7 +57,20 @@ def replace(learner: Any, **settings: Any) -> Any:
     """A copy with other settings."""
     kept = {name: getattr(learner, name) for name in _REPLACED_BY if hasattr(learner, name)}
     check_names(type(learner), kept | settings, settings.get("env", learner.env))
-    return dataclasses.replace(learner, **settings)
+    changed = dataclasses.replace(learner, **settings)
+    if "per_lane" in settings:
+        admit_per_lane(changed)
+    return changed
+
+
+def admit_per_lane(learner: Any) -> None:
+    """Checks `per_lane` while its values can be read, and turns lists and static seeds into arrays."""
+    if learner.per_lane is None:
+        return
+    if learner.plays_itself:
+        raise TypeError(f"{type(learner).__name__} searches one game in all lanes, so it takes no per_lane")
+    batch = jaxenv.make_vec(learner.env, learner.num_envs, per_lane=learner.per_lane)
+    object.__setattr__(learner, "per_lane", getattr(batch, "per_lane", None))
 
 
 def check_fields(kind: Any) -> None:
@@ -111,7 +127,8 @@ def check(learner: Any) -> None:
             f"{reprlib.repr(learner.env)}. It makes the batch itself, of num_envs lanes."
         )
     for field in dataclasses.fields(learner):
-        object.__setattr__(learner, field.name, _checked(name, field, getattr(learner, field.name)))
+        if learner.plays_itself or field.name not in _OF_SELF_PLAY:
+            object.__setattr__(learner, field.name, _checked(name, field, getattr(learner, field.name)))
     if learner.env is not None and learner.env.batch_shape:
         _adopt_lanes(learner)
     _check_sizes(learner)

@@ -79,7 +79,7 @@ class Teams:
         return self.teams
 
 
-def task_of(learner: Any) -> jaxenv.Env:
+def training_env(learner: Any) -> jaxenv.Env:
     """The learner's `env` as its network sees it."""
     return learner._task(
         wrappers.FlattenObservation(learner.env) if learner.flatten_observations else learner.env
@@ -88,7 +88,7 @@ def task_of(learner: Any) -> jaxenv.Env:
 
 def teams_of(learner: Any) -> Teams:
     """The teams of the learner's `env`, with the spaces that its networks see."""
-    return Teams.of(task_of(learner), learner.plays_itself)
+    return Teams.of(training_env(learner), learner.plays_itself)
 
 
 def flattened(team: Team, obs: Any) -> Any:

@@ -94,7 +94,7 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     given = dict(arguments.set) | {name: value for name, value in shortcuts.items() if value is not None}
     if "sharding" in given:
         raise ValueError("--set cannot give a sharding. See --devices.")
-    if objects := sorted(given.keys() & {"network", "optimizer"}):
+    if objects := sorted(given.keys() & {"network", "optimizer", "per_lane"}):
         raise ValueError(
             f"--set cannot give {objects[0]}=. Train with your own from Python, with jaxenv.agents."
         )

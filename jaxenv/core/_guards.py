@@ -47,6 +47,21 @@ def install(cls: type[Guarded]) -> None:
             require_space(space, f"{cls.__name__}.{name}")
 
 
+def install_masks(cls: Any) -> None:
+    """Gives a stream wrapper's `reset_to(key, state)` the mask, which goes by way of its `reset_where`."""
+    if hasattr(reset_to := cls.reset_to, "_is_guarded"):
+        return
+
+    @functools.wraps(reset_to)
+    def guarded(self: Any, *args: Any, mask: Any = None, current: Any = None, **kwargs: Any) -> Any:
+        if mask is None and current is None:
+            return reset_to(self, *args, **kwargs)
+        return lenient(self._reset_to_where)(*args, **kwargs, mask=mask, current=current)
+
+    cls.reset_to = guarded
+    cls.reset_to._is_guarded = True
+
+
 def require_space(space: Any, name: str) -> None:
     if not isinstance(space, Space):
         # Another library's space has the name of one of ours, so its module is what tells them apart.

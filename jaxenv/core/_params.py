@@ -104,8 +104,12 @@ def admit(cls: type, field: dataclasses.Field[Any], value: Any, is_env: Callable
         raise ValueError(f"{name} must be one of {', '.join(map(repr, rule.choices))}, got {value!r}")
     for leaf in jax.tree.leaves(value, is_leaf=is_env):
         if isinstance(leaf, (int, float, np.number, jax.Array)) and is_concrete(leaf):
-            _check_limits(name, rule, leaf)
+            check_limits(name, rule, leaf)
     return value
+
+
+def is_scalar(cls: type, field: dataclasses.Field[Any]) -> bool:
+    return not rule_of(field).is_static and _kind(cls, field)[0] in _SCALAR_DTYPES
 
 
 @functools.lru_cache(maxsize=1024)
@@ -135,8 +139,8 @@ def _as_scalar(name: str, kind: str, value: Any) -> Any:
         raise TypeError(f"{name} must be {_KIND_NAMES[kind]}, got {describe(value)}")
     if array.shape != ():
         raise ValueError(
-            f"{name} must be a single value, got {describe(array)}. For a value per lane, call "
-            "with_params inside jax.vmap."
+            f"{name} must be a single value, got {describe(array)}. For a value per lane, pass "
+            "per_lane= to make_vec, or call with_params inside jax.vmap."
         )
     if not is_concrete(array):
         return jax.lax.convert_element_type(array, _SCALAR_DTYPES[kind])
@@ -192,7 +196,7 @@ def _freeze(value: Any) -> Any:
     return tuple(map(_freeze, value)) if type(value) in (list, tuple) else value
 
 
-def _check_limits(name: str, rule: Rule, value: Any) -> None:
+def check_limits(name: str, rule: Rule, value: Any) -> None:
     if not is_real(getattr(value, "dtype", bool)):
         return
     # A Python number is compared in the array's own precision, so that a limit admits itself.

@@ -11,10 +11,11 @@ from jax import Array
 from jaxenv._util import _axes, _given_state, _trees
 from jaxenv._util._messages import describe
 from jaxenv._util._strictness import users_methods
-from jaxenv.core import _auditing, _guards
+from jaxenv.core import _auditing, _fitting, _guards
 from jaxenv.core._faults import Fault
 from jaxenv.core._frozen import Frozen, refuse_unknown
 from jaxenv.core.agents import Agents
+from jaxenv.core.task import FittedTask, Pending, split_pending, with_pending
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.ops import _sparse
 from jaxenv.ops._threefry import as_key
@@ -24,6 +25,7 @@ _RESET = "reset(key)"
 _STEP = "step(key, state, action)"
 _RESET_WHERE = "reset_where(key, state, mask)"
 _RESET_TO = "reset_to(key, state)"
+_CURRENT = "reset_to's current="
 
 _ANY_REWARD = Box(-np.inf, np.inf, ())
 _CALLS = ("reset", "step", "reset_where", "reset_to")
@@ -75,7 +77,9 @@ class Env(Frozen):
         super().__init_subclass__(**kwargs)
         users_methods(cls, _METHODS)
         _guards.install(cls)
-        if not cls._is_stream:
+        if cls._is_stream:
+            _guards.install_masks(cls)
+        else:
             advice = "wrappers around it would not call it. Define initial, transition and observe instead."
             _guards.refuse_overrides(cls, Env, _CALLS, advice)
 
@@ -157,12 +161,24 @@ class Env(Frozen):
         """Restarts the lanes where `mask` is true. The others keep their state and report its observation."""
         key = as_key(key, _RESET_WHERE)
         self._check_state(state, _RESET_WHERE)
-        return self._at_rest(key, self._restart_where(key, state, self._as_mask(mask)))
+        (state, task), mask = split_pending(state), self._as_mask(mask)
+        if task is None:
+            return self._at_rest(key, self._restart_where(key, state, mask))
+        fresh = self._start_from(key, task.over(self._held(state)))
+        return self._at_rest(key, _trees.select(mask, *_trees.strengthen((fresh, state), "state")))
 
-    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
-        """Starts an episode from a given innermost state, with every wrapper fresh."""
+    def reset_to(
+        self, key: Array, state: Any, *, mask: Any = None, current: Any = None
+    ) -> tuple[Any, TimeStep]:
+        """Starts an episode from an innermost state or a `Task`, with every wrapper fresh.
+
+        What is not given is drawn, as by `reset`. With a `mask`, only those lanes of the state `current`
+        start, as in `reset_where`, and they keep any held part of their task that is not given.
+        """
+        if mask is not None or current is not None:
+            return self._reset_to_where(key, state, mask, current)
         key = as_key(key, _RESET_TO)
-        return self._at_rest(key, self._start_from(key, self._as_innermost(key, state)))
+        return self._at_rest(key, self._start_from(key, _fitting.fitted_task(self, state, (), _RESET_TO)))
 
     def with_params(self, **params: Any) -> Self:
         """A copy with other parameters. Each goes to the outermost layer that has one of its name."""
@@ -230,11 +246,32 @@ class Env(Frozen):
     def _with_known_params(self, params: dict[str, Any]) -> Self:
         return type(self)(**self._values() | params)
 
-    def _start_from(self, key: Array, innermost: Any) -> Any:
-        return innermost
+    def _start_from(self, key: Array, task: FittedTask) -> Any:
+        return self.initial(key) if task.start is None else task.start
 
-    def _validate_start(self, innermost: Any, template: Any) -> None:
-        _given_state.validate_lanes(self.validate_state, innermost, template, _RESET_TO)
+    def _next_task(self, key: Array, state: Any, params: Any = None) -> FittedTask:
+        """The draws that start the episode after `state`, or a first one for None. `params` replace draws."""
+        return FittedTask({}, self.initial(key) if state is None else self.restart(key, state))
+
+    def _held(self, state: Any) -> FittedTask:
+        """What a restart keeps of the lane's task."""
+        return FittedTask({})
+
+    def _lane_params(self) -> dict[str, Any]:
+        """The shapes of the parameters that each lane has its own of, by name."""
+        return {}
+
+    def _decided_by(self, name: str) -> tuple[str, Any] | None:
+        """The name and value of a traced parameter that can stand in for the static one `name`."""
+        return None
+
+    @property
+    def _holds_start(self) -> bool | None:
+        """Whether the tasks that this very layer holds have a start; None if it holds none."""
+        return None
+
+    def _validate_start(self, innermost: Any, *how: Any) -> None:
+        _given_state.validate_lanes(self.validate_state, innermost, *how)
 
     def _admit_action(self, action: Any) -> Any:
         return self.action_space._clip(action) if self.clips_actions else action
@@ -257,6 +294,7 @@ class Env(Frozen):
         return outcome.reward
 
     def _check_state(self, state: Any, usage: str) -> None:
+        state = state.inner if isinstance(state, Pending) else state
         if hasattr(state, "inner") or not _could_be_state(state):
             raise _wrong_state(self, state, usage)
 
@@ -315,45 +353,27 @@ class Env(Frozen):
             hint = ". env.action_space.encode gives a name's number." if is_name else ""
             raise type(error)(f"{_STEP}: {error}{hint}") from None
 
-    def _as_mask(self, mask: Any) -> Array:
+    def _as_mask(self, mask: Any, usage: str = _RESET_WHERE) -> Array:
         is_array = isinstance(mask, (bool, list, np.ndarray, np.generic, jax.Array)) or type(mask) is tuple
         if not is_array or jnp.asarray(mask).dtype != bool:
-            raise TypeError(f"{_RESET_WHERE}: mask must be bools, got {describe(mask)}")
+            raise TypeError(f"{usage}: mask must be bools, got {describe(mask)}")
         mask = jnp.asarray(mask)
         if mask.shape not in (self.batch_shape, (*self.batch_shape, 1)):
-            raise ValueError(
-                f"{_RESET_WHERE}: mask must have shape {self.batch_shape}, got shape {mask.shape}"
-            )
+            raise ValueError(f"{usage}: mask must have shape {self.batch_shape}, got shape {mask.shape}")
         return mask.reshape(self.batch_shape)
 
-    def _as_innermost(self, key: Array, state: Any) -> Any:
-        """`state` with the dtypes of `initial`'s. A field without batch axes is repeated over the batch."""
-        template = jax.eval_shape(lambda: _trees.strengthen(self.unwrapped.initial(key), "state"))
-        if not _trees.same_structure(state, template):
-            if type(state) is type(template) and hasattr(state, "_fields"):
-                _refuse_odd_field(state, template)
-            if type(state).__name__ == type(template).__name__ and type(state) is not type(template):
-                raise TypeError(
-                    f"{_RESET_TO}: state has a look-alike class (loaded without like=, or defined again)"
-                )
+    def _reset_to_where(self, key: Array, state: Any, mask: Any, current: Any) -> tuple[Any, TimeStep]:
+        if _is_host_side(self):
+            return self.unwrapped.reset_to(key, state)  # which says why it cannot
+        if mask is None or current is None:
             raise TypeError(
-                f"{_RESET_TO} takes the innermost state, {describe(template)} of arrays, got "
-                f"{describe(state)}. jaxenv.innermost_state(state) finds it in a wrapped state."
+                f"{_RESET_TO} takes mask= and current= together: the lanes to start, and the state that the "
+                "others keep"
             )
-
-        def fit(path: Any, given: Any, wanted: Any) -> Array:
-            name, given = "state" + jax.tree_util.keystr(path), jnp.asarray(given)
-            shapes = dict.fromkeys((self.batch_shape + wanted.shape, wanted.shape))
-            if given.shape not in shapes:
-                raise ValueError(f"{name} must have shape {' or '.join(map(str, shapes))}, got {given.shape}")
-            if jnp.issubdtype(given.dtype, jnp.floating) and not jnp.issubdtype(wanted.dtype, jnp.floating):
-                raise TypeError(f"{name} must be {wanted.dtype}, got {given.dtype}")
-            given = given if given.dtype == wanted.dtype else given.astype(wanted.dtype)
-            return jnp.broadcast_to(given, self.batch_shape + wanted.shape)
-
-        fitted = jax.tree.map_with_path(fit, state, template)
-        self._validate_start(state, template)
-        return fitted
+        key, mask = as_key(key, _RESET_TO), self._as_mask(mask, _RESET_TO)
+        self._check_state(current, _CURRENT)
+        task = _fitting.fitted_task(self, state, self.batch_shape, _RESET_TO, mask)
+        return self.reset_where(key, with_pending(current, task), mask)
 
     def _restart_where(self, key: Array, state: Any, mask: Array) -> Any:
         state = _trees.strengthen(state, "state")
@@ -434,16 +454,6 @@ def _wrong_state(env: Env, state: Any, usage: str) -> TypeError:
         f"{type(env).__name__} layer got {describe(state)}. Check the order of the arguments. To start "
         "from a state of your own, call reset_to."
     )
-
-
-def _refuse_odd_field(state: Any, template: Any) -> None:
-    for name, given, wanted in zip(state._fields, state, template, strict=True):
-        if not _trees.same_structure(given, wanted):
-            like = jax.tree.map(describe, wanted)
-            raise TypeError(
-                f"{_RESET_TO}: state.{name} must be like {like}, got {describe(given)}. A state fits only an "
-                "environment with the same static parameters."
-            )
 
 
 def _could_be_state(state: Any) -> bool:

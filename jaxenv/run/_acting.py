@@ -27,10 +27,12 @@ from jaxenv.spaces._base import is_real
 from jaxenv.wrappers import AutoReset, Batch
 from jaxenv.wrappers._batch import batch_of
 from jaxenv.wrappers._checked import is_checked
+from jaxenv.wrappers._per_lane import PerLaneBatch
 
 Policy = Callable[..., Any]
 
 _MAX_PROGRAMS = 32
+_PLAIN_STREAMS = AutoReset, Batch, PerLaneBatch  # these leave observations as the audit saw them
 
 
 class Loop(NamedTuple):
@@ -58,9 +60,11 @@ class Actor:
     key: Array
     initial_carry: Any
 
-    def start(self, state: Any = None, carry: Any = None) -> Loop:
+    def start(self, state: Any = None, carry: Any = None, tasks: Any = None) -> Loop:
         key = random.fold_in(self.key, 0)
-        if state is None:
+        if tasks is not None:
+            state, timestep = self.env.reset_to(key, tasks)
+        elif state is None:
             state, timestep = self.env.reset(key)
         else:
             state, timestep = self.env.reset_where(key, state, jnp.zeros(self.env.batch_shape, bool))
@@ -102,7 +106,7 @@ class Actor:
         action, rest, doubts = _choices.with_doubts(act, key, obs, loop.carry)
         alive = _auditing.living_in(loop.timestep)
         fault = _auditing.where(_auditing.anywhere(doubts, alive, axes), Fault.NAN_ACTION)
-        if any(layer._is_stream and type(layer) not in (AutoReset, Batch) for layer in env._layers()):
+        if any(layer._is_stream and type(layer) not in _PLAIN_STREAMS for layer in env._layers()):
             seen = _auditing.of_observation(lambda: env.observation_space, obs, alive, axes)
             fault = _auditing.worst(fault, seen)
         return action, rest, fault

@@ -22,9 +22,11 @@ from jaxenv.core.timestep import TimeStep
 from jaxenv.ops._threefry import as_key
 from jaxenv.run import _compiling, _findings
 from jaxenv.run._acting import random_action
+from jaxenv.wrappers import TimeLimit
 
 _LANES = 4
 _EAGER_STEPS = 3
+_SHORT_LIMIT, _LONGEST_CHECKED_LIMIT = 2, 10_000
 
 _Result = tuple[Any, TimeStep]
 
@@ -42,6 +44,7 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
       and nothing is NaN, over `num_steps` random steps;
     - `final_obs` is `obs` until an episode ends, and `reset_where` leaves unmasked lanes as they are;
     - a key decides the result: eager, under `jit` with the parameters traced, and under `vmap`;
+    - the episodes of a wrapper of your own end by its `max_episode_steps`;
     - one trace serves every step, and the environment hashes and copies.
     """
     if _is_host_side(_require_env(env, "check_env(env)")):
@@ -64,6 +67,11 @@ def check_env(env: Env, key: Array | None = None, num_steps: int = 256) -> None:
     with _checking(env, "under jit"):
         reset, advance = _check_jit(env, key)
     _check_lanes(env, key, num_steps, reset, advance)
+    if _may_outlast_limit(env):
+        with _checking(env, "at the time limit"):
+            # Random play may end every episode early. With a short limit inside, it meets that too.
+            for version in (env, _with_short_limit(env)):
+                _check_limit(version, key)
 
 
 @contextlib.contextmanager
@@ -132,6 +140,39 @@ def _check_given(env: Env, key: Array) -> None:
     if not are_alike(*given):
         started = [env.reset_to(key, state)[0] for state in given]
         _require(not are_alike(*started), "the given state is ignored. Does wrap_state use its `inner`?")
+
+
+def _may_outlast_limit(env: Env) -> bool:
+    """Whether a user's episode wrapper lies outside the outermost `TimeLimit`."""
+    outside = list(itertools.takewhile(lambda layer: not isinstance(layer, TimeLimit), env._layers()))
+    is_users = any(not layer._is_stream and not is_ours(type(layer)) for layer in outside)
+    return is_users and outside[-1] is not env.unwrapped
+
+
+def _with_short_limit(env: Any) -> Env:
+    if isinstance(env, TimeLimit):
+        return env._copy(max_episode_steps=_SHORT_LIMIT)
+    return env._copy(env=_with_short_limit(env.env))
+
+
+def _check_limit(env: Env, key: Array) -> None:
+    if (limit := env.max_episode_steps) is None or limit > _LONGEST_CHECKED_LIMIT:
+        return
+
+    def ends_in_time(key: Array) -> Array:
+        def step(now: tuple[Array, _Result, Array]) -> tuple[Array, _Result, Array]:
+            result = _advance(env, random.fold_in(key, now[0]), now[1])
+            return now[0] + 1, result, now[2] | result[1].done
+
+        start = jnp.int32(1), (first := env.reset(random.fold_in(key, 0))), first[1].done
+        return jax.lax.while_loop(lambda now: (now[0] <= limit) & ~now[2].all(), step, start)[2].all()
+
+    inner = next(layer for layer in env._layers() if isinstance(layer, TimeLimit)).max_episode_steps
+    _require(
+        _compiled(ends_in_time)(key),
+        f"an episode outlasts max_episode_steps, which is {limit:,} with a time limit of {inner} inside. "
+        "evaluate would give up on it. Override that property, as a multiple of self.env.max_episode_steps.",
+    )
 
 
 def _check_layout(env: Env, key: Array, state: Any, timestep: TimeStep) -> None:

@@ -14,7 +14,7 @@ from jaxenv.core import _auditing
 from jaxenv.core.env import Env, _is_host_side, _require_env
 from jaxenv.ops._threefry import as_key
 from jaxenv.registry import make_vec
-from jaxenv.run import _acting
+from jaxenv.run import _acting, _starts
 
 _USAGE = "evaluate(env, policy, key, num_episodes)"
 
@@ -73,6 +73,7 @@ def evaluate(
     key: Array,
     num_episodes: int,
     *,
+    starts: Any = None,
     max_steps: int | None = None,
     carry: Any = None,
     has_aux: bool = False,
@@ -84,7 +85,9 @@ def evaluate(
             shares of the episodes; the policy and the carry have that batch's shape.
         policy: As for `rollout`. It acts on a batch of `num_episodes` observations.
         key: One key for the whole run.
-        num_episodes: The number of episodes.
+        num_episodes: The number of episodes, or with `starts` the number for each.
+        starts: `n` tasks or innermost states, as one with a leading axis or as a list. The results then have
+            the shape `(n, num_episodes)`, and the policy acts on a flat batch of `n * num_episodes`.
         max_steps: Where to give up on an episode. It is required if `env` has no time limit.
         carry: The policy's first carry, whose arrays start with an axis of `num_episodes`.
         has_aux: The policy returns extras, which are dropped.
@@ -102,19 +105,26 @@ def evaluate(
     _acting.check_policy(policy, carry, has_aux, _USAGE)
     key = as_key(key, _USAGE)
     num_episodes = as_count("num_episodes", num_episodes)
-    lanes = env if in_turns else make_vec(env, num_episodes)
+    tasks, count = None, 1
+    if starts is not None:
+        env, tasks, count = _starts.prepared(env, starts, num_episodes)
+    lanes = env if in_turns else make_vec(env, count * num_episodes)
     max_steps = lanes.max_episode_steps if max_steps is None else as_count("max_steps", max_steps)
     if max_steps is None:
         name = env if in_turns else type(env.unwrapped).__name__
         raise ValueError(f"{name} has no time limit, so evaluate needs max_steps")
+    if starts is not None:
+        carry = _starts.carry_for_each(carry, count, num_episodes)
     carry = _acting.as_carry(carry, lanes, "carry")
     arguments = lanes, policy, carry, key, jnp.uint32(max_steps)
     if in_turns:
         result, fault = _acting.run(_in_turns, *arguments, has_aux=bool(has_aux), num_episodes=num_episodes)
     else:
-        result, fault = _acting.run(_evaluate, *arguments, has_aux=bool(has_aux))
+        result, fault = _acting.run(_evaluate, *arguments, tasks, has_aux=bool(has_aux))
     fault.check()
-    return result
+    if starts is None:
+        return result
+    return jax.tree.map(lambda leaf: leaf.reshape(count, num_episodes, *leaf.shape[1:]), result)
 
 
 class _Score(NamedTuple):
@@ -133,7 +143,7 @@ class _Score(NamedTuple):
         return self.done | (self.fault != 0)
 
 
-def _evaluate(actor: _acting.Actor, max_steps: Array) -> tuple[Evaluation, faults.First]:
+def _evaluate(actor: _acting.Actor, max_steps: Array, tasks: Any) -> tuple[Evaluation, faults.First]:
     def unfinished(both: tuple[_acting.Loop, _Score]) -> Array:
         loop, score = both
         return (loop.steps < max_steps) & ~score.is_final.all()
@@ -142,7 +152,7 @@ def _evaluate(actor: _acting.Actor, max_steps: Array) -> tuple[Evaluation, fault
         loop, score = actor.step(both[0])[0], both[1]
         return loop, _trees.select(score.is_final, score, _so_far(loop))
 
-    start = actor.start()
+    start = actor.start(tasks=tasks)
     return _concluded(jax.lax.while_loop(unfinished, step, (start, _so_far(start)))[1])
 
 

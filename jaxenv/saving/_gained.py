@@ -15,8 +15,14 @@ _GAINED = {
     "NormalizeObservationState": ("rounding",),
     "NormalizeRewardState": ("rounding",),
 }
-# The traced parameters, by the name of their environment's class. A new one must mean "as before" at None.
-_GAINED_PARAMETERS = {"TSP": ("distance_matrix",)}
+# The traced parameters, by the name of their class. A new one must mean "as before" at None.
+_GAINED_PARAMETERS = {
+    "DeepSea": ("action_map",),
+    "DiscountingChain": ("bonus_chain",),
+    "Learner": ("per_lane",),
+    "SimpleBandit": ("rewards",),
+    "TSP": ("distance_matrix",),
+}
 
 
 def may_lack(container: Any, key: Any) -> bool:

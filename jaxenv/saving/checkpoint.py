@@ -14,6 +14,7 @@ import numpy as np
 
 from jaxenv._util import _memory, _placing
 from jaxenv._util._messages import describe
+from jaxenv.core.task import Task
 from jaxenv.core.timestep import TimeStep
 from jaxenv.run.evaluation import Evaluation
 from jaxenv.run.rollout import Rollout, Trajectory
@@ -24,7 +25,8 @@ from jaxenv.spaces._values import VALUE_TYPES
 
 # Files know these by name and fields alone, so the classes are free to move.
 _OWN_TYPES: dict[Any, Any] = {
-    (cls.__name__, cls._fields): cls for cls in (Evaluation, Rollout, TimeStep, Trajectory, *VALUE_TYPES)
+    (cls.__name__, cls._fields): cls
+    for cls in (Evaluation, Rollout, Task, TimeStep, Trajectory, *VALUE_TYPES)
 }
 _OWN_TYPES["Evaluation", (*Evaluation._fields, "info")] = Evaluation
 
@@ -99,8 +101,8 @@ def load(path: str | os.PathLike[str], like: Any = None) -> Any:
         path: The file.
         like: A tree of the same structure, shapes and dtypes, of arrays or from `jax.eval_shape`. The result
             has its classes, static fields and shardings. Without it, `Trajectory`, `Rollout`, `TimeStep`,
-            `Evaluation` and the values of spaces come back as themselves, other NamedTuples as look-alikes
-            with the same name and fields, and other registered pytrees as dicts of their fields.
+            `Evaluation`, `Task` and the values of spaces come back as themselves, other NamedTuples as
+            look-alikes with the same name and fields, and other registered pytrees as dicts of their fields.
 
     Raises:
         ValueError: The file is damaged, foreign, of a newer format, or differs from `like`.

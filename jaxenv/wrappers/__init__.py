@@ -9,6 +9,7 @@ from jaxenv.wrappers._batch import Batch
 from jaxenv.wrappers._checked import Checked
 from jaxenv.wrappers._domain_randomization import DomainRandomization
 from jaxenv.wrappers._episode_stats import EpisodeStats
+from jaxenv.wrappers._hold_task import HoldTask
 from jaxenv.wrappers._normalize import NormalizeObservation, NormalizeReward
 from jaxenv.wrappers._observation._flatten import FlattenObservation
 from jaxenv.wrappers._observation._frame_stack import FrameStackObservation
@@ -21,6 +22,7 @@ from jaxenv.wrappers._opponent import AgainstOpponent
 from jaxenv.wrappers._rewards import ClipReward, ScaleReward
 from jaxenv.wrappers._time_limit import TimeLimit
 from jaxenv.wrappers._transforms import TransformAction, TransformObservation, TransformReward
+from jaxenv.wrappers._trials import Trials
 
 # The classes have Gymnasium's names. These are the names in common use elsewhere.
 ActionRepeat = RepeatAction
@@ -44,6 +46,7 @@ __all__ = [
     "FrameStack",
     "FrameStackObservation",
     "GlobalStateObservation",
+    "HoldTask",
     "NormalizeObservation",
     "NormalizeReward",
     "OneHotObservation",
@@ -60,4 +63,5 @@ __all__ = [
     "TransformAction",
     "TransformObservation",
     "TransformReward",
+    "Trials",
 ]

@@ -34,7 +34,7 @@ class AutoReset(StreamWrapper):
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
         return _faultless(*self.env.reset_where(key, state, mask))
 
-    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+    def reset_to(self, key: Array, state: Any, **_: Any) -> tuple[Any, TimeStep]:
         return _faultless(*self.env.reset_to(key, state))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:

@@ -12,6 +12,7 @@ from jaxenv.core import _auditing
 from jaxenv.core._guards import refuse_overrides
 from jaxenv.core.agents import seats_in
 from jaxenv.core.env import Env, _is_host_side, _require_env, _wrong_state, info_space_of
+from jaxenv.core.task import FittedTask
 from jaxenv.core.timestep import Outcome, TimeStep
 from jaxenv.ops._random import check_broadcasts
 from jaxenv.spaces import Dict, Space
@@ -90,8 +91,11 @@ class Wrapper(Env):
         yield self
         yield from self.env._layers()
 
-    def _validate_start(self, innermost: Any, template: Any) -> None:
-        self.env._validate_start(innermost, template)
+    def _validate_start(self, innermost: Any, *how: Any) -> None:
+        self.env._validate_start(innermost, *how)
+
+    def _lane_params(self) -> dict[str, Any]:
+        return self.env._lane_params()
 
     def _own_params(self) -> dict[str, Any]:
         return {name: value for name, value in self._values().items() if name != "env"}
@@ -151,8 +155,16 @@ class EpisodeWrapper(Wrapper):
             return self.initial(key)
         return self._wrap_given(key, self.env.restart(key, state.inner))
 
-    def _start_from(self, key: Array, innermost: Any) -> Any:
-        return self._wrap_given(key, self.env._start_from(key, innermost))
+    def _start_from(self, key: Array, task: FittedTask) -> Any:
+        if task.start is None and not task.params:
+            return self.initial(key)
+        return self._wrap_given(key, self.env._start_from(key, task))
+
+    def _next_task(self, key: Array, state: Any, params: Any = None) -> FittedTask:
+        return self.env._next_task(key, None if state is None else state.inner, params)
+
+    def _held(self, state: Any) -> FittedTask:
+        return self.env._held(state.inner)
 
     def _wrap_given(self, key: Array, inner: Any) -> Any:
         author = next(kind for kind in type(self).__mro__ if vars(kind).keys() & {"initial", "wrap_state"})
@@ -215,6 +227,7 @@ class StreamWrapper(Wrapper):
 
     Each of `reset`, `step`, `reset_where` and `reset_to` passes through by default. A wrapper that changes
     observations or has state overrides all four, and keeps the wrapped state in a NamedTuple's `inner`.
+    Its `reset_to` needs only `key` and `state`: a call with a mask arrives at `reset_where`.
     """
 
     _is_stream: ClassVar[bool] = True
@@ -240,7 +253,7 @@ class StreamWrapper(Wrapper):
     def reset_where(self, key: Array, state: Any, mask: Any) -> tuple[Any, TimeStep]:
         return self.env.reset_where(key, state, mask)
 
-    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+    def reset_to(self, key: Array, state: Any, **_: Any) -> tuple[Any, TimeStep]:
         return self.env.reset_to(key, state)
 
     def render(self, state: Any) -> Array:

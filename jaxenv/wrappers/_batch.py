@@ -1,5 +1,6 @@
 """Many lanes of one environment."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Hashable
@@ -13,7 +14,8 @@ from jax.sharding import NamedSharding
 
 from jaxenv._util import _axes, _memory, _sharding, _trees
 from jaxenv._util._messages import as_count, as_shape
-from jaxenv.core._params import static
+from jaxenv.core._fitting import fitted_task
+from jaxenv.core._params import is_scalar, static
 from jaxenv.core.env import _RESET, _RESET_TO, _RESET_WHERE, _STEP, Env, _is_host_side
 from jaxenv.core.timestep import TimeStep
 from jaxenv.ops._threefry import as_key, batch_key, lane_key
@@ -48,6 +50,7 @@ class Batch(StreamWrapper):
                 "this environment is a batch already. For several batch axes, give the unbatched "
                 "environment a shape such as num_envs=(2, 3)."
             )
+        _refuse_stacked(self.env)
         as_count("the number of lanes", math.prod(as_shape("num_envs", self.num_envs, least=1)))
         if self.sharding is not None and self.axis_name is not None:
             raise ValueError(
@@ -86,9 +89,7 @@ class Batch(StreamWrapper):
         return self.env.action_space
 
     def reset(self, key: Array) -> tuple[Any, TimeStep]:
-        key, lanes = as_key(key, _RESET), math.prod(self.batch_shape)
-        size = lanes * _trees.size_in_bytes(jax.eval_shape(lambda: self.env.reset(key)))
-        _memory.require(size, f"A batch of {lanes:,} lanes", "Use fewer lanes.")
+        self._require_memory(key := as_key(key, _RESET))
         return self._in_lanes("reset", key)
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[Any, TimeStep]:
@@ -101,9 +102,9 @@ class Batch(StreamWrapper):
         self._check_state(state, _RESET_WHERE)
         return self._in_lanes("reset_where", key, state, self._as_mask(mask))
 
-    def reset_to(self, key: Array, state: Any) -> tuple[Any, TimeStep]:
+    def reset_to(self, key: Array, state: Any, **_: Any) -> tuple[Any, TimeStep]:
         key = as_key(key, _RESET_TO)
-        return self._in_lanes("reset_to", key, self._as_innermost(batch_key(key), state))
+        return self._in_lanes("reset_to", key, fitted_task(self, state, self.batch_shape, _RESET_TO))
 
     def render(self, state: Any) -> Array:
         return _trees.over_axes(self.env.render, len(self.batch_shape))(state)
@@ -114,6 +115,11 @@ class Batch(StreamWrapper):
         )
         _trees.check_leading_axes(state, self.batch_shape, "state", advice)
         self.env._check_state(state, usage)
+
+    def _require_memory(self, key: Array) -> None:
+        lanes = math.prod(self.batch_shape)
+        size = lanes * _trees.size_in_bytes(jax.eval_shape(lambda: self.env.reset(key)))
+        _memory.require(size, f"A batch of {lanes:,} lanes", "Use fewer lanes.")
 
     def _expanded(self, space: _Space) -> _Space:
         return space.expand(self.batch_shape)._along(self.axis_name)
@@ -139,6 +145,17 @@ class Batch(StreamWrapper):
 def batch_of(env: Env) -> Batch | None:
     """The `Batch` among the layers of `env`."""
     return next((layer for layer in env._layers() if isinstance(layer, Batch)), None)
+
+
+def _refuse_stacked(env: Env) -> None:
+    for layer in env._layers():
+        for field in dataclasses.fields(layer):
+            if getattr(vars(layer)[field.name], "ndim", 0) and is_scalar(type(layer), field):
+                raise TypeError(
+                    f"this is a stack of environments, as jax.vmap returns: {type(layer).__name__}."
+                    f"{field.name} has an axis. For a value per lane, give make_vec one environment and "
+                    "per_lane={name: values}."
+                )
 
 
 @functools.cache  # one function for each method, so that `jit` knows it again

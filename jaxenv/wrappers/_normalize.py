@@ -20,6 +20,7 @@ from jaxenv.wrappers._auto_reset import AutoReset
 from jaxenv.wrappers._base import EpisodeWrapper, StreamWrapper
 from jaxenv.wrappers._batch import Batch, batch_of
 from jaxenv.wrappers._episode_stats import EpisodeStats
+from jaxenv.wrappers._per_lane import PerLane, PerLaneBatch
 from jaxenv.wrappers._running_statistics import Statistics
 
 
@@ -52,7 +53,7 @@ class _Normalizer(StreamWrapper):
     def frozen(self, state: Any) -> Env:
         """One unbatched environment that normalises with the statistics in `state`, and never changes them.
 
-        It has this environment's episode wrappers, and is ready for `evaluate` or `make_vec`.
+        It has this environment's episode wrappers but not its `per_lane`, for `evaluate` or `make_vec`.
         """
         self._check_state(state, "frozen(state)")
         return _frozen(self, state)
@@ -121,7 +122,7 @@ class NormalizeObservation(_Normalizer):
     def reset(self, key: Array) -> tuple[NormalizeObservationState, TimeStep]:
         return self._begin(*self.env.reset(key))
 
-    def reset_to(self, key: Array, state: Any) -> tuple[NormalizeObservationState, TimeStep]:
+    def reset_to(self, key: Array, state: Any, **_: Any) -> tuple[NormalizeObservationState, TimeStep]:
         return self._begin(*self.env.reset_to(key, state))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[NormalizeObservationState, TimeStep]:
@@ -177,7 +178,7 @@ class NormalizeReward(_Normalizer):
     def reset(self, key: Array) -> tuple[NormalizeRewardState, TimeStep]:
         return self._begin(*self.env.reset(key))
 
-    def reset_to(self, key: Array, state: Any) -> tuple[NormalizeRewardState, TimeStep]:
+    def reset_to(self, key: Array, state: Any, **_: Any) -> tuple[NormalizeRewardState, TimeStep]:
         return self._begin(*self.env.reset_to(key, state))
 
     def step(self, key: Array, state: Any, action: Any) -> tuple[NormalizeRewardState, TimeStep]:
@@ -236,7 +237,7 @@ class FrozenNormalizeReward(EpisodeWrapper):
 def _frozen(env: Env, state: Any) -> Env:
     if isinstance(env, _Normalizer):
         return env._fixed(_frozen(env.env, state.inner), state.statistics)
-    if type(env) in (Batch, AutoReset, EpisodeStats):
+    if type(env) in (Batch, PerLaneBatch, AutoReset, EpisodeStats, PerLane):
         return _frozen(vars(env)["env"], state)
     if env._is_stream:
         raise TypeError(

@@ -6,7 +6,9 @@ default is a value from its sweep.
 
 There is no `seed`: chance comes from the key. What bsuite fixes for a whole run comes from `mapping_seed`,
 which gives bsuite's own mapping for the same number, in every episode and lane. It has a fixed default, and
-`None`, for which bsuite picks a mapping at random, is refused.
+`None`, for which bsuite picks a mapping at random, is refused. For
+[a mapping of its own in each lane](../guide/tasks.md), give `per_lane` the seeds, or draw the traced
+parameter that replaces them: `rewards`, `action_map` or `bonus_chain`.
 
 Arithmetic is float32, and an out-of-range action is a [fault](../guide/faults.md). bsuite's logging
 (`bsuite_info`) and the wrappers of its noise and scale experiments are left out.

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -59,24 +60,29 @@ def outing(bits: Array, rains: Array, has_umbrella: Array, steps: Array, length:
     return _walker(canvas.polygon(canopy, "purple", alpha=has_umbrella), x).image()
 
 
-def paths(paydays: tuple[int, ...], bonus_chain: int, chain: Array, steps: Array) -> Array:
+def paths(paydays: tuple[int, ...], bonus_chain: Array, chain: Array, steps: Array) -> Array:
     x = _along_path(jnp.log(jnp.float32(jnp.maximum(steps, 1))), paydays)
     x, y = jnp.where(steps == 0, -102, x), jnp.where(steps == 0, 0, _path_height(chain, paydays))
-    return _paths(paydays, bonus_chain).circle((x, y), 7, "white").circle((x, y), 5.5, "red").image()
+    canvas = _paths(paydays)
+    for each, payday in enumerate(paydays):
+        coin = _along_path(math.log(payday), paydays), _path_height(each, paydays)
+        radius = 9 + 4 * (bonus_chain == each)
+        canvas = canvas.circle(coin, radius, "yellow").circle(coin, radius - 3.5, "orange", outline=1.5)
+    return canvas.circle((x, y), 7, "white").circle((x, y), 5.5, "red").image()
 
 
-def arms(rewards: np.ndarray, pulled: Array) -> Array:
+def arms(rewards: np.ndarray | Array, pulled: Array) -> Array:
     """`pulled` is an arm, or -1."""
     pitch, floor, rise = 216 / len(rewards), -60, 108
 
-    def middle(arm: Array | int) -> Number:
+    def middle(arm: Any) -> Number:
         return pitch * (arm - (len(rewards) - 1) / 2)
 
     canvas, heights = Canvas(_WIDTH, _HEIGHT, "sky").view((0, 0), _WIDTH), 3 + rise * rewards
-    best = int(rewards.argmax())
-    for arm in [*range(0, len(rewards), math.ceil(1 / pitch)), best]:  # at most a bar for each pixel
-        size = max(0.76 * pitch, 3 if arm == best else 1), 2 * heights[arm]
-        canvas = canvas.rectangle((middle(arm), floor), size, "yellow" if arm == best else "blue", radius=2)
+    bars = [(arm, 1, "blue") for arm in range(0, len(rewards), math.ceil(1 / pitch))]  # at most one a pixel
+    for arm, least, color in [*bars, (rewards.argmax(), 3, "yellow")]:
+        size = max(0.76 * pitch, least), 2 * heights[arm]
+        canvas = canvas.rectangle((middle(arm), floor), size, color, radius=2)
     canvas = canvas.area(floor, "teal").area(floor, "ink", outline=2)
     top = floor + jnp.take(heights, pulled, mode="clip")
     return canvas.circle((middle(pulled), top + 7), 7, "red", alpha=pulled >= 0).image()
@@ -173,14 +179,12 @@ def _path_height(chain: Array | int, paydays: Sequence[int]) -> Number:
 
 
 @functools.cache
-def _paths(paydays: tuple[int, ...], bonus_chain: int) -> Canvas:
+def _paths(paydays: tuple[int, ...]) -> Canvas:
     canvas = Canvas(_WIDTH, _HEIGHT, "sky").view((0, 0), _WIDTH)
     start, end = _along_path(0, paydays), _along_path(math.log(paydays[-1]), paydays)
-    for chain, payday in enumerate(paydays):
+    for chain in range(len(paydays)):
         y = _path_height(chain, paydays)
         canvas = canvas.line((-102, 0), (start, y), 5, "ice").line((start, y), (end, y), 5, "ice")
-        coin, radius = (_along_path(math.log(payday), paydays), y), 13 if chain == bonus_chain else 9
-        canvas = canvas.circle(coin, radius, "yellow").circle(coin, radius - 3.5, "orange", outline=1.5)
     return canvas.circle((-102, 0), 9, "ice")
 
 

@@ -12,7 +12,7 @@ End: After `size` steps.
 Picture: The red submarine, the yellow treasure, and a light tile on each cell that can be reached.
 Reference: bsuite's `DeepSea`. Its two sweeps, one of them not `deterministic`, take the even sizes from 10 to
     50, with `mapping_seed=42`.
-Differences: `randomize_actions=False` gives no warning.
+Differences: `randomize_actions=False` gives no warning. `action_map` is ours.
 """
 
 import functools
@@ -45,9 +45,11 @@ class DeepSea(MappedEnv):
     unscaled_move_cost: float = param(0.01)  # the cost of going right all the way down
     randomize_actions: bool = static(True)  # if false, action 1 goes right in every cell
     mapping_seed: int = static(42, at_least=0, at_most=MAX_SEED)  # decides which action goes right where
+    action_map: Array | None = param(None, at_least=0, at_most=1)  # (size, size), in place of the seed's
 
     render_fps = 4
     action_space = spaces.Discrete(2)
+    _mapping_name = "action_map"
 
     @property
     def observation_space(self) -> spaces.Box:
@@ -95,12 +97,17 @@ class DeepSea(MappedEnv):
         return jnp.float32([1 - 1 / self.size, 1 / self.size]), jnp.array([False, True])
 
     def _action_for_right(self, state: DeepSeaState) -> Array | int:
-        if not self.randomize_actions:
+        if not self.randomize_actions and self.action_map is None:
             return 1
-        cell = state.row * self.size + state.column
-        return jnp.take(_action_map(self.size, self.mapping_seed), cell, mode="clip")
+        return jnp.take(self._mapping.ravel(), state.row * self.size + state.column, mode="clip")
+
+    @property
+    def _seeded_mapping(self) -> np.ndarray:
+        if not self.randomize_actions:
+            return np.ones((self.size, self.size), np.int32)
+        return _action_map(self.size, self.mapping_seed)
 
 
 @functools.lru_cache(maxsize=32)
 def _action_map(size: int, seed: int) -> np.ndarray:
-    return np.random.RandomState(seed).binomial(1, 0.5, size * size).astype(np.int32)
+    return np.random.RandomState(seed).binomial(1, 0.5, (size, size)).astype(np.int32)

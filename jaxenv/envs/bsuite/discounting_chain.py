@@ -9,7 +9,7 @@ End: After 100 steps.
 Picture: The red walker on one of five paths, with chain 0 at the top and time on a logarithmic scale. The
     yellow coins are the rewards, and the large one has the bonus.
 Reference: bsuite's `DiscountingChain`. Its sweep takes `mapping_seed` from 0 to 19.
-Differences: None.
+Differences: `bonus_chain` is ours.
 """
 
 from dataclasses import KW_ONLY
@@ -17,9 +17,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxenv import Outcome, spaces, static
+from jaxenv import Outcome, param, spaces, static
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MappedEnv
 from jaxenv.envs.bsuite._observing import share
@@ -39,12 +40,14 @@ class DiscountingChain(MappedEnv):
 
     _: KW_ONLY
     mapping_seed: int = static(0)  # modulo 5, the chain with the bonus
+    bonus_chain: int | None = param(None, at_least=0, at_most=4)  # that chain, in place of the seed's
 
     render_fps = 20
     observation_space = spaces.Box([[-1, 0]], [[len(_PAYDAYS) - 1, 1]])
     action_space = spaces.Discrete(len(_PAYDAYS))
     reward_space = spaces.Box(0, _BONUS_PAY, ())
     _sizes = DiscountingChainState._make([_LENGTH + 1, len(_PAYDAYS)])
+    _mapping_name = "bonus_chain"
 
     def initial(self, key: Array) -> DiscountingChainState:
         return DiscountingChainState(jnp.int32(0), jnp.int32(-1))
@@ -54,7 +57,7 @@ class DiscountingChain(MappedEnv):
     ) -> tuple[DiscountingChainState, Outcome]:
         state = DiscountingChainState(state.steps + 1, jnp.where(state.steps == 0, action, state.chain))
         is_payday = state.steps == jax.lax.select_n(state.chain, *map(jnp.int32, _PAYDAYS))
-        pay = jnp.where(state.chain == self._bonus_chain, _BONUS_PAY, _PAY)
+        pay = jnp.where(state.chain == self._mapping, _BONUS_PAY, _PAY)
         return state, Outcome(jnp.where(is_payday, pay, 0), state.steps >= _LENGTH)
 
     def observe(self, state: DiscountingChainState) -> Array:
@@ -65,8 +68,8 @@ class DiscountingChain(MappedEnv):
         require_within(state, chain=(0, len(_PAYDAYS) - 1) if state.steps else (-1, -1))
 
     def render(self, state: DiscountingChainState) -> Array:
-        return _drawing.paths(_PAYDAYS, self._bonus_chain, state.chain, state.steps)
+        return _drawing.paths(_PAYDAYS, self._mapping, state.chain, state.steps)
 
     @property
-    def _bonus_chain(self) -> int:
-        return self.mapping_seed % len(_PAYDAYS)
+    def _seeded_mapping(self) -> np.ndarray:
+        return np.array(self.mapping_seed % len(_PAYDAYS), np.int32)

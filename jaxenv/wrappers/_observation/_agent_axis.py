@@ -16,7 +16,7 @@ from jaxenv.spaces._bounds import leads_with, packed, without_axis
 def space_by_agent(env: Env, function: Callable[..., Space], *more: Space) -> Space:
     """`function(env.observation_space, *more)`. For simultaneous agents, it gets and gives one's spaces."""
     spaces = env.observation_space, *more  # read once: twice would double the work with each wrapper
-    if (agents := _observers(env, spaces[0])) is None:
+    if (agents := observers(env, spaces[0])) is None:
         return function(*spaces)
     return packed(agents.join([function(*_of_one(team, spaces)).expand(team.shape) for team in agents.teams]))
 
@@ -28,11 +28,11 @@ def value_by_agent(env: Env, function: Callable[..., Any], spaces: Sequence[Spac
         of_one = functools.partial(function, *_of_one(team, spaces))
         return (jax.vmap(of_one, axis_size=team.shape[0]) if team.shape else of_one)(*map(team.of, values))
 
-    agents = _observers(env)
+    agents = observers(env)
     return function(*spaces, *values) if agents is None else agents.join(list(map(of_team, agents.teams)))
 
 
-def _observers(env: Env, space: Space | None = None) -> Agents | None:
+def observers(env: Env, space: Space | None = None) -> Agents | None:
     """The simultaneous agents, if each still has its own observation. Their rewards may have been pooled."""
     # No built-in wrapper adds agents, and some trace a function to find their reward space.
     *wrappers, task = env._layers()

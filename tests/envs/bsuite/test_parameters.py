@@ -49,6 +49,8 @@ OTHER_VALUES = {
     "SimpleBandit": {"mapping_seed": 1, "num_actions": 3},
     "UmbrellaChain": {"chain_length": 2, "n_distractor": 2},
 }
+# Ours: the traced parameters that can replace what `mapping_seed` decides.
+MAPPINGS = {"DeepSea": ["action_map"], "DiscountingChain": ["bonus_chain"], "SimpleBandit": ["rewards"]}
 
 
 def defaults(cls):
@@ -59,6 +61,7 @@ def defaults(cls):
 def test_the_parameters_and_their_defaults_are_bsuites_but_for_the_seed(name):
     expected = defaults(ORIGINALS[name]) | OUR_DEFAULTS.get(name, {})
     expected.pop("seed", None)
+    expected |= dict.fromkeys(MAPPINGS.get(name, ()))
     assert defaults(type(make(name))) == expected
     assert jaxenv.make(f"bsuite/{name}-v0").max_episode_steps is None
 
