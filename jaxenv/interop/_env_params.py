@@ -35,11 +35,10 @@ class WithEnvParams(_foreign.Foreign):
         return self.params_class(**fixed, **self.traced)
 
     def _check_arguments(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments["fixed"]:
+            if not _trees.is_concrete(value):
+                raise TypeError(f"{name} is static here, so it cannot be traced. Trace the others by name.")
         limit = dict(arguments["fixed"]).get(self._limit_field)
-        if not _trees.is_concrete(limit):
-            raise TypeError(
-                f"{self._limit_field} is static here, so it cannot be traced. Trace the others by name."
-            )
         if limit is not None and limit < INT32_MAX:
             as_count(self._limit_field, int(limit))
 

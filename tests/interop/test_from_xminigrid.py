@@ -108,6 +108,27 @@ def test_each_episode_may_draw_a_rule_set_of_another_size_than_the_default(bench
     jax.eval_shape(lambda: batch.reset_to(key(), jaxenv.innermost_state(batch.reset(key())[0])))
 
 
+def test_each_lane_plays_trials_of_its_own_rule_set_until_it_is_given_another(benchmark):
+    def rulesets(*numbers):
+        return {"ruleset": jax.vmap(benchmark.get_ruleset)(np.array(numbers))}
+
+    env = wrappers.Trials(from_xminigrid(XLAND, **SMALL), 2, flatten=False)
+    batch = jaxenv.make_vec(env, 3, per_lane=rulesets(2, 0, 1))
+
+    def step(state, key):
+        state, timestep = batch.step(key, state, batch.action_space.sample(key))
+        return state, (grids_of(state), timestep)
+
+    play = jax.jit(lambda state: jax.lax.scan(step, state, jax.random.split(key(), 128)))
+    given = jaxenv.Task(params=rulesets(1, 2, 2))
+    for start, colours in (batch.reset, [3, 1, 2]), (lambda key: batch.reset_to(key, given), [2, 3, 3]):
+        grids, steps = jax.device_get(play(jax.jit(start)(key())[0])[1])
+        assert (colours_of_balls(grids) == colours).all()
+        assert (steps.reward > 0).any(0).all()
+        assert (steps.done.sum(0) >= 8).all()
+        assert (steps.info["trial_episodes"][steps.done] == 2).all()
+
+
 def test_a_users_wrapper_may_choose_the_rule_set_itself(xminigrid, benchmark):
     class Chooses(xminigrid.wrappers.Wrapper):
         def reset(self, params, key):
@@ -140,6 +161,8 @@ def test_bad_input_is_named(xminigrid, benchmark):
     ]:
         with pytest.raises(error, match=words):
             from_xminigrid(XLAND, **options)
+    with pytest.raises(TypeError, match="view_size is static"):
+        jax.eval_shape(lambda size: from_xminigrid(XLAND, view_size=size), 3)
     with pytest.raises(TypeError, match="params must be the EnvParams"):
         from_xminigrid(source)
     for wrapper in xminigrid.wrappers.GymAutoResetWrapper, xminigrid.wrappers.DmEnvAutoResetWrapper:
