@@ -34,5 +34,7 @@ def mutated(state: MiniGridState, key: Array, num_edits: Array, width: int) -> M
         walls ^= jnp.where(kind == FLIP_WALL, area_of(x, y, height), 0)
         return walls, jnp.where(kind == MOVE_GOAL, thing(place(x, y), GREEN_GOAL), goal)
 
-    walls, goal = lax.fori_loop(0, num_edits, edit, (state.terrain[0], state.things[0]))
+    nothing = random.bits(key) & 0  # under shard_map, the loop's start must vary as the key does
+    start = state.terrain[0] | nothing, state.things[0] | jnp.int32(nothing)
+    walls, goal = lax.fori_loop(0, num_edits, edit, start)
     return state._replace(terrain=state.terrain.at[0].set(walls), things=state.things.at[0].set(goal))

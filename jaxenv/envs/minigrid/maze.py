@@ -84,6 +84,8 @@ class Maze(Task):
         With equal chances, an edit does nothing, adds or removes a wall, or moves the goal to an empty cell.
         """
         state = self._own(state, "mutate")
+        if np.ndim(num_edits) or not jnp.issubdtype(jnp.result_type(num_edits), jnp.integer):
+            raise TypeError(f"Maze.mutate: num_edits must be one int, got {describe(num_edits)}")
         if is_concrete(num_edits):
             num_edits = as_count("num_edits", num_edits, least=0)
         keys = random.split(key, state.x.shape) if state.x.shape else key

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import jaxenv
-from tests.support import assert_same, compilations, key
+from tests.support import assert_same, compilations, key, mesh_of
 
 MAZE = jaxenv.make("MiniGrid-Maze-v0").unwrapped
 ROOMY = MAZE.with_params(max_width=5, max_height=4, max_objects=4, allow_lava=True)
@@ -140,6 +140,7 @@ def test_bad_arrays_are_refused_by_name(parts, message):
         (lambda: MAZE.to_arrays(ROOMY.from_text(">G")), "state.terrain must have shape (1, 13), got (2, 4)"),
         (lambda: MAZE.shortest_path(SMALL), "takes a level or a state"),
         (lambda: MAZE.mutate(key(), MAZE.from_text(">G"), -1), "num_edits must be at least 0"),
+        (lambda: jax.jit(MAZE.mutate)(key(), MAZE.from_text(">G"), 1.5), "num_edits must be one int"),
         (lambda: MAZE.with_params(max_width=2, max_height=2, num_walls=3), "num_walls must be at most 2"),
         (lambda: MAZE.reset_to(key(), MAZE.from_text(">G")._replace(x=1)), "cannot stand on the goal"),
     ],
@@ -177,3 +178,11 @@ def test_edits_keep_a_level_valid_and_move_only_walls_and_the_goal():
 def test_a_goal_with_nowhere_to_go_stays():
     levels = ROOMY.from_text([">G\n##"] * 200)
     assert_array_equal(ROOMY.mutate(key(), levels).things, levels.things)
+
+
+def test_edits_and_paths_pass_the_checks_of_shard_map():
+    def fewest(keys):
+        return MAZE.shortest_path(MAZE.mutate(keys[0], MAZE.from_text([">.\n.G"]), 3))
+
+    sharded = jax.shard_map(fewest, mesh=mesh_of(8), in_specs=jax.P("lanes"), out_specs=jax.P("lanes"))
+    assert jax.eval_shape(sharded, jax.random.split(key(), 8)).shape == (8,)

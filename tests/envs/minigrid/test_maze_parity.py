@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import jaxenv
 from tests.envs.minigrid.test_levels import SIGNIFICANCE, p_value
 from tests.support import assert_same, key
+from tests.test_benchmarks import printed_rows
 
 pytestmark = pytest.mark.slow
 
@@ -155,3 +156,25 @@ def test_edits_are_distributed_as_jaxueds(jaxued):
     theirs = functools.partial(jax.jit(jax.vmap(mutator, (0, None, None))), keys[1], level)
     assert differences(maze, ours(1), theirs(1)) == differences(maze, ours(6), theirs(6)) == []
     assert differences(maze, ours(5), theirs(6))
+
+
+def test_a_round_of_the_benchmarks_replay_gives_both_sides_the_same_results(jaxued):
+    mazes, given = importlib.import_module("benchmarks.mazes"), levels(jaxued, 13, 13)
+    rest = (
+        np.linspace(2, 3, len(given.width), dtype=np.float32),
+        key(),
+        jax.random.randint(key(), (256, 64), 0, 3),
+    )
+    scores, obs = jax.jit(mazes.replay, static_argnums=0)(mazes.ours, converted(mazes.MAZE, given), *rest)
+    expected, seen = jax.jit(mazes.replay, static_argnums=0)(mazes.theirs, given, *rest)
+    assert_array_equal(obs["image"], seen.image)
+    assert_allclose(scores, expected, rtol=0, atol=2**-23)
+    assert ((scores > 0) & (scores < 1)).any()
+
+
+@pytest.mark.deep
+def test_the_benchmark_compares_each_kind_of_work():
+    rows = printed_rows("mazes", "--lanes", "8", "--levels", "32", "--rounds", "1")
+    assert len(rows) == 7
+    for own, theirs, ratio in (map(float, row[3:]) for row in rows):
+        assert ratio == pytest.approx(own / theirs, rel=0.02, abs=0.06)
