@@ -172,7 +172,9 @@ def test_tasks_and_the_states_that_hold_them_survive_saving(tmp_path):
     loaded = jaxenv.load(tmp_path / "a", like=jax.eval_shape(lambda: saved))
     assert_same(replace_and_play(env, loaded["state"]), replace_and_play(env, state))
     assert_same(reset_to(env, key(5), loaded["tasks"])[0], state)
-    assert type(jaxenv.load(tmp_path / "a")["tasks"]) is Task
+    alike = jaxenv.load(tmp_path / "a")
+    assert type(alike["tasks"]) is Task
+    assert_same(task_of(alike["state"]), alike["tasks"])
 
 
 @pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit])

@@ -55,7 +55,7 @@ def as_traced(env: Any, params: Any, where: str) -> dict[str, Any]:
     refuse_unknown(type(env.unwrapped).__name__, params, owners)
     for name, value in params.items():
         owner = owners[name]
-        if name not in owner._static_names:
+        if not owner._is_static(name):
             traced[name] = _as_arrays(value, f"{where}[{name!r}]")
             continue
         if (decided := owner._decided_by(name)) is None or not _trees.is_concrete(value):

@@ -243,6 +243,13 @@ class Env(Frozen):
     def _own_params(self) -> dict[str, Any]:
         return self._values()
 
+    def _sparse_wishes(self) -> list[Any]:
+        """Each layer's `sparse_reset`, from the outside in."""
+        return [self.sparse_reset]
+
+    def _is_static(self, name: str) -> bool:
+        return name in self._static_names
+
     def _with_known_params(self, params: dict[str, Any]) -> Self:
         return type(self)(**self._values() | params)
 
@@ -395,7 +402,7 @@ class Env(Frozen):
 
     def _where_sparse(self) -> bool | Literal["cpu", "rare"]:
         """The widest `sparse_reset` of all the layers."""
-        wishes = [layer.sparse_reset for layer in self._layers()]
+        wishes = self._sparse_wishes()
         for wish in wishes:
             if wish not in (False, True, "cpu", "rare"):
                 raise ValueError(f'sparse_reset must be False, True, "cpu" or "rare", got {wish!r}')

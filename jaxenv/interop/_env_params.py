@@ -45,6 +45,9 @@ class WithEnvParams(_foreign.Foreign):
     def _own_params(self) -> dict[str, Any]:
         return dict(self.fixed) | self.traced
 
+    def _is_static(self, name: str) -> bool:
+        return name not in self.traced
+
     def _with_known_params(self, params: dict[str, Any]) -> Self:
         values = self._own_params()
         values |= {name: _like(values[name], name, new) for name, new in params.items()}
@@ -87,7 +90,7 @@ def _like(old: Any, name: str, new: Any) -> Any:
     new = _trees.numpy_for(new).asarray(new)
     if new.ndim != old.ndim:
         raise ValueError(
-            f"{name} must be like {describe(old)}, got {describe(new)}. For a value per lane, call "
-            "with_params inside jax.vmap."
+            f"{name} must be like {describe(old)}, got {describe(new)}. For a value per lane, pass "
+            "per_lane= to make_vec, or call with_params inside jax.vmap."
         )
     return new.astype(old.dtype) if old.dtype.kind == "f" else new

@@ -94,6 +94,9 @@ class Wrapper(Env):
     def _validate_start(self, innermost: Any, *how: Any) -> None:
         self.env._validate_start(innermost, *how)
 
+    def _sparse_wishes(self) -> list[Any]:
+        return [self.sparse_reset, *self.env._sparse_wishes()]
+
     def _lane_params(self) -> dict[str, Any]:
         return self.env._lane_params()
 

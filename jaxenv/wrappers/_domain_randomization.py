@@ -37,7 +37,7 @@ class DomainRandomization(LaneParams):
         owners = owners_of_params(self.env)
         refuse_unknown(type(self.unwrapped).__name__, drawn, owners)
         for param in drawn:
-            if param in owners[param]._static_names:
+            if owners[param]._is_static(param):
                 decided = owners[param]._decided_by(param)
                 advice = f"Draw {decided[0]!r}, which it decides." if decided else "Set it with with_params."
                 raise TypeError(

@@ -7,10 +7,13 @@ from jax import Array
 
 from jaxenv._util import _trees
 from jaxenv._util._messages import describe
+from jaxenv.core._fitting import start_template
 from jaxenv.core._params import static
 from jaxenv.core.task import FittedTask, Task, nested_states
 from jaxenv.wrappers._base import EpisodeWrapper
 from jaxenv.wrappers._lane_params import DomainRandomizationState, keeping_params
+
+_LARGE_STATE = 4096  # bytes
 
 
 class HoldTaskState(NamedTuple):
@@ -41,6 +44,12 @@ class HoldTask(EpisodeWrapper):
         if self.hold_start is not None:
             return self.hold_start
         return not self.env._lane_params() or any(layer._holds_start for layer in self.env._layers())
+
+    def _sparse_wishes(self) -> list[Any]:
+        *of_wrappers, of_task = super()._sparse_wishes()
+        if self._holds_start:  # a restart is then a copy, which is worth sparing only for a large state
+            of_task = _trees.size_in_bytes(start_template(self)) > _LARGE_STATE and "cpu"
+        return [*of_wrappers, of_task]
 
     def _with_new_task(self, key: Array, ended: Any) -> HoldTaskState:
         """The start of a task as the wrapped environment draws it, after its state `ended`, if any."""
@@ -82,7 +91,8 @@ def task_of(state: Any) -> Task:
 
 
 def _params_in(state: Any) -> dict[str, Any]:
-    draws = [each.params for each in nested_states(state) if isinstance(each, DomainRandomizationState)]
+    # By name, so that a state that was loaded without `like` gives its whole task too.
+    draws = [x.params for x in nested_states(state) if type(x).__name__ == DomainRandomizationState.__name__]
     params = {name: value for draw in draws for name, value in draw.items()}
     if len(params) < sum(map(len, draws)):
         raise ValueError(

@@ -163,6 +163,8 @@ def test_bad_input_is_named(xminigrid, benchmark):
             from_xminigrid(XLAND, **options)
     with pytest.raises(TypeError, match="view_size is static"):
         jax.eval_shape(lambda size: from_xminigrid(XLAND, view_size=size), 3)
+    with pytest.raises(TypeError, match="view_size, which is static"):
+        jaxenv.make_vec(from_xminigrid(XLAND), 2, per_lane={"view_size": [3, 5]})
     with pytest.raises(TypeError, match="params must be the EnvParams"):
         from_xminigrid(source)
     for wrapper in xminigrid.wrappers.GymAutoResetWrapper, xminigrid.wrappers.DmEnvAutoResetWrapper:

@@ -221,7 +221,7 @@ def _traced_params(env: Env) -> dict[str, Any]:
         for name, value in layer._own_params().items():
             parts = value if type(value) is tuple else (value,)
             is_numbers = parts and all(isinstance(part, (jax.Array, np.generic)) for part in parts)
-            found[name] = value if is_numbers and name not in layer._static_names else None
+            found[name] = value if is_numbers and not layer._is_static(name) else None
         if isinstance(layer, DomainRandomization):
             found |= dict.fromkeys(layer._drawn_shapes())
     return {name: value for name, value in found.items() if value is not None}
