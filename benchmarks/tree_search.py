@@ -6,7 +6,6 @@ First the steps of random legal play, and then the simulations of mctx's search 
 import argparse
 import functools
 import importlib.metadata
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,9 +16,10 @@ import numpy as np
 import pgx
 
 import jaxenv
-from benchmarks.contestants import envpools_batch, ours
+from benchmarks.contestants import ours
 from benchmarks.games import contestants_for, with_mask
 from benchmarks.legal_play import legal_actions
+from benchmarks.pools import Pool
 from benchmarks.timing import RUNS, compile_scan, in_turns, machine
 
 
@@ -42,22 +42,6 @@ TREES, SIMULATIONS, HIDDEN = 32, 32, 64
 
 def contestants(task: str, lanes: int) -> dict[str, Any]:
     return contestants_for(task, lanes, SETTINGS[task].pgx, view="history")
-
-
-class Pool:
-    """Its games go on from one call to the next. Only its steps are timed, and not the choice of moves."""
-
-    def __init__(self, id: str, lanes: int, steps: int) -> None:
-        self.pool, self.steps, self.seconds = envpools_batch(id, lanes), steps, []
-        self.info, self.rng = self.pool.reset()[1], np.random.default_rng(0)
-
-    def __call__(self) -> None:
-        for _ in range(self.steps):
-            mask = self.info["legal_action_mask"]
-            action = np.int32((mask * self.rng.random(mask.shape, np.float32)).argmax(1))
-            began = time.perf_counter()
-            self.info = self.pool.step(action)[-1]
-            self.seconds.append(time.perf_counter() - began)
 
 
 def compare_steps(task: str, lanes: int, share: float) -> None:

@@ -37,6 +37,23 @@ def test_the_learners_benchmark_races_each_beside_rejax():
         assert ratio == pytest.approx(theirs / own, rel=0.02)
 
 
+def test_the_benchmark_of_envpools_ports_prints_its_ratios():
+    ((task, own, theirs, ratio),) = printed_rows(
+        "ports", "--families", "Snake", "--lanes", "4", "--steps", "8"
+    )
+    assert task == "Snake-v1"
+    assert float(ratio) == pytest.approx(float(theirs) / float(own), rel=0.02, abs=0.06)
+
+
+@pytest.mark.deep
+def test_the_benchmark_of_level_replay_scores_both_methods():
+    command = [sys.executable, "-m", "benchmarks.level_replay", "--steps", "200000", "--seeds", "2"]
+    printed = subprocess.check_output(command, cwd=ROOT, text=True)
+    rows = [line.split("|")[1:-1] for line in printed.splitlines() if re.search(r"\| 2 +\|", line)]
+    assert [row[0].strip() for row in rows] == ["Domain randomisation", "Level replay"]
+    assert all(0.2 < float(row[3].split()[0]) <= 1 for row in rows)
+
+
 def test_matrix_operations_are_counted_through_loops():
     def powers(x):
         return jax.lax.scan(lambda y, _: (y @ x, None), np.ones((2, 3), np.float32), length=5)[0]

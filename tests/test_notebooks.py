@@ -14,6 +14,7 @@ from tests.support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 MOSTLY_TRAINING = ("3_ppo_over_many_seeds", "7_pass_ordering", "9_half_cheetah")
+MOSTLY_TRAINING += ("10_rl2_on_bandits", "11_level_replay")
 each_notebook = pytest.mark.parametrize(
     "path",
     [

@@ -241,7 +241,7 @@ class MujocoEnv(Env):
             if np.shape(scale := getattr(self, name)) not in ((), (count,)):
                 raise ValueError(
                     f"{owner}.{name} must be one number, or {count}: one a {item}. Got {describe(scale)}. "
-                    "For one a lane, vmap over with_params, or use DomainRandomization."
+                    "For one a lane, give make_vec per_lane=, or use DomainRandomization."
                 )
 
 
