@@ -49,9 +49,7 @@ def _text(given: Any) -> str:
     if len(given) > _MOST_BYTES:
         raise ValueError(f"is over the limit of {_MOST_BYTES // 2**20} MB")
     if isinstance(given, bytes):
-        if given.startswith(b"\x1f\x8b"):
-            raise ValueError("is compressed: unpack it with gunzip first")
-        given = given.decode("utf-16" if given[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
+        given = given.decode(errors="replace")  # only a comment can hold more than ASCII
     return given.removeprefix("\ufeff").replace("\r", "\n").upper()
 
 
@@ -59,7 +57,10 @@ def _parts(text: str) -> dict[str, str]:
     """By keyword, what follows it up to the next."""
     before, *pieces = _KEYWORD.split(text)
     if before.strip():
-        raise ValueError(f"must start with a keyword, such as NAME, but has {before.split()[0][:20]!r}")
+        raise ValueError(
+            f"must start with a keyword, such as NAME, but has {before.split()[0][:20]!r}. "
+            "A file must be unpacked, and in ASCII or UTF-8."
+        )
     parts: dict[str, str] = {}
     for keyword, body in zip(pieces[::2], pieces[1::2], strict=True):
         if keyword == "EOF":

@@ -1,5 +1,6 @@
 """TSPLIB's distances and files."""
 
+import gzip
 import itertools
 import math
 import pickle
@@ -161,7 +162,7 @@ def test_every_format_of_a_matrix_is_read(form, numbers):
     "contents",
     [
         ("\ufeff" + CLEAN.replace("\n", " \r\n\r\n\t")).encode(),
-        CLEAN.replace("\n", "\r").encode("utf-16"),
+        CLEAN.replace("\n", "\r").encode(),
         CLEAN.lower().replace(":", " : ").replace("section", "section :").encode(),
         CLEAN.replace("TYPE: TSP", "COMMENT: Grötschel: EOF\nCOMMENT:\nTYPE:TSP (a remark)").encode(
             "latin-1"
@@ -180,7 +181,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(contents, tmp_path):
     [
         ("", "has no EDGE_WEIGHT_TYPE"),
         ("1 0 0\n2 3 4", "must start with a keyword"),
-        (b"\x1f\x8b\x08", "is compressed"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "must be unpacked"),
+        (CLEAN.encode("utf-16"), "in ASCII or UTF-8"),
         (CLEAN.replace("TSP", "CVRP"), "has TYPE CVRP, which is not one of TSP, ATSP"),
         (CLEAN.replace("EUC_2D", "EUC_3D"), "has EDGE_WEIGHT_TYPE EUC_3D"),
         (CLEAN.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n-1"), "FIXED_EDGES_SECTION, which is not supported"),
