@@ -371,6 +371,14 @@ TWO = jaxenv.make_vec(w.HoldTask(DRAWING), 2)
         (lambda: per_lane(g=["a", "b"]), TypeError, r"per_lane\['g'\] must be numbers"),
         (lambda: per_lane(g=[1, np.nan]), ValueError, r"per_lane\['g'\] must be a finite number"),
         (lambda: per_lane(m=[1, -1]), ValueError, r"per_lane\['m'\] must be above 0, got -1"),
+        (lambda: per_lane("MountainCar-v0", start_low=[-0.6, 0]), ValueError, "must not exceed start_high"),
+        (
+            lambda: per_lane("MountainCar-v0", start_low=[-0.6, -0.5]).reset_to(
+                key(), Task({"start_low": 0})
+            ),
+            ValueError,
+            "must not exceed start_high",
+        ),
         (lambda: per_lane(max_episode_steps=[1, 2]), TypeError, "max_episode_steps, which is static"),
         (lambda: per_lane(g=[1, 2]).with_params(g=3), ValueError, "each lane has its own g"),
         (lambda: per_lane(g=[1, 2]).with_params(per_lane={"m": [1, 2]}), ValueError, "must name g here"),

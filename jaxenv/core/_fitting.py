@@ -92,6 +92,9 @@ def fitted_params(
             rule = rule_of_param(owners[name], name)
             for given, like in zip(*map(jax.tree.leaves, (value, templates[name])), strict=True):
                 _check_values(path, rule, given, like, mask)
+    are_numbers = all(getattr(like, "shape", None) == () for like in templates.values())
+    if params and params.keys() == templates.keys() and are_numbers and _trees.is_concrete((params, mask)):
+        _check_together(owners, params, np.broadcast_to(True if mask is None else mask, shape))
     return fitted
 
 
@@ -151,6 +154,15 @@ def _as_arrays(value: Any, name: str) -> Any:
         return array
 
     return jax.tree.map(as_array, value, is_leaf=lambda part: isinstance(part, list))
+
+
+def _check_together(owners: dict[str, Any], params: dict[str, Any], mask: np.ndarray) -> None:
+    """The rules between parameters, such as an order, in the lanes that have a least or a greatest value."""
+    lanes = {name: np.broadcast_to(value, mask.shape)[mask] for name, value in params.items()}
+    ends = {find(each) for each in lanes.values() if each.size for find in (np.argmin, np.argmax)}
+    for owner in {id(owners[name]): owners[name] for name in params}.values():
+        for lane in sorted(ends):
+            owner.with_params(**{name: lanes[name][lane] for name in params if owners[name] is owner})
 
 
 def _check_values(name: str, rule: _params.Rule, given: Any, like: Any, mask: Any) -> None:
