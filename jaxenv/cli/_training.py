@@ -84,7 +84,8 @@ def train(arguments: argparse.Namespace) -> tuple[Any, str]:
     paths = {what: str(folder / file) for what, file in files.items()}
     facts = {name: recipe[name] for name in ("id", "agent", "seed", "seeds")}
     facts |= {"steps": _steps(run), "resumed_from": resumed_from, "seconds": time.perf_counter() - began}
-    heading = "{id}: {steps:,} steps of {name}, in {seconds:.1f} s".format(**facts, name=type(agent).__name__)
+    heading = "{id}: {steps:,} steps of {name}".format(**facts, name=type(agent).__name__)
+    heading += ", trained before" if resumed_from == facts["steps"] else f", in {facts['seconds']:.1f} s"
     rows = {"mean return": _playing.summary(scores, run)} | paths
     return facts | scores | {"files": paths}, f"{heading}\n{table(rows, indent=2)}"
 

@@ -46,7 +46,7 @@ _CAUSES = {
     Fault.WEIGHTS: "the weights are no longer finite. Try a lower learning rate, or smaller rewards",
     Fault.NAN_OBSERVATION: "the observation to act on is NaN",
     Fault.OVERFLOW: "the observation or info has data past the capacity of its space. Raise the capacity",
-    Fault.PARAMETER: "a drawn parameter is NaN or outside its declared limits",
+    Fault.PARAMETER: "a lane's own parameter is NaN or outside its declared limits",
 }
 
 

@@ -84,6 +84,8 @@ def fitted_params(
                 f"{path} is shared by all lanes here. For each to have its own, name it in "
                 "make_vec(..., per_lane=), or draw it with wrappers.DomainRandomization."
             )
+        if isinstance(value, (np.ndarray, Array)) and not _trees.same_structure(value, templates[name]):
+            value = _as_stored(owners[name], name, value, shape)
         if not _trees.same_structure(value, templates[name]):
             like = jax.tree.map(describe, templates[name])
             raise TypeError(f"{path} must be like {like}, got {describe(value)}")
@@ -98,6 +100,20 @@ def fitted_params(
     return fitted
 
 
+def _as_stored(owner: Any, name: str, given: Any, shape: Shape) -> Any:
+    """An array for a parameter that its owner keeps in a form of its own, as TSP does its cities."""
+
+    def stored(value: Any) -> Any:
+        return owner.with_params(**{name: value})._own_params()[name]
+
+    if given.shape[: len(shape)] != shape:
+        return stored(given)
+    if not _trees.is_concrete(given):
+        return _trees.over_axes(stored, len(shape))(given)
+    lanes = map(stored, np.reshape(np.asarray(given), (-1, *given.shape[len(shape) :])))
+    return jax.tree.map(lambda *each: np.reshape(np.stack(each), shape + np.shape(each[0])), *lanes)
+
+
 def start_template(env: Any) -> Any:
     return jax.eval_shape(lambda: _trees.strengthen(env.unwrapped.initial(jax.random.key(0)), "state"))
 
@@ -105,7 +121,10 @@ def start_template(env: Any) -> Any:
 def _fitted_start(env: Any, state: Any, shape: Shape, usage: str, mask: Any) -> Any:
     template = start_template(env)
     require_innermost(state, template, usage)
-    fitted = _fitted(state, template, shape, "state")
+    try:
+        fitted = _fitted(state, template, shape, "state")
+    except ValueError as error:
+        raise ValueError(f"{error}. A start must have the sizes of {env.unwrapped!r}.") from None
     env._validate_start(state, template, usage, mask)
     return fitted
 
@@ -122,10 +141,15 @@ def require_innermost(state: Any, template: Any, usage: str) -> None:
                 )
     if type(state).__name__ == type(template).__name__ and type(state) is not type(template):
         raise TypeError(f"{usage}: state has a look-alike class (loaded without like=, or defined again)")
-    advice = "jaxenv.innermost_state(state) finds it in a wrapped state."
+    if hasattr(state, "inner"):
+        advice = "jaxenv.innermost_state(state) finds it in a wrapped state."
+    elif isinstance(state, list):
+        advice = "Several are one whose arrays have a leading axis."
+    else:
+        advice = "Parameters go in jaxenv.Task(params)."
     raise TypeError(
         f"{usage} takes the innermost state, {describe(template)} of arrays, or a Task, got "
-        f"{describe(state)}. {'Parameters go in jaxenv.Task(params).' if isinstance(state, dict) else advice}"
+        f"{describe(state)}. {advice}"
     )
 
 
@@ -148,7 +172,10 @@ def _fitted(tree: Any, template: Any, shape: Shape, root: str) -> Any:
 
 def _as_arrays(value: Any, name: str) -> Any:
     def as_array(leaf: Any) -> Any:
-        array = leaf if isinstance(leaf, jax.Array) else _trees.numpy_for(leaf).asarray(leaf)
+        try:
+            array = leaf if isinstance(leaf, jax.Array) else _trees.numpy_for(leaf).asarray(leaf)
+        except ValueError:
+            raise ValueError(f"{name} must have one shape in all lanes, but its entries differ") from None
         if array.dtype == object or np.issubdtype(array.dtype.type, np.character):
             raise TypeError(f"{name} must be numbers, got {describe(leaf)}")
         return array

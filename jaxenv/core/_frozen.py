@@ -31,6 +31,7 @@ _ALWAYS_STATIC = frozenset(
 _OTHER_LIBRARIES_NAMES = {
     "seed": " Chance comes from the key that reset and step take, or in Gymnasium from reset(seed=).",
     "num_envs": " For a batch, call jaxenv.make_vec(id, num_envs).",
+    "per_lane": " For a value in each lane, call jaxenv.make_vec(id, num_envs, per_lane=...).",
     "render_mode": " env.render(state) always gives a picture, and interop.to_gymnasium takes render_mode.",
     **dict.fromkeys(
         ("max_steps", "max_steps_in_episode"),

@@ -44,6 +44,8 @@ def carry_for_each(carry: Any, count: int, num_episodes: int) -> Any:
 
 
 def _stacked(starts: list[Any]) -> Any:
+    if any(isinstance(each, str) for each in starts):
+        raise TypeError(f"{_USAGE} takes tasks or states, not text. A maze's from_text makes them of maps.")
     if not starts or not all(_trees.same_structure(starts[0], each) for each in starts):
         raise ValueError(f"{_USAGE} takes a list of one or more tasks or states, all with the same parts")
     return jax.tree.map(lambda *each: _trees.numpy_for(each).stack(each), *starts)

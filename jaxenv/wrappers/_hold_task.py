@@ -31,6 +31,14 @@ class HoldTask(EpisodeWrapper):
     _: KW_ONLY
     hold_start: bool | None = static(None)
 
+    def __post_init__(self) -> None:
+        trials = [layer for layer in self.env._layers() if not isinstance(layer, HoldTask)]
+        if any(layer._holds_start is False for layer in trials) and self._holds_start:
+            raise ValueError(
+                "HoldTask would hold a start for only the first episode of each trial, since the Trials "
+                "inside holds none. Give that Trials hold_start=True, or this HoldTask hold_start=False."
+            )
+
     def initial(self, key: Array) -> HoldTaskState:
         return self._with_new_task(key, None)
 
@@ -85,7 +93,7 @@ def task_of(state: Any) -> Task:
     if task.params is None and task.start is None:
         raise ValueError(
             f"task_of(state) found no task in {describe(state)}. It takes a state from an environment with "
-            "per_lane, DomainRandomization, HoldTask or Trials."
+            "per_lane, DomainRandomization, HoldTask or Trials, as in reset(key)[0] or a learner's env_state."
         )
     return task
 

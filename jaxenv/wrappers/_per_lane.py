@@ -10,7 +10,7 @@ from jax import Array
 from jaxenv._util import _trees
 from jaxenv._util._messages import as_shape
 from jaxenv.core import _fitting
-from jaxenv.core._params import static
+from jaxenv.core._params import is_scalar, static
 from jaxenv.core.env import _RESET, _RESET_TO, Env
 from jaxenv.core.task import FittedTask
 from jaxenv.core.timestep import TimeStep
@@ -71,8 +71,14 @@ def with_room_for(env: Env, params: dict[str, Any], shape: tuple[int, ...], wher
     _check_lanes(params, shape, where)
     with jax.ensure_compile_time_eval():
         first = jax.tree.map(lambda leaf: leaf[(0,) * len(shape)], params)
-    env.with_params(**first)  # for its errors
     owners = _fitting.owners_of_params(env)
+    for name, value in params.items():
+        field = owners[name].__dataclass_fields__.get(name)
+        if field and is_scalar(type(owners[name]), field) and getattr(value, "shape", shape) != shape:
+            raise ValueError(
+                f"{where}[{name!r}] must have shape {shape}, a number for each, got {value.shape}"
+            )
+    env.with_params(**first)  # for its errors
     # The state is shaped after the environment's own values, of which an optional parameter has none.
     reshaped = {
         name: value

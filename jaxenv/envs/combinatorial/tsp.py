@@ -49,7 +49,7 @@ _ROAD = spaces.Dict(distance=spaces.Box(0, math.sqrt(2), ()))
 class TSPState(NamedTuple):
     coordinates: Array  # float32 (max_cities, 2): in the unit square; zeros past the last city
     num_cities: Array  # int32 ()
-    scale: Array  # float32 (): the square's side in the reward's units, or a table's longest distance
+    scale: Array  # float32 (): the square's side in the reward's units, or a matrix's longest distance
     instance: Array  # int32 (): which of your own instances this is, or 0
     visits: Array  # int32 (max_cities,): the step, from 1, on which each city was visited, or 0
     num_visited: Array  # int32 ()
@@ -135,7 +135,8 @@ class TSP(MultiViewEnv):
             instance, scale = jnp.int32(0), jnp.float32(1)
         else:
             instance, (coordinates, size, scale) = _instances.draw_row(key, self._cities)
-            scale = scale if self._measured is None else jnp.asarray(self._measured.longest)[instance]
+            if self.distance_matrix is not None:
+                scale = jnp.asarray(self.distance_matrix.longest)[instance]
         visits, nowhere = jnp.zeros(self._capacity, jnp.int32), jnp.int32(-1)
         return TSPState(
             coordinates, size, scale, instance, visits, jnp.int32(0), nowhere, nowhere, jnp.float32(0)
@@ -184,6 +185,8 @@ class TSP(MultiViewEnv):
         require(
             (state.first, state.current) == ends, "state.first and state.current must agree with state.visits"
         )
+        if self._measured is not None:
+            self._require_own_instance(state)
 
     def render(self, state: TSPState) -> Array:
         order = jnp.argsort(jnp.where(state.visits > 0, state.visits, self._capacity + 1))
@@ -204,6 +207,18 @@ class TSP(MultiViewEnv):
         given = self.distance_matrix if self.coordinates is None else self.coordinates
         return given.cities if isinstance(given, Measured) else given
 
+    def _require_own_instance(self, state: TSPState) -> None:
+        """Other cities would be measured by this table, to no purpose."""
+        coordinates, size, scale = (np.asarray(column)[state.instance] for column in self._cities or ())
+        if self.distance_matrix is not None:
+            scale = np.asarray(self.distance_matrix.longest)[state.instance]
+        require(
+            np.array_equal(state.coordinates, coordinates)
+            and (state.num_cities, state.scale) == (size, scale),
+            f"its cities are not those of instance {state.instance}, whose distances this TSP has. For other "
+            "instances, give a Task with their coordinates or distance_matrix.",
+        )
+
     def _leg(self, state: TSPState, start: Any, end: Any) -> Array:
         """The table's distance, or without a table that in the unit square."""
         if self._measured is None:
@@ -215,7 +230,7 @@ class TSP(MultiViewEnv):
         starts, ends = _roads(len(state.visits))
         lengths = self._leg(state, starts, ends)
         if self._measured is not None:
-            lengths = jnp.minimum(lengths / state.scale, 1)
+            lengths = jnp.minimum(lengths / jnp.asarray(self._measured.longest)[state.instance], 1)
         count = state.num_cities * (state.num_cities - 1)
         exists = jnp.arange(len(starts), dtype=jnp.int32) < count
         distances, senders, receivers = (jnp.where(exists, each, 0) for each in (lengths, starts, ends))

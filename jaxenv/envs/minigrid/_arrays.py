@@ -14,6 +14,7 @@ from jaxenv.envs.minigrid._state import (
     CARRIED,
     GONE,
     MiniGridState,
+    beyond,
     cell_of,
     place,
     place_of,
@@ -100,7 +101,10 @@ def _state(parts: Parts, capacity: Capacity) -> MiniGridState:
         cells = xp.pad(cells != 0, margins, constant_values=padding)
         return (cells * 2 ** np.arange(capacity.width, dtype=np.uint32)).sum(-1, dtype=np.uint32)
 
-    terrain = [rows(parts.walls, True), *([rows(parts.lava, False)] if capacity.lava else [])]
+    terrain = [
+        rows(parts.walls, True) | beyond(capacity.width),
+        *([rows(parts.lava, False)] if capacity.lava else []),
+    ]
     objects = xp.pad(parts.objects, [*unpadded, (0, capacity.objects - parts.objects.shape[-2]), (0, 0)])
     x, y, kind, color, door = xp.moveaxis(objects.astype(np.int32), -1, 0)
     cells = _cells.cell(xp.where(door > 0, CLOSED_DOOR - 1 + door, kind), color)
@@ -150,8 +154,8 @@ def _as_array(name: str, given: Any, xp: Any) -> Any:
     if name == "objects" and array is not None and array.shape == (0,):
         return np.zeros((0, 5), np.int32)
     if array is None or array.dtype.kind not in ("biuf" if is_map else "iu"):
-        wanted = "bools" if is_map else "integers"
-        raise TypeError(f"{_CALL}: {name} must be an array of {wanted}, got {describe(given)}")
+        wanted, got = "bools" if is_map else "integers", given if array is None else array
+        raise TypeError(f"{_CALL}: {name} must be an array of {wanted}, got {describe(got)}")
     last = array.shape[array.ndim - len(axes) :]
     if array.ndim < len(axes) or any(type(a) is int and a != b for a, b in zip(axes, last, strict=True)):
         wanted = ", ".join(map(str, ("...", *axes)))
@@ -226,8 +230,8 @@ def _parts_of(plan: Plan, capacity: Capacity) -> Parts:
         raise ValueError(f"{plan.name} has no goal: mark a cell with G")
     if len(set(plan.starts)) > 1:
         raise ValueError(
-            f"{plan.name} has several starts, but a level has one: >, v, < or ^. MiniGrid-TextMap-v0 draws "
-            "among several. A list of one-line strings is read as the rows of one map."
+            f"{plan.name} has several starts or an @, but a level has one of >, v, < or ^. "
+            "MiniGrid-TextMap-v0 draws among several. A list of one-line strings is the rows of one map."
         )
     others = [each for each in plan.things if each != goals[0]]
     _require_room(plan.name, plan.width, len(plan.rows), len(others), capacity)

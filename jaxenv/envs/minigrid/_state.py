@@ -63,6 +63,11 @@ def area_of(x: Array, y: Array, height: int) -> Array:
     return jnp.where(np.arange(height, dtype=np.int32) == y, np.uint32(1) << jnp.uint32(x), 0)
 
 
+def beyond(width: int) -> np.uint32:
+    """The bits of a row past its last cell. A maze sets them, so that its levels tell their own width."""
+    return np.uint32(2**MAX_SIDE - 2**width)
+
+
 def heading(direction: Array) -> tuple[Array, Array]:
     """The change of x and y in one step forward."""
     sign, is_vertical = 1 - (direction & 2), direction & 1

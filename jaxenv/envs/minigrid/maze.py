@@ -25,7 +25,7 @@ from jaxenv.envs.minigrid._cells import GREEN_GOAL
 from jaxenv.envs.minigrid._images import Eyes
 from jaxenv.envs.minigrid._level import Level
 from jaxenv.envs.minigrid._notation import MAX_THINGS
-from jaxenv.envs.minigrid._state import GONE, MAX_SIDE, MiniGridState, cell_of, place, place_of
+from jaxenv.envs.minigrid._state import GONE, MAX_SIDE, MiniGridState, beyond, cell_of, place, place_of
 from jaxenv.envs.minigrid._task import GREEN_SQUARE, Task
 from jaxenv.ops import is_concrete
 from jaxenv.validate import as_count, describe, require
@@ -88,6 +88,8 @@ class Maze(Task):
             raise TypeError(f"Maze.mutate: num_edits must be one int, got {describe(num_edits)}")
         if is_concrete(num_edits):
             num_edits = as_count("num_edits", num_edits, least=0)
+        if np.shape(key) not in ((), (2,)) or (np.ndim(key) and key.dtype != np.uint32):
+            raise TypeError(f"Maze.mutate takes one key, also for a batch of levels, got {describe(key)}")
         keys = random.split(key, state.x.shape) if state.x.shape else key
         return _for_each(lambda *own: _mutation.mutated(*own, num_edits, self.max_width), state, keys)
 
@@ -100,7 +102,8 @@ class Maze(Task):
         return _for_each(lambda state: _paths.fewest_actions(state, self.max_width), state)
 
     def validate_state(self, state: MiniGridState) -> None:
-        super().validate_state(state)
+        self._require_width(state, "the level")
+        super().validate_state(state._replace(terrain=state.terrain & ~beyond(self.max_width)))
         goal = int(state.things[0])
         require(cell_of(goal) == GREEN_GOAL and place_of(goal) != GONE, "state.things[0] must be the goal")
         require(place_of(goal) != place(state.x, state.y), "the agent cannot stand on the goal of a maze")
@@ -133,6 +136,7 @@ class Maze(Task):
         level.scatter_agent()
         level.scatter(GREEN_GOAL)
         level.reserve(self.max_objects)
+        level.walls |= beyond(self.max_width)
 
     def _act(self, state: MiniGridState, action: Array) -> tuple[MiniGridState, Array]:
         return _rules.act(state, action, self.max_width, enters_goals=False, handles=self.max_objects > 0)
@@ -140,7 +144,9 @@ class Maze(Task):
     def _own(self, state: Any, method: str) -> MiniGridState:
         """The innermost state, which must have this maze's shapes."""
         if not isinstance(state := innermost_state(state), MiniGridState):
-            raise TypeError(f"Maze.{method} takes a level or a state of a maze, got {describe(state)}")
+            raise TypeError(
+                f"Maze.{method} takes a level or a state of a maze, such as task.start, got {describe(state)}"
+            )
         state = MiniGridState(*map(jnp.asarray, state))
         for name, shape in (
             ("terrain", (1 + self.allow_lava, self.max_height)),
@@ -149,9 +155,15 @@ class Maze(Task):
             if (given := getattr(state, name).shape) != state.x.shape + shape:
                 raise ValueError(
                     f"Maze.{method}: state.{name} must have shape {state.x.shape + shape}, got {given}. A "
-                    "level fits only a maze of the same max_width, max_height, max_objects and allow_lava."
+                    "level fits only a maze of the same max_height, max_objects and allow_lava."
                 )
+        if is_concrete(state):
+            self._require_width(state, f"Maze.{method}: a level")
         return state
+
+    def _require_width(self, state: MiniGridState, name: str) -> None:
+        is_closed = ~np.asarray(state.terrain)[..., 0, :] & beyond(self.max_width) == 0
+        require(is_closed, f"{name} has open cells past the maze's max_width of {self.max_width}")
 
 
 def _for_each(function: Callable[..., Any], state: MiniGridState, *others: Array) -> Any:

@@ -40,6 +40,32 @@ def with_matrix(form, size, numbers):
 CLEAN = with_coordinates("EUC_2D", TRIANGLE)
 
 
+def in_order(key, obs):
+    return obs["action_mask"].argmax(-1)
+
+
+def test_a_start_is_never_measured_by_the_table_of_other_cities():
+    start = make(coordinates=10 * np.array(TRIANGLE), distance="ATT").unwrapped.initial(key())
+    for other in make(coordinates=TRIANGLE, distance="ATT"), make(distance_matrix=ONE_WAY):
+        with pytest.raises(ValueError, match="not those of instance 0"):
+            other.reset_to(key(), start)
+    scores = jaxenv.evaluate(make(max_cities=3), in_order, key(), 1, starts=[start])
+    assert_allclose(scores.returns, [[-(50 + math.hypot(15, 40) + 15)]], rtol=1e-6)
+
+
+def test_instances_are_tasks():
+    def lengths(env, **params):
+        return -jaxenv.evaluate(env, in_order, key(), 1, starts=jaxenv.Task(params)).returns[:, 0]
+
+    both = np.array([TRIANGLE, 10 * np.array(TRIANGLE)])
+    assert lengths(make(coordinates=TRIANGLE, distance="EUC_2D"), coordinates=both).tolist() == [11, 108]
+    matrices = np.array([ONE_WAY, np.transpose(ONE_WAY)])
+    traced = jax.jit(lambda matrices: lengths(make(), distance_matrix=matrices))
+    assert traced(matrices).tolist() == [1 + 4 + 5, 300 + 60 + 20]
+    lanes = jaxenv.make_vec("TSP-v0", 2, per_lane={"coordinates": both})
+    assert jaxenv.innermost_state(jax.jit(lanes.reset)(key())[0]).scale.tolist() == [4, 40]
+
+
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_an_optimal_tour_has_the_published_length(name):
     kind, numbers, tour, length = PUBLISHED[name]

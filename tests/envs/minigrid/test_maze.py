@@ -12,6 +12,7 @@ from tests.support import assert_same, compilations, key, mesh_of
 
 MAZE = jaxenv.make("MiniGrid-Maze-v0").unwrapped
 ROOMY = MAZE.with_params(max_width=5, max_height=4, max_objects=4, allow_lava=True)
+NARROW = MAZE.with_params(max_width=4)
 SMALL = {"walls": [[0, 1, 0], [0, 0, 0]], "agent_pos": (0, 0), "agent_dir": 1, "goal_pos": (2, 0)}
 FURNISHED = """
     >  .  #  .
@@ -30,6 +31,13 @@ def test_a_small_level_is_padded_with_walls():
         "goal_pos": [2, 0],
     }
     assert_same(MAZE.from_arrays(**SMALL), MAZE.from_text("v#G\n..."))
+
+
+def test_a_level_is_the_same_in_every_maze_that_is_wide_enough():
+    closed = ">...\n####\n...G"
+    assert_same(NARROW.from_text(closed), MAZE.from_text(closed))
+    assert MAZE.shortest_path(NARROW.from_text(closed)) == np.inf
+    assert MAZE.to_arrays(jax.jit(NARROW.initial)(key()))["walls"][:, 4:].all()
 
 
 def test_objects_and_lava_are_those_of_the_text_map():
@@ -138,6 +146,10 @@ def test_bad_arrays_are_refused_by_name(parts, message):
             "max_width",
         ),
         (lambda: MAZE.to_arrays(ROOMY.from_text(">G")), "state.terrain must have shape (1, 13), got (2, 4)"),
+        (lambda: NARROW.shortest_path(MAZE.from_text(">...G")), "past the maze's max_width of 4"),
+        (lambda: NARROW.reset_to(key(), MAZE.from_text(">...G")), "past the maze's max_width of 4"),
+        (lambda: MAZE.with_params(max_height=7).reset_to(key(), MAZE.from_text(">G")), "max_height=7"),
+        (lambda: MAZE.mutate(jax.random.split(key()), MAZE.from_text(">G")), "mutate takes one key"),
         (lambda: MAZE.shortest_path(SMALL), "takes a level or a state"),
         (lambda: MAZE.mutate(key(), MAZE.from_text(">G"), -1), "num_edits must be at least 0"),
         (lambda: jax.jit(MAZE.mutate)(key(), MAZE.from_text(">G"), 1.5), "num_edits must be one int"),
