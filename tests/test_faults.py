@@ -294,6 +294,16 @@ def test_never_nan_spares_only_the_observe_that_it_marks():
     assert fault_of(Changed()) == fault_of(wrappers.FrameStack(Vouched(), 2)) == Fault.NAN_OBSERVATION
 
 
+@pytest.mark.parametrize("id", ["bsuite/Catch-v0", "bsuite/DeepSea-v0", "Snake-v1"])
+def test_a_board_made_from_integers_is_not_searched_for_nan(id):
+    env = jaxenv.make_vec(id, 2)
+    state, timestep = jax.eval_shape(env.reset, key())
+    program = jax.jit(env.step).lower(key(), state, np.zeros(2, np.int32)).as_text()
+    board = "x".join(map(str, jax.tree.leaves(timestep.obs)[-1].shape[1:]))
+    assert f"{board}xf32>" in program
+    assert not [line for line in program.splitlines() if "compare" in line and f"{board}xf32>" in line]
+
+
 @pytest.mark.parametrize("entry", [None, 0, 3])
 def test_an_accelerator_finds_a_nan_in_any_entry_of_a_short_observation(entry):
     env = jaxenv.make_vec("CartPole-v1", 1)

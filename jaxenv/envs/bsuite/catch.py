@@ -16,7 +16,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxenv import Outcome, random, spaces, static
+from jaxenv import Outcome, faults, random, spaces, static
 from jaxenv.envs._finite import FiniteEnv
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._observing import board
@@ -54,6 +54,7 @@ class Catch(FiniteEnv):
         score = jnp.where(paddle_column == state.ball_column, 1, -1)
         return state, Outcome(jnp.where(landed, score, 0), landed)
 
+    @faults.never_nan
     def observe(self, state: CatchState) -> Array:
         ball, paddle = (state.ball_row, state.ball_column), (self.rows - 1, state.paddle_column)
         return board((self.rows, self.columns), ball, paddle)

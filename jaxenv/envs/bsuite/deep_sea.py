@@ -23,7 +23,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import Outcome, param, random, spaces, static
+from jaxenv import Outcome, faults, param, random, spaces, static
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MAX_SEED, MappedEnv
 from jaxenv.envs.bsuite._observing import board
@@ -67,6 +67,7 @@ class DeepSea(MappedEnv):
         noise = jnp.where(in_corner, computed_once(random.normal(random.fold_in(key, 1))), 0)
         return after, outcome._replace(reward=outcome.reward + noise)
 
+    @faults.never_nan
     def observe(self, state: DeepSeaState) -> Array:
         return board((self.size, self.size), state)
 

@@ -20,7 +20,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxenv import Outcome, param, spaces, static
+from jaxenv import Outcome, faults, param, spaces, static
 from jaxenv.envs.bsuite import _drawing
 from jaxenv.envs.bsuite._mapping import MappedEnv
 from jaxenv.envs.bsuite._observing import share
@@ -60,6 +60,7 @@ class DiscountingChain(MappedEnv):
         pay = jnp.where(state.chain == self._mapping, _BONUS_PAY, _PAY)
         return state, Outcome(jnp.where(is_payday, pay, 0), state.steps >= _LENGTH)
 
+    @faults.never_nan
     def observe(self, state: DiscountingChainState) -> Array:
         return jnp.stack([jnp.float32(state.chain), share(state.steps, _LENGTH)])[None]
 
