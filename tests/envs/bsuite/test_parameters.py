@@ -43,10 +43,11 @@ OTHER_VALUES = {
         "unscaled_move_cost": 0.1,
         "randomize_actions": False,
         "mapping_seed": 0,
+        "action_map": np.ones((10, 10), int),
     },
-    "DiscountingChain": {"mapping_seed": 1},
+    "DiscountingChain": {"mapping_seed": 1, "bonus_chain": 2},
     "MemoryChain": {"memory_length": 2, "num_bits": 2},
-    "SimpleBandit": {"mapping_seed": 1, "num_actions": 3},
+    "SimpleBandit": {"mapping_seed": 1, "num_actions": 3, "rewards": np.zeros(11)},
     "UmbrellaChain": {"chain_length": 2, "n_distractor": 2},
 }
 # Ours: the traced parameters that can replace what `mapping_seed` decides.
