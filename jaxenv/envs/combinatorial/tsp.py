@@ -135,8 +135,6 @@ class TSP(MultiViewEnv):
             instance, scale = jnp.int32(0), jnp.float32(1)
         else:
             instance, (coordinates, size, scale) = _instances.draw_row(key, self._cities)
-            if self.distance_matrix is not None:
-                scale = jnp.asarray(self.distance_matrix.longest)[instance]
         visits, nowhere = jnp.zeros(self._capacity, jnp.int32), jnp.int32(-1)
         return TSPState(
             coordinates, size, scale, instance, visits, jnp.int32(0), nowhere, nowhere, jnp.float32(0)
@@ -205,13 +203,12 @@ class TSP(MultiViewEnv):
     @property
     def _cities(self) -> Cities | None:
         given = self.distance_matrix if self.coordinates is None else self.coordinates
-        return given.cities if isinstance(given, Measured) else given
+        cities = given.cities if isinstance(given, Measured) else given
+        return cities if self.distance_matrix is None else cities._replace(scale=self.distance_matrix.longest)
 
     def _require_own_instance(self, state: TSPState) -> None:
         """Other cities would be measured by this table, to no purpose."""
         coordinates, size, scale = (np.asarray(column)[state.instance] for column in self._cities or ())
-        if self.distance_matrix is not None:
-            scale = np.asarray(self.distance_matrix.longest)[state.instance]
         require(
             np.array_equal(state.coordinates, coordinates)
             and (state.num_cities, state.scale) == (size, scale),
