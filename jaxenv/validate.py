@@ -12,9 +12,11 @@ from jaxenv._util._given_state import (
 )
 from jaxenv._util._memory import require as require_memory
 from jaxenv._util._messages import as_count, describe, suggestion
+from jaxenv.ops._threefry import as_key
 
 __all__ = [
     "as_count",
+    "as_key",
     "describe",
     "require",
     "require_among",

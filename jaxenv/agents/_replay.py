@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 import jaxenv
+from jaxenv import validate
 
 
 class Transition(NamedTuple):
@@ -72,9 +73,4 @@ def _as_transition(steps: dict[str, Any], gamma: Array) -> Transition:
 
 
 def _flashbax() -> Any:
-    try:
-        from flashbax.buffers import trajectory_buffer
-    except ModuleNotFoundError as error:
-        advice = 'pip install "jaxenv[replay]"'
-        raise ModuleNotFoundError(f"replay needs flashbax ({error}): {advice}", name=error.name) from error
-    return trajectory_buffer
+    return validate.require_extra("flashbax", "replay").buffers.trajectory_buffer

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import importlib
 import shutil
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -315,3 +316,9 @@ def test_the_convolution_by_patches_is_xlas_own():
 def test_a_mistaken_call_is_told_the_right_one(call, message):
     with pytest.raises(TypeError, match=message):
         call(PPO(jaxenv.make("CartPole-v1")))
+
+
+def test_a_learner_without_its_replay_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "flashbax", None)
+    with pytest.raises(ModuleNotFoundError, match=r'pip install "jaxenv\[replay\]"'):
+        jax.eval_shape(DQN(jaxenv.make("CartPole-v1")).init, key())

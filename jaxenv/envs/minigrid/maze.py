@@ -28,7 +28,7 @@ from jaxenv.envs.minigrid._notation import MAX_THINGS
 from jaxenv.envs.minigrid._state import GONE, MAX_SIDE, MiniGridState, beyond, cell_of, place, place_of
 from jaxenv.envs.minigrid._task import GREEN_SQUARE, Task
 from jaxenv.ops import is_concrete
-from jaxenv.validate import as_count, describe, require
+from jaxenv.validate import as_count, as_key, describe, require
 
 
 class Maze(Task):
@@ -82,14 +82,13 @@ class Maze(Task):
         """A level or a batch after `num_edits` edits, as by jaxued's `make_level_mutator_minimax`.
 
         With equal chances, an edit does nothing, adds or removes a wall, or moves the goal to an empty cell.
+        One key serves a whole batch.
         """
-        state = self._own(state, "mutate")
+        key, state = as_key(key, "Maze.mutate"), self._own(state, "mutate")
         if np.ndim(num_edits) or not jnp.issubdtype(jnp.result_type(num_edits), jnp.integer):
             raise TypeError(f"Maze.mutate: num_edits must be one int, got {describe(num_edits)}")
         if is_concrete(num_edits):
             num_edits = as_count("num_edits", num_edits, least=0)
-        if np.shape(key) not in ((), (2,)) or (np.ndim(key) and key.dtype != np.uint32):
-            raise TypeError(f"Maze.mutate takes one key, also for a batch of levels, got {describe(key)}")
         keys = random.split(key, state.x.shape) if state.x.shape else key
         return _for_each(lambda *own: _mutation.mutated(*own, num_edits, self.max_width), state, keys)
 

@@ -198,3 +198,10 @@ def test_edits_and_paths_pass_the_checks_of_shard_map():
 
     sharded = jax.shard_map(fewest, mesh=mesh_of(8), in_specs=jax.P("lanes"), out_specs=jax.P("lanes"))
     assert jax.eval_shape(sharded, jax.random.split(key(), 8)).shape == (8,)
+
+
+@pytest.mark.parametrize("kind", ["threefry2x32", "rbg"])
+def test_a_raw_key_makes_the_edits_of_its_typed_key(kind):
+    levels = ROOMY.from_text([FURNISHED] * 200)
+    with jax.default_prng_impl(kind):
+        assert_same(*(ROOMY.mutate(make(0), levels, 30) for make in (jax.random.PRNGKey, jax.random.key)))
