@@ -41,7 +41,7 @@ def _classic_blow(turn: Turn) -> list[Any]:
 
 def _blow(turn: Turn) -> list[Any]:
     base = jnp.float32(pick(_SWORD_DAMAGE, turn.inventory.sword))
-    magic = base / 2 * (1 + 0.05 * jnp.float32(turn.intelligence - 1))
+    magic = base / 2 * (1 + ops.rounded(0.05 * jnp.float32(turn.intelligence - 1)))
     fire, ice = (
         jnp.where(turn.sword_enchantment == int(each), magic, 0) for each in (Element.FIRE, Element.ICE)
     )

@@ -6,6 +6,8 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from jaxenv import ops
+
 from ._cells import NOWHERE, SOLID, block_at, cell_at, heading, is_among, is_inside, written
 from ._combat import hurt_player, strike
 from ._movement import creatures, is_at, is_occupied
@@ -88,7 +90,7 @@ def _damage(turn: Turn, kind: Array) -> list[Array]:
     fire += jnp.where(is_arrow & (turn.bow_enchantment == int(Element.FIRE)), physical / 2, 0)
     ice += jnp.where(is_arrow & (turn.bow_enchantment == int(Element.ICE)), physical / 2, 0)
     skill = jnp.where(is_spell, 1 + 0.5 * jnp.float32(turn.intelligence - 1), 1)
-    skill = jnp.where(is_arrow, 1 + 0.2 * jnp.float32(turn.dexterity - 1), skill)
+    skill = jnp.where(is_arrow, 1 + ops.rounded(0.2 * jnp.float32(turn.dexterity - 1)), skill)
     return [part * skill for part in (physical, fire, ice)]
 
 

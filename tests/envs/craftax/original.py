@@ -32,10 +32,11 @@ def _generator(id, static):
 
 
 @functools.cache
-def stepper(id, params=(), static=()):
+def stepper(id, params, static, is_optimised):
     """Its step for a batch, compiled once for all tests."""
     env, params = make(id, dict(params), **dict(static))
-    return jax.jit(jax.vmap(lambda *arguments: env.step_env(*arguments, params)))
+    step = jax.vmap(lambda *arguments: env.step_env(*arguments, params))
+    return jax.jit(step, compiler_options={} if is_optimised else {"xla_backend_optimization_level": 0})
 
 
 def worlds(id, seed, count, params=None, **static):

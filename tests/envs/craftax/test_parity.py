@@ -27,7 +27,8 @@ class Pair:
     def __init__(self, id, params, **static):
         self.id, self.rng = id, np.random.default_rng(0)
         env = jaxenv.make(id, **params, **static).unwrapped
-        self.their_step = original.stepper(id, tuple(params.items()), tuple(static.items()))
+        # Optimised, fused multiply-adds change the last bit of some wounds. Classic's are whole numbers.
+        self.their_step = original.stepper(id, tuple(params.items()), tuple(static.items()), id == CLASSIC)
         self.as_ours = jax.jit(jax.vmap(functools.partial(original.as_ours, id)))
         self.luck_of = jax.jit(jax.vmap(functools.partial(original.luck_of, id)))
 
@@ -98,14 +99,14 @@ def differences(found, expected):
         fields |= {name: fields[name]._replace(is_in_the_way=None) for name in ("melee", "passive", "ranged")}
         return fields | {"obs": obs, "reward": reward, "done": done, "info": info["achievements"]}
 
-    def differ(a, b):
+    def differ(path, a, b):
         a, b = np.asarray(a).reshape(LANES, -1), np.asarray(b).reshape(LANES, -1)
         is_off = (a != b).any(1)
-        if a.dtype.kind == "f":
+        if a.dtype.kind == "f" and "health" not in jax.tree_util.keystr(path):  # whose last bit can kill
             is_off[is_off] = ~np.isclose(a[is_off], b[is_off], LAST_BITS, 10 * LAST_BITS).all(1)
         return is_off
 
-    flags = jax.tree.map(differ, comparable(*found), comparable(*expected))
+    flags = jax.tree.map_with_path(differ, comparable(*found), comparable(*expected))
     return {jax.tree_util.keystr(path): off for path, off in jax.tree.leaves_with_path(flags)}
 
 
@@ -192,7 +193,7 @@ def random_episodes(id, step, state, parts, seed):
 
 def their_random_episodes(id, seed):
     def step(*arguments):
-        return original.stepper(id, (), ())(*arguments)[1:4]
+        return original.stepper(id, (), (), True)(*arguments)[1:4]
 
     def parts(state):
         floor = () if id == CLASSIC else (np.arange(LANES), np.asarray(state.player_level))
