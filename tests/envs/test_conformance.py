@@ -17,7 +17,6 @@ from tests.support import (
     COMMUNICATION,
     TASKS,
     accelerator_forms,
-    assert_same,
     key,
     mask_of_a_game,
     mesh_of,
@@ -188,7 +187,13 @@ def test_it_passes_the_checks_of_shard_map(id):
 def assert_as_on_one_device(id, scan):
     compiled = jax.jit(scan).lower(*words_for(0, STEPS)).compile()
     assert not COMMUNICATION.search(compiled.as_text())
-    assert_same(jax.device_get(compiled(*words_for(0, STEPS))), on_one_device(id))
+
+    def compare(found, expected):
+        assert found.shape == expected.shape
+        for shard in found.addressable_shards:  # gathered, Craftax's would take gigabytes more
+            assert_array_equal(shard.data, expected[shard.index], strict=True)
+
+    jax.tree.map(compare, compiled(*words_for(0, STEPS)), on_one_device(id))
 
 
 @each_of([id for id in PLAYED if id in TYPICAL or id not in tasks_that_are("without_floats")], slow=TYPICAL)
