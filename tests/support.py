@@ -105,6 +105,10 @@ class Duet(Clock):
         return state, outcome._replace(reward=jnp.array([1, 2]))
 
 
+# Unoptimised machine code: sooner done for a program that runs once, and with no fused multiply-adds.
+quick_jit = functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+
+
 def key(seed=0):
     return jax.random.key(seed)
 

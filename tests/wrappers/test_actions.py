@@ -19,8 +19,8 @@ from jaxenv.wrappers import (
     StickyAction,
     TimeLimit,
 )
-from tests.support import Clock, ClockState, Duet, assert_same, key, mesh_of
-from tests.wrappers.twins import Steered, assert_like_gymnasium, in_gymnasium, quick_jit, record
+from tests.support import Clock, ClockState, Duet, assert_same, key, mesh_of, quick_jit
+from tests.wrappers.twins import Steered, assert_like_gymnasium, in_gymnasium, record
 
 
 class Coin(Clock):

@@ -12,8 +12,8 @@ import jaxenv
 from jaxenv import Outcome, spaces
 from jaxenv.spaces import Box
 from jaxenv.wrappers import DomainRandomization, FrameStackObservation, RescaleAction, ScaleReward
-from tests.support import Clock, key
-from tests.wrappers.twins import Steered, quick_jit, record
+from tests.support import Clock, key, quick_jit
+from tests.wrappers.twins import Steered, record
 
 
 class DialState(NamedTuple):

@@ -16,7 +16,7 @@ from jaxenv.wrappers import (
     TimeAwareObservation,
     TransformObservation,
 )
-from tests.support import Clock, assert_same, key
+from tests.support import Clock, assert_same, key, quick_jit
 from tests.wrappers.twins import (
     LANES,
     Masked,
@@ -26,7 +26,6 @@ from tests.wrappers.twins import (
     Steered,
     assert_like_gymnasium,
     in_gymnasium,
-    quick_jit,
     record,
 )
 

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 from jaxenv import spaces
 from jaxenv.wrappers import AddRenderObservation
-from tests.support import key
-from tests.wrappers.twins import Masked, Mixed, Painted, Twin, assert_like_gymnasium, quick_jit
+from tests.support import key, quick_jit
+from tests.wrappers.twins import Masked, Mixed, Painted, Twin, assert_like_gymnasium
 
 
 class PaintedMixed(Mixed):

@@ -1,7 +1,5 @@
 """Test environments for the episode wrappers, and their replay in Gymnasium's wrappers."""
 
-import functools
-
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -10,12 +8,9 @@ from numpy.testing import assert_allclose
 
 import jaxenv
 from jaxenv import spaces
-from tests.support import Clock, key
+from tests.support import Clock, key, quick_jit
 
 LANES = 4  # as many as a Clock's observation has entries, so that a mask on the wrong axis would fit
-
-# These programs run once, so optimising their machine code would take longer than it saves.
-quick_jit = functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
 class Shifted(Clock):

@@ -32,11 +32,10 @@ def _generator(id, static):
 
 
 @functools.cache
-def stepper(id, params, static, is_optimised):
+def stepper(id, params, static, jit):
     """Its step for a batch, compiled once for all tests."""
     env, params = make(id, dict(params), **dict(static))
-    step = jax.vmap(lambda *arguments: env.step_env(*arguments, params))
-    return jax.jit(step, compiler_options={} if is_optimised else {"xla_backend_optimization_level": 0})
+    return jit(jax.vmap(lambda *arguments: env.step_env(*arguments, params)))
 
 
 def worlds(id, seed, count, params=None, **static):

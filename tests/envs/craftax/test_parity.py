@@ -13,7 +13,7 @@ import jaxenv
 from tests.envs.craftax import original, starts
 from tests.envs.craftax.original import CLASSIC, FULL, SLOTS
 from tests.envs.samples import disagreements
-from tests.support import deep, key
+from tests.support import deep, key, quick_jit
 
 LANES = 256
 # The original finds a spawn's cell in a running sum of floats, which can round across a cell's border.
@@ -28,7 +28,8 @@ class Pair:
         self.id, self.rng = id, np.random.default_rng(0)
         env = jaxenv.make(id, **params, **static).unwrapped
         # Optimised, fused multiply-adds change the last bit of some wounds. Classic's are whole numbers.
-        self.their_step = original.stepper(id, tuple(params.items()), tuple(static.items()), id == CLASSIC)
+        jit = jax.jit if id == CLASSIC else quick_jit
+        self.their_step = original.stepper(id, tuple(params.items()), tuple(static.items()), jit)
         self.as_ours = jax.jit(jax.vmap(functools.partial(original.as_ours, id)))
         self.luck_of = jax.jit(jax.vmap(functools.partial(original.luck_of, id)))
 
@@ -193,7 +194,7 @@ def random_episodes(id, step, state, parts, seed):
 
 def their_random_episodes(id, seed):
     def step(*arguments):
-        return original.stepper(id, (), (), True)(*arguments)[1:4]
+        return original.stepper(id, (), (), jax.jit)(*arguments)[1:4]
 
     def parts(state):
         floor = () if id == CLASSIC else (np.arange(LANES), np.asarray(state.player_level))
